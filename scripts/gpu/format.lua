@@ -1,0 +1,120 @@
+--- Numbers and tables as text for people.
+local format = {}
+
+local TIME_UNITS = {"ns", "us", "ms", "s"}
+local BYTE_UNITS = {"B", "KiB", "MiB", "GiB", "TiB"}
+
+--- A number to three significant digits, with no exponent for everyday figures: 0.0123, 51.6, 3019.
+---@param value number
+---@return string
+function format.number(value)
+  local size = math.abs(value)
+  if value ~= value then
+    return "nan"
+  elseif size < 1e-4 or size >= 1e9 then
+    return ("%.3g"):format(value)
+  end
+  local exponent = tonumber(("%.2e"):format(size):match("e(.+)")) -- after rounding: 9.996 counts as 10
+  return ("%." .. math.max(0, 2 - exponent) .. "f"):format(value)
+end
+
+--- A time in the unit that suits it: "2.66 ms".
+---@param seconds number
+---@return string
+function format.time(seconds)
+  local value, unit = seconds * 1e9, 1
+  while math.abs(value) >= 999.5 and unit < #TIME_UNITS do
+    value, unit = value / 1000, unit + 1
+  end
+  return format.number(value) .. " " .. TIME_UNITS[unit]
+end
+
+--- A size in binary units: "512 B", "50.0 MiB".
+---@param bytes number
+---@return string
+function format.bytes(bytes)
+  local value, unit = bytes, 1
+  while value >= 1024 and unit < #BYTE_UNITS do
+    value, unit = value / 1024, unit + 1
+  end
+  return (unit == 1 and ("%.0f"):format(value) or format.number(value)) .. " " .. BYTE_UNITS[unit]
+end
+
+--- A rate with its unit: "51.6 TFLOP/s".
+---@param value number
+---@param unit string
+---@return string
+function format.rate(value, unit)
+  return format.number(value) .. " " .. unit
+end
+
+--- A fraction as a percentage: 0.774 is "77.4%".
+---@param fraction number
+---@return string
+function format.percent(fraction)
+  return ("%.1f%%"):format(100 * fraction)
+end
+
+--- A count with its noun: "1 row", "3 rows".
+---@param count integer
+---@param noun string
+---@return string
+function format.count(count, noun)
+  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
+end
+
+--- A shape as error messages spell it: "3x4", or "scalar" for rank 0.
+---@param shape integer[]
+---@return string
+function format.shape(shape)
+  return #shape == 0 and "scalar" or table.concat(shape, "x")
+end
+
+--- The columns that `text` takes on a terminal, counting one for each character.
+---@param text string
+---@return integer
+function format.width(text)
+  return utf8.len(text) or #text
+end
+
+---@class gpu.format.Column
+---@field title string
+---@field align? "left"|"right" left unless given
+
+--- Pads the titles and cells so that every column has one width. A missing cell is blank.
+---@param columns gpu.format.Column[]
+---@param rows any[][]
+---@return string[][] lines the titles, then the rows
+function format.align(columns, rows)
+  local lines = {}
+  for i = 1, #rows + 1 do
+    lines[i] = {}
+  end
+  for c, column in ipairs(columns) do
+    lines[1][c] = column.title
+    local width = format.width(column.title)
+    for r, row in ipairs(rows) do
+      lines[r + 1][c] = row[c] == nil and "" or tostring(row[c])
+      width = math.max(width, format.width(lines[r + 1][c]))
+    end
+    for _, line in ipairs(lines) do
+      local gap = (" "):rep(width - format.width(line[c]))
+      line[c] = column.align == "right" and gap .. line[c] or line[c] .. gap
+    end
+  end
+  return lines
+end
+
+--- An aligned text table: a line of titles, then a line for each row, with no final newline.
+---@param columns gpu.format.Column[]
+---@param rows any[][]
+---@return string
+function format.table(columns, rows)
+  local lines = {}
+  for i, cells in ipairs(format.align(columns, rows)) do
+    lines[i] = table.concat(cells, "  "):match("^.*%S") or ""
+  end
+  return table.concat(lines, "\n")
+end
+
+return format
