@@ -1,0 +1,38 @@
+# Gives the targets `lua`, `jansson`, `libedit` and `Threads::Threads`. The first three are linked statically
+# where archives exist, so that the binary can be copied to a machine that has none of them.
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+# Makes an interface target of the first of the given pkg-config modules that is installed.
+function(add_dependency target)
+    pkg_search_module(${target} QUIET ${ARGN})
+    if(NOT ${target}_FOUND)
+        message(FATAL_ERROR "${ARGV1} and its headers are missing: scripts/build.sh installs them on Debian and Ubuntu")
+    endif()
+    add_library(${target} INTERFACE)
+    target_include_directories(${target} SYSTEM INTERFACE ${${target}_INCLUDE_DIRS})
+
+    list(GET ${target}_LIBRARIES 0 main_library)
+    find_library(${main_library}_archive lib${main_library}.a HINTS ${${target}_LIBRARY_DIRS})
+    if(NOT ${main_library}_archive)
+        target_link_libraries(${target} INTERFACE ${${target}_LINK_LIBRARIES})
+        return()
+    endif()
+    # The parts of the C library stay shared, or dlopen would not work.
+    list(REMOVE_ITEM ${target}_STATIC_LIBRARIES m dl pthread)
+    foreach(library IN LISTS ${target}_STATIC_LIBRARIES)
+        find_library(${library}_archive NAMES lib${library}.a ${library} HINTS ${${target}_LIBRARY_DIRS} REQUIRED)
+        target_link_libraries(${target} INTERFACE ${${library}_archive})
+    endforeach()
+endfunction()
+
+add_dependency(lua lua5.4 lua-5.4 lua54 lua>=5.4)
+add_dependency(jansson jansson)
+add_dependency(libedit libedit)
+
+# Lets C modules that `require` loads find Lua's API in the program. Nothing else is exported, so that no
+# function of ours can take the place of one in a library that is opened later.
+function(export_lua_api program)
+    target_link_options(${program} PRIVATE "LINKER:--dynamic-list=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/lua_api.list")
+endfunction()
