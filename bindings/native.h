@@ -1,0 +1,22 @@
+/* The module gpu.native: every function that Lua gets from the rooms below. */
+#pragma once
+
+#include <lua.h>
+
+int luaopen_gpu_native(lua_State *L);
+
+/* One for each file of bindings. Each finds the module's table on top of the stack, and leaves it there. */
+void open_tensor(lua_State *L);
+void open_constructors(lua_State *L);
+void open_views(lua_State *L);
+void open_indexing(lua_State *L);
+void open_copies(lua_State *L);
+void open_values(lua_State *L);
+void open_map(lua_State *L);
+void open_reduce(lua_State *L);
+void open_impls(lua_State *L);
+void open_device(lua_State *L);
+void open_streams(lua_State *L);
+void open_graphs(lua_State *L);
+void open_timing(lua_State *L);
+void open_plan(lua_State *L);

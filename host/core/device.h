@@ -1,0 +1,73 @@
+/* What the rest of the host knows of a device. cpu/ and cuda/ fill it in. Devices live as long as the process. */
+#pragma once
+
+#include "core/status.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Bits, so that an implementation can name both. */
+typedef enum { DEVICE_CPU = 1, DEVICE_CUDA = 2 } DeviceKind;
+
+/* All that an implementation's support and plan may depend on. */
+typedef struct {
+    char name[128];
+    char arch[16];          /* what kernels are compiled for: "sm_90a" */
+    int compute;            /* compute capability: 90 for 9.0 */
+    int sm_count;           /* cores, on the CPU */
+    int threads_per_sm;
+    int shared_per_block;   /* bytes, with the opt-in that launches make by themselves */
+    int shared_per_sm;
+    int clock_khz;          /* the highest SM clock */
+    int64_t l2_bytes;       /* the last level of cache, on the CPU */
+    int64_t memory_bytes;
+    double peak_bandwidth;  /* bytes a second; 0 if unknown */
+} DeviceInfo;
+
+typedef struct Device Device;
+
+/* Each device's own handles. A NULL stream is the default one, which waits for all others, as they do for it. */
+typedef struct Stream Stream;
+typedef struct Event Event;
+
+/* Work is queued on `device->stream`. */
+typedef struct {
+    Status (*allocate)(Device *, int64_t bytes, void **data);
+    void (*release)(Device *, void *data, int64_t bytes); /* after the queued work of every stream */
+    Status (*free_memory)(Device *, int64_t *bytes);      /* what an allocation could get now */
+    /* Either side may be host memory. Without `wait`, pinned memory is still in use on return. */
+    Status (*copy)(Device *, void *to, const void *from, int64_t bytes, bool wait);
+    Status (*sync)(Device *);
+
+    Status (*stream_create)(Device *, Stream **);
+    void (*stream_destroy)(Device *, Stream *);
+    Status (*stream_sync)(Device *, Stream *);
+    Status (*stream_wait)(Device *, Stream *, Event *);
+
+    Status (*event_create)(Device *, Event **);
+    void (*event_destroy)(Device *, Event *);
+    Status (*event_record)(Device *, Event *);
+    Status (*event_sync)(Device *, Event *);
+    Status (*event_elapsed)(Device *, Event *start, Event *stop, double *seconds); /* of finished events */
+} DeviceCalls;
+
+struct Device {
+    DeviceKind kind;
+    int ordinal;
+    char label[16]; /* "cpu", "cuda:0" */
+    bool described; /* a GPU on paper: kernels are planned and compiled for it, and nothing runs */
+    DeviceInfo info;
+    const DeviceCalls *calls;
+
+    Stream *stream;
+    struct Graph *recording; /* the graph that work is going into, if any: see ops/graph.h */
+
+    int64_t bytes_in_use, peak_bytes, storage_count;
+    int64_t collect_at; /* the bindings collect garbage before bytes_in_use passes this */
+};
+
+/* Refuses what would wait for the device while a graph is being recorded. */
+static inline Status device_may_wait(const Device *device) {
+    if (!device->recording) return STATUS_OK;
+    return fail(STATUS_INVALID, "cannot synchronise with the device while a graph is being recorded");
+}

@@ -1,0 +1,42 @@
+/* Shared libraries that are opened on first use, so that the binary starts on any machine. */
+#pragma once
+
+#include "core/status.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Where a function's address goes in a table of function pointers. */
+typedef struct {
+    const char *name;
+    size_t offset;
+} LibrarySymbol;
+
+/* A library's table is declared from one list of its functions:
+ *
+ *   #define BLAS_FUNCTIONS(X) X(cublasCreate) X(cublasGemmEx)
+ *   typedef struct { BLAS_FUNCTIONS(LIBRARY_POINTER) } Blas;
+ *   #define SYMBOL(name) LIBRARY_SYMBOL(Blas, name)
+ *   static const LibrarySymbol symbols[] = {BLAS_FUNCTIONS(SYMBOL){NULL, 0}};
+ *
+ * Names pass through the vendor's macros (cuMemAlloc is cuMemAlloc_v2), so each pointer has the type of
+ * the very symbol that it is given. */
+#define LIBRARY_POINTER(name) __typeof__(name) *(name);
+#define LIBRARY_QUOTE(name) #name
+#define LIBRARY_SYMBOL(Table, name) {LIBRARY_QUOTE(name), offsetof(Table, name)},
+
+typedef struct {
+    const char *name;             /* for messages and gpu.info: "cublas" */
+    const char *file;             /* "libcublas.so.13" */
+    const LibrarySymbol *symbols; /* ends with a NULL name */
+    void *table;
+    char version[64]; /* its opener writes this */
+    bool open;
+} Library;
+
+/* Fills the library's table, or fails with STATUS_UNAVAILABLE. Cheap once it has succeeded.
+ * It looks where the system's loader does, then in the CUDA toolkit that $CUDA_HOME names and the one of the build. */
+Status library_open(Library *library);
+
+/* The libraries opened so far, by number from 0; NULL after the last. */
+const Library *library_opened(int index);

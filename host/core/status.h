@@ -1,0 +1,31 @@
+/* Errors below the bindings: a function returns a Status and leaves its message here. */
+#pragma once
+
+typedef enum {
+    STATUS_OK,
+    STATUS_INVALID,     /* the caller's arguments are wrong */
+    STATUS_UNSUPPORTED, /* a valid problem that this implementation does not take */
+    STATUS_UNAVAILABLE, /* a library or a device is missing */
+    STATUS_NO_MEMORY,   /* nothing was written, so the call may be retried after a collection */
+    STATUS_COMPILE,
+    STATUS_FAULT,  /* the device's context is dead for the rest of the process */
+    STATUS_FAILED, /* the system or a library refused */
+} Status;
+
+/* Sets the message. Its arguments may include the previous message.
+ * "unsupported: ", "compile error: " and "device fault: " are put in front for those statuses;
+ * sweeps tell failures apart by them. */
+void status_record(Status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Sets the message and yields `status`: return fail(STATUS_INVALID, "x is %s", name); */
+#define fail(status, ...) (status_record(status, __VA_ARGS__), (Status)(status))
+
+/* The message of this thread's latest failure. */
+const char *status_message(void);
+
+/* Returns from the calling function if `call` fails. Only for use while nothing needs releasing. */
+#define TRY(call)                                       \
+    do {                                                \
+        Status try_status = (call);                     \
+        if (try_status != STATUS_OK) return try_status; \
+    } while (0)

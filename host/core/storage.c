@@ -1,0 +1,73 @@
+#include "core/storage.h"
+
+#include "core/util.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static void release_to_device(Storage *storage) {
+    storage->device->calls->release(storage->device, storage->data, storage->bytes);
+}
+
+Status storage_adopt(Device *device, void *data, int64_t bytes, void (*release)(Storage *), void *owner,
+                     Storage **storage) {
+    Storage adopted = {
+        .device = device, .data = data, .bytes = bytes, .references = 1, .release = release, .owner = owner};
+    *storage = malloc(sizeof adopted);
+    if (!*storage) {
+        if (data) release(&adopted);
+        return fail(STATUS_NO_MEMORY, "out of host memory");
+    }
+    **storage = adopted;
+    if (data) {
+        device->storage_count++;
+        device->bytes_in_use += bytes;
+        device->peak_bytes = max_i64(device->peak_bytes, device->bytes_in_use);
+    }
+    return STATUS_OK;
+}
+
+Status storage_create(Device *device, int64_t bytes, Storage **storage) {
+    void *data = NULL;
+    Status status = STATUS_OK;
+    if (bytes > device->info.memory_bytes) status = STATUS_NO_MEMORY;
+    else if (bytes > 0) status = device->calls->allocate(device, bytes, &data);
+    if (status == STATUS_NO_MEMORY)
+        return fail(status, "out of memory on %s: asked for %" PRId64 " bytes, with %" PRId64 " of %" PRId64
+                    " in use by tensors", device->label, bytes, device->bytes_in_use, device->info.memory_bytes);
+    TRY(status);
+    return storage_adopt(device, data, bytes, release_to_device, NULL, storage);
+}
+
+static void give_back(Storage *storage) {
+    if (!storage->data) return;
+    storage->release(storage);
+    storage->data = NULL;
+    storage->device->storage_count--;
+    storage->device->bytes_in_use -= storage->bytes;
+}
+
+void storage_retain(Storage *storage) {
+    storage->references++;
+}
+
+void storage_release(Storage *storage) {
+    if (!storage || --storage->references > 0) return;
+    give_back(storage);
+    free(storage);
+}
+
+void storage_free(Storage *storage) {
+    storage->freed = true;
+    if (storage->holds == 0) give_back(storage);
+}
+
+void storage_hold(Storage *storage) {
+    storage_retain(storage);
+    storage->holds++;
+}
+
+void storage_unhold(Storage *storage) {
+    if (--storage->holds == 0 && storage->freed) give_back(storage);
+    storage_release(storage);
+}

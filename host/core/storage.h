@@ -1,0 +1,34 @@
+/* A block of a device's memory, shared by the tensors that view it. */
+#pragma once
+
+#include "core/device.h"
+
+typedef struct Storage Storage;
+
+struct Storage {
+    Device *device;
+    char *data; /* NULL if empty or given back */
+    int64_t bytes;
+    int references; /* tensors and holders; the struct lives while there are any */
+    int holds;      /* graphs and mappings that still need the memory, even after a free */
+    bool freed;     /* scripts may no longer use it */
+    /* For memory that is not simply the device's (pinned, mapped, guarded): how to give it back. */
+    void (*release)(Storage *);
+    void *owner; /* for `release` */
+};
+
+/* A new storage has one reference. Its contents are undefined. */
+Status storage_create(Device *device, int64_t bytes, Storage **storage);
+
+/* Takes over memory that `release` gives back, also when this call fails. */
+Status storage_adopt(Device *device, void *data, int64_t bytes, void (*release)(Storage *), void *owner,
+                     Storage **storage);
+
+void storage_retain(Storage *storage);
+void storage_release(Storage *storage);
+
+/* Gives the memory back now, or when the last hold ends. Repeatable. */
+void storage_free(Storage *storage);
+
+void storage_hold(Storage *storage);
+void storage_unhold(Storage *storage);

@@ -1,0 +1,73 @@
+#include "core/tensor.h"
+
+#include "core/util.h"
+
+Tensor tensor_layout(Shape shape, DType dtype) {
+    Tensor tensor = {.dtype = dtype, .shape = shape};
+    int64_t stride = 1;
+    for (int d = shape.rank - 1; d >= 0; d--) {
+        tensor.strides[d] = stride;
+        stride *= max_i64(shape.sizes[d], 1);
+    }
+    return tensor;
+}
+
+Status tensor_create(Tensor *tensor, Shape shape, DType dtype, Device *device) {
+    tensor->storage = NULL;
+    TRY(shape_check(shape));
+    *tensor = tensor_layout(shape, dtype);
+    return storage_create(device, shape_count(shape) * dtype_size(dtype), &tensor->storage);
+}
+
+void tensor_retain(const Tensor *tensor) {
+    storage_retain(tensor->storage);
+}
+
+void tensor_release(Tensor *tensor) {
+    storage_release(tensor->storage);
+    tensor->storage = NULL;
+}
+
+bool tensor_is_contiguous(const Tensor *tensor) {
+    int64_t stride = 1;
+    for (int d = tensor->shape.rank - 1; d >= 0; d--) {
+        if (tensor->shape.sizes[d] != 1 && tensor->strides[d] != stride) return tensor_count(tensor) == 0;
+        stride *= tensor->shape.sizes[d];
+    }
+    return true;
+}
+
+/* Bytes from the first element to the end of the last, leaving out strides that are multiples of `period`. */
+static int64_t reach(const Tensor *tensor, int64_t period) {
+    int64_t size = dtype_size(tensor->dtype), bytes = size;
+    for (int d = 0; d < tensor->shape.rank; d++) {
+        int64_t stride = tensor->strides[d] * size;
+        if (stride % period != 0) bytes += (tensor->shape.sizes[d] - 1) * stride;
+    }
+    return bytes;
+}
+
+/* Views that interleave are still apart if, modulo one of a's strides, they lie in different ranges. */
+static bool apart_modulo_a_stride(const Tensor *a, const Tensor *b) {
+    int64_t distance = (intptr_t)tensor_data(b) - (intptr_t)tensor_data(a);
+    for (int d = 0; d < a->shape.rank; d++) {
+        int64_t period = a->strides[d] * dtype_size(a->dtype);
+        if (period == 0) continue;
+        int64_t start = (distance % period + period) % period;
+        if (start >= reach(a, period) && start + reach(b, period) <= period) return true;
+    }
+    return false;
+}
+
+bool tensors_overlap(const Tensor *a, const Tensor *b) {
+    if (a->storage != b->storage || tensor_count(a) == 0 || tensor_count(b) == 0) return false;
+    int64_t distance = (intptr_t)tensor_data(b) - (intptr_t)tensor_data(a);
+    if (distance >= reach(a, INT64_MAX) || -distance >= reach(b, INT64_MAX)) return false;
+    return !apart_modulo_a_stride(a, b) && !apart_modulo_a_stride(b, a);
+}
+
+bool tensor_repeats_elements(const Tensor *tensor) {
+    for (int d = 0; d < tensor->shape.rank; d++)
+        if (tensor->strides[d] == 0 && tensor->shape.sizes[d] > 1) return tensor_count(tensor) > 0;
+    return false;
+}

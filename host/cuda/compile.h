@@ -1,0 +1,36 @@
+/* CUDA C++ to machine code, by NVRTC, through the disk cache. Needs no GPU. */
+#pragma once
+
+#include "core/status.h"
+
+#include <stddef.h>
+
+typedef struct {
+    const char *path; /* as #include and messages spell it */
+    const char *text;
+} SourceFile;
+
+/* All of it goes into the cache's key. */
+typedef struct {
+    SourceFile source;
+    const char *name; /* the kernel, as C++ spells it: "sgemm<128, 8>" */
+    const char *arch;
+    const SourceFile *headers;
+    int header_count;
+    const char *const *options;
+    int option_count;
+} CompileRequest;
+
+/* Owns its strings. */
+typedef struct {
+    char *image; /* a cubin */
+    size_t image_size;
+    char *symbol; /* the kernel's name in the image */
+    char *ptx, *log;
+    int registers, spill_bytes, stack_bytes, shared_bytes; /* from ptxas; shared_bytes is the static part */
+} Binary;
+
+/* After a failure there is nothing to release. */
+Status compile(const CompileRequest *request, Binary *binary);
+
+void binary_release(Binary *binary); /* repeatable */

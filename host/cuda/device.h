@@ -1,0 +1,18 @@
+/* The CUDA devices. This header, like every one that ops and bindings include, needs no toolkit. */
+#pragma once
+
+#include "core/device.h"
+
+/* STATUS_UNAVAILABLE, and why, if there is no driver or no GPU. */
+Status cuda_device_count(int *count);
+
+/* Creates the device's context on first use. */
+Status cuda_device(int ordinal, Device **device);
+
+/* A GPU on paper, typical of `arch` ("sm_80", "sm_90a"), for planning and compiling with no hardware.
+ * Its tensors have addresses and no contents. */
+Status cuda_described_device(const char *arch, Device **device);
+
+/* Makes the device's context current, as a vendor library needs before each call; fails if the context is dead.
+ * `device->stream` is then the CUstream to give that library. */
+Status cuda_enter(Device *device);

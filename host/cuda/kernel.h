@@ -1,0 +1,35 @@
+/* Compiled kernels, and the one path by which they are launched. */
+#pragma once
+
+#include "core/device.h"
+#include "cuda/compile.h"
+
+/* A size of 0 stands for 1, so that (Geometry){.grid = {n}, .block = {256}} is complete. */
+typedef struct {
+    int64_t grid[3], block[3];
+    int64_t shared_bytes; /* dynamic */
+    int64_t cluster[3];
+    bool cooperative;
+} Geometry;
+
+typedef struct {
+    const char *name;
+    Binary binary;
+    Device *device;
+    void *module, *function; /* the driver's handles, from the first launch on */
+    int64_t shared_allowed;  /* the dynamic shared memory opted in to so far */
+} Kernel;
+
+/* An instance of a kernel in the embedded kernels/`file`. It lives as long as the process. */
+Status kernel_builtin(Device *device, const char *file, const char *name, Kernel **kernel);
+
+/* Queues the kernel on its device's current stream. `arguments` points to each parameter's bytes. */
+Status kernel_launch(Kernel *kernel, Geometry geometry, void **arguments);
+
+/* Hears of every launch, on real and described devices. */
+typedef struct LaunchObserver {
+    Status (*notice)(struct LaunchObserver *self, const Kernel *kernel, const Geometry *geometry);
+    struct LaunchObserver *outer; /* the one that was set before, which hears too */
+} LaunchObserver;
+
+extern LaunchObserver *launch_observer;

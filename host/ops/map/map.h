@@ -1,0 +1,75 @@
+/* Elementwise work: arithmetic, comparisons, casts, fills and copies. */
+#pragma once
+
+#include "ops/op.h"
+
+typedef enum {
+    MAP_COPY,
+    MAP_NEG,
+    MAP_ABS,
+    MAP_EXP,
+    MAP_LOG,
+    MAP_SQRT,
+    MAP_TANH,
+    MAP_ISNAN,
+    MAP_ISFINITE,
+    MAP_ADD,
+    MAP_SUB,
+    MAP_MUL,
+    MAP_DIV,
+    MAP_FLOOR_DIV,
+    MAP_MOD,
+    MAP_POW,
+    MAP_MINIMUM,
+    MAP_MAXIMUM,
+    MAP_EQ,
+    MAP_NE,
+    MAP_LT,
+    MAP_LE,
+    MAP_GT,
+    MAP_GE,
+    MAP_CLAMP,
+    MAP_WHERE,
+    MAP_FUNCTION_COUNT
+} MapFunction;
+
+enum { MAP_MAX_INPUTS = 3 };
+
+typedef enum {
+    YIELDS_SAME, /* the inputs' dtype */
+    YIELDS_REAL, /* the same, but integers are worked on as f64 */
+    YIELDS_BOOL,
+} MapYield;
+
+typedef struct {
+    const char *functor; /* in kernels/map/functions.cuh */
+    int arity;
+    MapYield yields;
+    bool takes_bool;
+} MapInfo;
+
+extern const MapInfo map_infos[MAP_FUNCTION_COUNT];
+
+/* A tensor, or without one a constant, which has the working dtype. */
+typedef struct {
+    const Tensor *tensor;
+    Value constant;
+} MapInput;
+
+/* The dtype in which `function` works on tensors of `dtype`, and the dtype of what it then yields. */
+DType map_working_dtype(MapFunction function, DType dtype);
+DType map_result_dtype(MapFunction function, DType working);
+
+/* out = function(inputs), broadcast to out's shape. The tensors share a dtype (but for the bool mask of
+ * MAP_WHERE) and are cast to `working`; the result is cast to out's dtype. An input that overlaps `out`
+ * is read as it was before the call. */
+Status op_map(MapFunction function, DType working, const Tensor *out, const MapInput *inputs);
+
+/* `value` has out's dtype. */
+Status op_fill(const Tensor *out, Value value);
+
+/* Fills with a pattern that no computation gives: a NaN of all ones in floats, bytes of 0xA5 in integers. */
+Status op_poison(const Tensor *out);
+
+/* out[i] = first + i * step along a vector, worked out in `working`, which is f64 or i64. */
+Status op_sequence(const Tensor *out, DType working, Value first, Value step);
