@@ -77,6 +77,19 @@ function format.width(text)
   return utf8.len(text) or #text
 end
 
+--- `text` with each byte that is not part of valid UTF-8 replaced by U+FFFD.
+---@param text string
+---@return string
+function format.utf8(text)
+  local pieces, from = {}, 1
+  local valid, bad = utf8.len(text)
+  while not valid do
+    pieces[#pieces + 1], from = text:sub(from, bad - 1) .. "\u{FFFD}", bad + 1
+    valid, bad = utf8.len(text, from)
+  end
+  return table.concat(pieces) .. text:sub(from)
+end
+
 ---@class gpu.format.Column
 ---@field title string
 ---@field align? "left"|"right" left unless given

@@ -8,7 +8,7 @@
 local options = {}
 
 ---@class gpu.options.Rule
----@field type? string a Lua type or "integer"; alternatives are joined by "|"
+---@field type? string a Lua type, "integer" or "tensor"; alternatives are joined by "|"
 ---@field choices? any[] the only values allowed
 ---@field min? number for numbers: the lowest value allowed
 ---@field above? number for numbers: a value that they must exceed
@@ -20,17 +20,25 @@ local options = {}
 local LIBRARY = debug.getinfo(1, "S").source:match("^(.*)options")
 local LONGEST_QUOTE = 60 -- bytes
 
---- Raises a formatted error that points at the nearest line outside the library: the user's call.
+--- The nearest line outside the library, which is the user's call, as "script.lua:12: ". Empty if none.
+---@return string
+function options.caller_position()
+  for level = 2, math.maxinteger do
+    local frame = debug.getinfo(level, "Sl")
+    if not frame then
+      break
+    elseif frame.currentline > 0 and frame.source:sub(1, #LIBRARY) ~= LIBRARY then
+      return ("%s:%d: "):format(frame.short_src, frame.currentline)
+    end
+  end
+  return ""
+end
+
+--- Raises a formatted error that points at the user's call.
 ---@param message string a format for `string.format`
 ---@param ... any
 function options.fail(message, ...)
-  local level = 2
-  local frame = debug.getinfo(level, "S")
-  while frame and (frame.what == "C" or frame.source:sub(1, #LIBRARY) == LIBRARY) do
-    level = level + 1
-    frame = debug.getinfo(level, "S")
-  end
-  error(message:format(...), frame and level or 0)
+  error(options.caller_position() .. message:format(...), 0)
 end
 
 --- A value as an error message shows it: 3, 'text', nil, a table.
@@ -107,7 +115,7 @@ local function convert(value, types)
   for name in types:gmatch("[^|]+") do
     if name == "integer" and type(value) == "number" and math.tointeger(value) then
       return true, math.tointeger(value)
-    elseif name == type(value) then
+    elseif name == type(value) or (name == "tensor" and options.describe(value) == "a gpu.Tensor") then
       return true, value
     end
   end

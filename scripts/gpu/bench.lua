@@ -1,0 +1,36 @@
+local format = require "gpu.format"
+local options = require "gpu.options"
+local timing = require "gpu.timing"
+
+---@class gpu.BenchResult: gpu.Timing
+---@field times number[] every sample, in seconds a call
+---@field mode string
+---@field clock string
+local Result = {__name = "gpu.BenchResult"}
+
+---@return string
+function Result:__tostring()
+  local figures = {format.time(self.median)}
+  figures[#figures + 1] = self.tflops and format.rate(self.tflops, "TFLOP/s")
+  figures[#figures + 1] = self.gbps and format.rate(self.gbps, "GB/s")
+  local details = {"noise " .. format.percent(self.noise), format.count(self.samples, "sample"), self.mode}
+  details[#details + 1] = self.clock == "wall" and "wall clock" or nil
+  details[#details + 1] = self.clock_mhz and ("%.0f MHz"):format(self.clock_mhz)
+  local line = ("%s (%s)"):format(table.concat(figures, ", "), table.concat(details, ", "))
+  return table.concat({line, table.unpack(self.warnings)}, "\nwarning: ")
+end
+
+--- Times `fn` on the default device: warms it up, then samples until the median has settled or the budget
+--- is spent. Times are in seconds.
+---@param fn function
+---@param opts? gpu.TimingOptions
+---@return gpu.BenchResult
+local function bench(fn, opts)
+  options.argument("bench", "the first argument", fn, {type = "function"})
+  local given = options.check("bench", opts, timing.RULES)
+  local timings, times = timing.measure({{run = fn}}, given)
+  local result = options.merge(timings[1], {times = times[1], mode = given.mode, clock = given.clock})
+  return setmetatable(result, Result)
+end
+
+return bench

@@ -1,0 +1,128 @@
+--- An expected answer with the error that each element may have, and how to make one from plain values.
+local native = require "gpu.native"
+local options = require "gpu.options"
+local tensors = require "gpu.check.tensors"
+
+local expectation = {}
+
+---@class gpu.Expectation
+---@field value gpu.Tensor the answer, in f64 (64-bit integers keep their dtype, which f64 cannot hold)
+---@field bound? gpu.Tensor how far each element may be off, in f64; nil leaves it to the dtypes
+---@field norm_bound? number how large the 2-norm of all the errors may be
+---@field dtype? string the dtype that the answer came in, when the bound is left to the dtypes
+local Expectation = {__name = "gpu.Expectation"}
+
+-- Defaults by dtype; the others are exact. The 16-bit floats get two units in the last place, the wide ones
+-- enough for a short chain of operations. `floor` is a share of the answer's mean size, for elements that
+-- cancel to nearly zero; 16-bit floats share f32's because they are summed in f32.
+local TOLERANCES = {
+  bf16 = {rtol = 1.6e-2, floor = 1e-5},
+  f16 = {rtol = 2e-3, floor = 1e-5},
+  f32 = {rtol = 1e-5, floor = 1e-5},
+  f64 = {rtol = 1e-12, floor = 1e-12},
+}
+local LARGEST_MEAN = 100 -- or one huge value, such as a mask of -1e30, would excuse every other element
+
+local KEEPS_DTYPE = {i64 = true, u64 = true}
+local MAX_RANK = 8
+
+local APPROX_RULES = {rtol = {type = "number", min = 0}, atol = {type = "number", min = 0}}
+
+--- Makes an expectation of its fields.
+---@param fields gpu.Expectation
+---@return gpu.Expectation
+function expectation.new(fields)
+  return setmetatable(fields, Expectation)
+end
+
+--- Whether `value` was made by `gpu.approx` or `gpu.reference`.
+---@param value any
+---@return boolean
+function expectation.is(value)
+  return getmetatable(value) == Expectation
+end
+
+--- The first element of nested lists; 0 stands in for that of an empty one.
+local function first_leaf(value)
+  for _ = 1, MAX_RANK do
+    if type(value) ~= "table" then
+      break
+    elseif next(value) == nil then
+      return 0
+    end
+    value = value[1]
+  end
+  return value
+end
+
+--- `value` if it is a tensor; else a CPU tensor of the number or nested table.
+---@param caller string
+---@param what string the argument, as an error names it
+---@param value any
+---@param other_dtype? string the dtype of what it will be compared with
+---@return gpu.Tensor
+function expectation.as_tensor(caller, what, value, other_dtype)
+  if native.is_tensor(value) then
+    return value
+  end
+  local leaf, dtype = first_leaf(value), "f64"
+  if type(leaf) == "boolean" then
+    dtype = "bool"
+  elseif type(leaf) ~= "number" then
+    local got = options.describe(value)
+    options.fail("%s: %s must be a tensor, a number or a table of numbers, got %s", caller, what, got)
+  elseif KEEPS_DTYPE[other_dtype] and math.type(leaf) == "integer" then
+    dtype = other_dtype --[[@as string]]
+  end
+  return native.tensor(value, {dtype = dtype, device = "cpu"})
+end
+
+local function magnitudes(value)
+  local wide <close> = tensors.copy_as(value, "f64")
+  return wide:abs()
+end
+
+local function linear_bound(sizes, rtol, atol)
+  local relative <close> = sizes * rtol
+  return relative + atol
+end
+
+--- An answer that may be off by `atol + rtol * |answer|` in each element. A tolerance that is left out
+--- is 0; with neither, both follow the dtypes, as for a plain tensor. The answer is copied.
+---@param answer gpu.Tensor|table|number
+---@param opts? {rtol?: number, atol?: number}
+---@return gpu.Expectation
+function expectation.approx(answer, opts)
+  local tolerance = options.check("approx", opts, APPROX_RULES)
+  local source = expectation.as_tensor("approx", "the answer", answer)
+  local value = tensors.copy_as(source, KEEPS_DTYPE[source.dtype] and source.dtype or "f64")
+  if not (tolerance.rtol or tolerance.atol) then
+    return expectation.new {value = value, dtype = source.dtype}
+  end
+  local sizes <close> = magnitudes(value)
+  local bound = linear_bound(sizes, tolerance.rtol or 0, tolerance.atol or 0)
+  return expectation.new {value = value, bound = bound}
+end
+
+--- The bound for a result in `dtype`, when the expectation has none: that of the coarser of the two dtypes.
+---@param want gpu.Expectation
+---@param dtype string
+---@return gpu.Tensor
+function expectation.default_bound(want, dtype)
+  if not TOLERANCES[dtype] then
+    return native.zeros(want.value.shape, {dtype = "f64", device = want.value.device})
+  end
+  if TOLERANCES[want.dtype] and TOLERANCES[want.dtype].rtol > TOLERANCES[dtype].rtol then
+    dtype = want.dtype --[[@as string]]
+  end
+  local sizes <close> = magnitudes(want.value)
+  local mean = sizes:mean():item()
+  if mean ~= mean or mean == math.huge then
+    mean = tensors.keep(sizes, sizes:isfinite()):mean():item()
+  end
+  local info, tolerance = native.dtype_info(dtype), TOLERANCES[dtype]
+  local subnormal_step = 2 * info.epsilon * info.tiny
+  return linear_bound(sizes, tolerance.rtol, tolerance.floor * math.min(mean, LARGEST_MEAN) + subnormal_step)
+end
+
+return expectation

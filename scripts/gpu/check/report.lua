@@ -1,0 +1,71 @@
+--- What a check found, and how it reads.
+local format = require "gpu.format"
+
+local report = {}
+
+---@class gpu.CheckReport
+---@field ok boolean
+---@field count integer the elements beyond their bounds
+---@field total integer
+---@field error? number the 2-norm of the errors over the 2-norm of the answer
+---@field error_limit? number the most that `error` may be, if the expectation limits it
+---@field worst? gpu.WorstElement
+---@field where? string where the wrong elements lie
+---@field causes? string[] what they have in common
+---@field mismatch? string why no elements were compared
+---@field zeros_pass? boolean whether all zeros would have passed too
+---@field answer_is_zero? boolean
+---@field warnings? string[]
+local Report = {__name = "gpu.CheckReport"}
+
+local ZEROS_WARNING = "all zeros would pass this check too: the answer is no larger than its tolerance"
+
+--- A value with just the digits that tell it from `other`, and at least seven.
+local function show(value, other)
+  if math.type(value) ~= "float" then
+    return tostring(value)
+  elseif value ~= value then
+    return "nan"
+  end
+  local short = ("%.7g"):format(value)
+  return type(other) == "number" and short == ("%.7g"):format(other) and ("%.17g"):format(value) or short
+end
+
+local function headline(self)
+  if self.mismatch then
+    return self.mismatch
+  elseif self.ok then
+    return ("ok: %s within bounds"):format(format.count(self.total, "element"))
+  elseif self.count == 0 then
+    return "every element is within its bound, but together the errors are too large: too little precision?"
+  end
+  local line = ("%d of %s wrong: %s"):format(self.count, format.count(self.total, "element"), self.where)
+  return table.concat({line, table.unpack(self.causes)}, "; ")
+end
+
+---@return string
+function Report:__tostring()
+  local lines, worst = {headline(self)}, self.worst
+  if worst then
+    lines[#lines + 1] = ("worst at [%s]: got %s, expected %s, allowed error %.3g"):format(
+      table.concat(worst.index, ", "), show(worst.got, worst.want), show(worst.want, worst.got), worst.bound)
+  end
+  if self.error and self.error < math.huge then
+    local limit = self.error_limit and (", allowed %.2g"):format(self.error_limit) or ""
+    lines[#lines + 1] = ("relative error of the whole: %.2g%s"):format(self.error, limit)
+  end
+  for _, warning in ipairs(self.warnings) do
+    lines[#lines + 1] = "warning: " .. warning
+  end
+  return table.concat(lines, "\n  ")
+end
+
+--- Makes a report of its fields.
+---@param fields gpu.CheckReport
+---@return gpu.CheckReport
+function report.new(fields)
+  fields.warnings = {fields.zeros_pass and ZEROS_WARNING or nil}
+  return setmetatable(fields, Report)
+end
+
+return report

@@ -1,0 +1,175 @@
+local Trial = require "gpu.check.trial"
+local native = require "gpu.native"
+local options = require "gpu.options"
+local report = require "gpu.report"
+local stats = require "gpu.timing.stats"
+local status = require "gpu.status"
+local timing = require "gpu.timing"
+
+---@class gpu.RaceOptions: gpu.TimingOptions
+---@field name? string names the rows in saved files
+---@field baseline? string the entrant that speedups are relative to; the slowest unless given
+---@field out? gpu.Tensor|table<string, gpu.Tensor> what the entrants write; else what they return is checked
+---@field expect? any anything that `gpu.check` takes, or a predicate; a table of those if `out` is a table
+
+local RULES = options.merge(timing.RULES, {
+  name = {type = "string", default = "race"},
+  baseline = {type = "string"},
+  out = {type = "tensor|table"},
+  expect = {},
+})
+
+--- A row for each entrant, under its name.
+---@class gpu.Race
+---@field [string] gpu.Row
+local Race = {}
+
+-- Kept beside each race, so that `pairs(race)` gives the entrants and nothing else.
+---@type table<gpu.Race, gpu.Document>
+local documents = setmetatable({}, {__mode = "k"})
+
+local RACE_METATABLE = {
+  __name = "gpu.Race",
+  __index = Race,
+  __tostring = function(self)
+    return report.text(documents[self])
+  end,
+}
+
+--- Writes the results to a file, in the format that its extension names.
+---@param path string
+function Race:save(path)
+  report.save("race:save", documents[self], path)
+end
+
+--- Raises an error if an entrant was wrong, or if none could run.
+function Race:assert_ok()
+  report.assert_ok("race", documents[self])
+end
+
+--- The entrants' names, sorted.
+local function check_arguments(entrants, opts)
+  options.argument("race", "the entrants", entrants, {type = "table"})
+  local names = options.sorted_keys(entrants)
+  if #names == 0 then
+    options.fail("race: there are no entrants")
+  end
+  for _, name in ipairs(names) do
+    options.argument("race", "an entrant's name", name, {type = "string"})
+    options.argument("race", ("entrant '%s'"):format(name), entrants[name], {type = "function"})
+    if Race[name] then
+      options.fail("race: an entrant cannot be named '%s', which is a method of the result", name)
+    end
+  end
+  if opts.baseline and not entrants[opts.baseline] then
+    local hint = options.suggest(opts.baseline, names)
+    options.fail("race: baseline '%s' is not an entrant%s", opts.baseline, hint)
+  end
+  if type(opts.out) == "table" and opts.expect ~= nil then
+    options.argument("race", "option 'expect', when 'out' is a table,", opts.expect, {type = "table"})
+    for _, name in ipairs(options.sorted_keys(opts.expect)) do
+      options.argument("race", ("out.%s"):format(name), opts.out[name], {type = "tensor"})
+    end
+  end
+  return names
+end
+
+--- Every entrant starts from what `out` holds now, so that work in place can be checked. But if that is
+--- already the answer, an entrant that does nothing would pass, so it is poisoned first.
+local function start_trial(opts)
+  local named = type(opts.out) == "table"
+  local data, expected = named and opts.out or {out = opts.out}, named and opts.expect or {out = opts.expect}
+  local answers = Trial.new({})
+  answers:expect(expected)
+  if answers:verify(data).status == "ok" then
+    for name in pairs(expected) do
+      native.poison(data[name])
+    end
+  end
+  local trial = Trial.new(data)
+  trial:expect(expected)
+  return trial
+end
+
+--- Runs an entrant once, and gives it a row that says whether it may be timed.
+local function qualify(run, trial, opts)
+  local data = trial and trial:restore()
+  if opts.reset then
+    opts.reset()
+  end
+  local ran, outcome = pcall(run)
+  if not ran and status.of_error(outcome) == "unsupported" then
+    return {status = "unsupported", message = tostring(outcome)}
+  elseif not ran then
+    error(outcome, 0)
+  elseif not trial then
+    return {status = "ok"}
+  elseif not opts.out then
+    if outcome == nil then
+      options.fail("race: option 'expect' needs option 'out', or entrants that return their result")
+    end
+    data.out = outcome
+  end
+  return trial:verify(data)
+end
+
+--- Times the qualified entrants in turns and completes their rows.
+local function time_rows(rows, entrants, opts)
+  local field, baseline = {}, nil
+  for i, row in ipairs(rows) do
+    field[i] = {run = entrants[row.point.entrant]}
+    baseline = row.point.entrant == opts.baseline and i or baseline
+  end
+  local timings, times = timing.measure(field, opts, baseline)
+  for i, row in ipairs(rows) do
+    timing.record(row, timings[i])
+    if not opts.baseline and (not baseline or row.median > rows[baseline].median) then
+      baseline = i
+    end
+  end
+  if baseline then
+    rows[baseline].baseline = true
+    for i, row in ipairs(rows) do
+      row.speedup, row.interval = stats.speedup(times[i], times[baseline])
+    end
+  end
+end
+
+--- Checks the entrants, then times them in turns, so that a drifting clock treats them all alike.
+--- An entrant that is wrong or unsupported gets that status and no time; any other error is raised.
+---@param entrants table<string, function>
+---@param opts? gpu.RaceOptions
+---@return gpu.Race
+local function race(entrants, opts)
+  local given = options.check("race", opts, RULES)
+  local names = check_arguments(entrants, given)
+  local trial = given.expect ~= nil and start_trial(given) or nil
+  local result, rows, qualified = {}, {}, {}
+  for i, name in ipairs(names) do
+    local row = qualify(entrants[name], trial, given)
+    row.name, row.point, row.checked, row.warnings = given.name, {entrant = name}, trial ~= nil, {}
+    result[name], rows[i] = row, row
+    qualified[#qualified + 1] = row.status == "ok" and row or nil
+  end
+  if #qualified > 0 then
+    time_rows(qualified, entrants, given)
+  end
+  table.sort(rows, function(a, b)
+    if a.median ~= b.median then
+      return (a.median or math.huge) < (b.median or math.huge)
+    end
+    return a.point.entrant < b.point.entrant
+  end)
+  documents[result] = report.document {
+    kind = "race",
+    name = given.name,
+    mode = given.mode,
+    clock = given.clock,
+    problems = {},
+    params = {"entrant"},
+    rows = rows,
+  }
+  return setmetatable(result, RACE_METATABLE)
+end
+
+return race

@@ -1,0 +1,134 @@
+--- The answer of an op that sums products, with the error that a correct implementation may have.
+---
+--- With u the accumulator's unit roundoff, K the number of terms, S the sum of their sizes and V the size of
+--- their sum, an element may be off by
+---
+---   (sqrt(K) + 2) u S      roundings that fall either way, in any order of summation
+---   K/2 u V V/S            roundings that fall the same way, as they do when the terms are alike;
+---                          V/S is 1 for terms of one sign and near 0 for terms that cancel
+---
+--- plus the rounding of the result to its dtype and, for TF32, of the operands. The first line must cover the
+--- unluckiest of millions of elements, so the errors' 2-norm is held to a smaller multiple of it.
+local expectation = require "gpu.check.expectation"
+local native = require "gpu.native"
+local tensors = require "gpu.check.tensors"
+
+local bound = {}
+
+-- Multiples of sqrt(K) u S. The worst order, all positive terms before all negative ones, has a standard
+-- deviation of 0.12.
+local WORST_SPREAD, TYPICAL_SPREAD = 1, 0.15
+local TF32_STEP = 2 ^ -10 -- what an operand loses at most when it is cut, not rounded, to TF32
+
+---@class gpu.ProductSum The op `scale * evaluate(operands...) + addend`.
+---@field operands gpu.Tensor[] of one dtype
+---@field evaluate fun(...: gpu.Tensor): gpu.Tensor sums products of the elements of f64 operands
+---@field terms integer the longest chain of additions: K for a serial sum, about log2(K) for a tree
+---@field dtype string the result's
+---@field precision? "ieee"|"split"|"tf32" for f32 operands
+---@field scale? number
+---@field addend? gpu.Tensor in f64; it broadcasts to the result
+---@field slack? number multiplies the bounds
+
+--- Evaluates the op on f64 copies of its operands, each passed through `transform`.
+local function evaluate(op, transform)
+  local copies = {}
+  for i, operand in ipairs(op.operands) do
+    local wide = tensors.copy_as(operand, "f64")
+    local _ <close> = transform and wide or nil
+    copies[i] = transform and transform(wide) or wide
+  end
+  local result = op.evaluate(table.unpack(copies))
+  for _, copy in ipairs(copies) do
+    copy:free()
+  end
+  return result
+end
+
+local function absolute(t)
+  return t:abs()
+end
+
+local function square(t)
+  return t * t
+end
+
+--- `constant` plus the sum of `weight * tensor` over a list of such pairs.
+local function combine(constant, parts)
+  local total
+  for _, part in ipairs(parts) do
+    local weighted <close> = part[2] * part[1]
+    local previous <close> = total
+    total = weighted + (previous or constant)
+  end
+  return total
+end
+
+--- The accumulator's unit roundoff and smallest normal number. The roundoff counts twice on tensor cores,
+--- which cut where they should round, and in f64, where the reference errs as much as the result.
+local function accumulator(op)
+  local dtype = op.operands[1].dtype
+  local info = native.dtype_info(dtype == "f64" and "f64" or "f32")
+  local plain = dtype == "f32" and (op.precision or "ieee") == "ieee"
+  return plain and info.epsilon or 2 * info.epsilon, info.tiny
+end
+
+--- The bound on each element, and the bound on the errors' 2-norm.
+local function float_bounds(op, sum, value)
+  local u, tiny = accumulator(op)
+  local result, scale, slack = native.dtype_info(op.dtype), math.abs(op.scale or 1), op.slack or 1
+  local magnitude <close> = evaluate(op, absolute)
+  local size <close> = sum:abs()
+  local value_size <close> = value:abs()
+  local addend_size <close> = op.addend and op.addend:abs()
+  local drift <close> = size * (size / (magnitude + native.dtype_info("f64").tiny))
+  local tf32 = op.precision == "tf32" and op.operands[1].dtype == "f32"
+  local scatter <close> = tf32 and evaluate(op, square):sqrt() or nil
+  local underflow = 2 * result.epsilon * result.tiny + scale * op.terms * tiny
+
+  local function allowance(spread, sum_roundings, tf32_scatter)
+    local random = (spread * math.sqrt(op.terms) + 2) * u
+    local systematic = sum_roundings * result.epsilon + (tf32 and 2 * TF32_STEP or 0)
+    local parts = {
+      {scale * random, magnitude},
+      {scale * op.terms / 2 * u, drift},
+      {scale * systematic, size},
+      {result.epsilon, value_size},
+    }
+    parts[#parts + 1] = addend_size and {random + op.terms / 2 * u, addend_size}
+    parts[#parts + 1] = scatter and {scale * tf32_scatter * TF32_STEP, scatter}
+    for _, part in ipairs(parts) do
+      part[1] = part[1] * slack
+    end
+    return combine(underflow * slack, parts)
+  end
+
+  -- The sum may be rounded to the result's dtype before the addend joins it, and then again.
+  local worst = allowance(WORST_SPREAD, 1, 3)
+  local typical <close> = allowance(TYPICAL_SPREAD, op.addend and 1 or 0, 1)
+  if worst:numel() == 0 then
+    return worst, 0
+  end
+  local finite <close> = worst:isfinite()
+  -- Any one element may use all of its own bound, which matters when there are few.
+  return worst, tensors.keep(typical, finite):norm2():item() + tensors.keep(worst, finite):max():item()
+end
+
+--- Computes the op in f64 and bounds the error of a correct implementation. Integer results must be exact.
+---@param op gpu.ProductSum
+---@return gpu.Expectation
+function bound.product_sum(op)
+  local sum <close> = evaluate(op)
+  local value = sum * (op.scale or 1)
+  if op.addend then
+    local scaled <close> = value
+    value = scaled + op.addend
+  end
+  if native.dtype_info(op.dtype).kind ~= "float" then
+    return expectation.approx(value, {atol = 0})
+  end
+  local elementwise, normwise = float_bounds(op, sum, value)
+  return expectation.new {value = value, bound = elementwise, norm_bound = normwise}
+end
+
+return bound

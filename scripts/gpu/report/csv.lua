@@ -1,0 +1,56 @@
+local options = require "gpu.options"
+local points = require "gpu.report.points"
+
+-- The columns after the name and the axes. Every file has them all, so that files can be joined.
+local FIELDS = {
+  "status", "baseline", "checked", "rank", "median", "min", "max", "noise", "samples", "tflops", "gbps",
+  "speedup", "error", "registers", "spill_bytes", "clock_mhz", "message", "warnings", "machine",
+}
+
+local function cell(value)
+  if value == nil then
+    return ""
+  elseif type(value) == "number" then
+    return points.value_text(value)
+  end
+  local text = points.value_text(value):gsub("^[-=+@\t\r]", "'%0") -- or a spreadsheet runs it as a formula
+  return text:find('[",\r\n]') and '"' .. text:gsub('"', '""') .. '"' or text
+end
+
+local function line(document, name, point, fields)
+  local cells = {cell(name)}
+  for _, axes in ipairs({document.problems, document.params}) do
+    for _, axis in ipairs(axes) do
+      cells[#cells + 1] = cell(point[axis])
+    end
+  end
+  for _, field in ipairs(FIELDS) do
+    cells[#cells + 1] = cell(fields[field])
+  end
+  return table.concat(cells, ",") .. "\r\n"
+end
+
+local function header(document)
+  local fields, axes = {}, {}
+  for _, field in ipairs(FIELDS) do
+    fields[field] = field
+  end
+  for _, names in ipairs({document.problems, document.params}) do
+    for _, axis in ipairs(names) do
+      axes[axis] = (fields[axis] or axis == "name") and "point." .. axis or axis
+    end
+  end
+  return line(document, "name", axes, fields)
+end
+
+--- The results as CSV (RFC 4180): a line for each row, with times in seconds.
+---@param document gpu.Document
+---@return string
+return function(document)
+  local lines = {header(document)}
+  for i, row in ipairs(document.rows) do
+    local extra = {warnings = table.concat(row.warnings, "; "), machine = document.machine.name}
+    lines[i + 1] = line(document, row.name, row.point, options.merge(row, extra))
+  end
+  return table.concat(lines)
+end

@@ -1,0 +1,46 @@
+local format = require "gpu.format"
+local layout = require "gpu.report.layout"
+
+--- Text that Markdown shows as it is, on one line. An underscore inside a word needs no escape.
+local function escape(text)
+  local flat = text:gsub("%s*[\r\n]%s*", " "):gsub("[\\`*%[%]<>|&~#$]", "\\%0")
+  return (flat:gsub("%f[%w_]_", "\\_"):gsub("^[-+]%f[%s]", "\\%0"))
+end
+
+local function table_lines(columns, cells)
+  local titles = {}
+  for c, column in ipairs(columns) do
+    titles[c] = {title = escape(column.title), align = column.align}
+    for _, row in ipairs(cells) do
+      row[c] = row[c] and escape(row[c])
+    end
+  end
+  local lines, rule = format.align(titles, cells), {}
+  for c, title in ipairs(lines[1]) do
+    rule[c] = ("-"):rep(math.max(1, format.width(title) - 1)) .. (columns[c].align == "right" and ":" or "-")
+  end
+  table.insert(lines, 2, rule)
+  local texts = {}
+  for i, line in ipairs(lines) do
+    texts[i] = "| " .. table.concat(line, " | ") .. " |"
+  end
+  return table.concat(texts, "\n")
+end
+
+--- The results as GitHub-flavoured Markdown.
+---@param document gpu.Document
+---@return string
+return function(document)
+  local rows, notes = {}, {}
+  for _, group in ipairs(layout.groups(document)) do
+    table.move(group, 1, #group, #rows + 1, rows)
+  end
+  for i, note in ipairs(layout.notes(document)) do
+    notes[i] = "- " .. escape(note)
+  end
+  local blocks = {escape(layout.caption(document))}
+  blocks[#blocks + 1] = #rows > 0 and table_lines(layout.table(document, rows)) or nil
+  blocks[#blocks + 1] = #notes > 0 and table.concat(notes, "\n") or nil
+  blocks[#blocks + 1] = escape(layout.provenance(document))
+  return table.concat(blocks, "\n\n") .. "\n"
+end

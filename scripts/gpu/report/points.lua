@@ -1,0 +1,60 @@
+--- Points, which are tables from axis names to values, as text. Equal points give equal text in any process.
+local options = require "gpu.options"
+
+local points = {}
+
+--- An axis value as text. 2^10 reads "1024", and a table shows its contents.
+---@param value any
+---@return string
+function points.value_text(value)
+  if type(value) == "number" then
+    local short = tostring(math.tointeger(value) or value)
+    return tonumber(short) == value and short or ("%.17g"):format(value)
+  elseif type(value) ~= "table" or getmetatable(value) then
+    return tostring(value)
+  end
+  local parts = {}
+  for i, item in ipairs(value) do
+    parts[i] = points.value_text(item)
+  end
+  local length = #parts
+  for _, key in ipairs(options.sorted_keys(value)) do
+    if math.type(key) ~= "integer" or key < 1 or key > length then
+      parts[#parts + 1] = ("%s=%s"):format(key, points.value_text(value[key]))
+    end
+  end
+  return "{" .. table.concat(parts, ",") .. "}"
+end
+
+--- The point, or its part along the named axes, as "bk=8 bm=64".
+---@param point table<string, any>
+---@param axes? string[]
+---@return string
+function points.text(point, axes)
+  local parts = {}
+  for _, axis in ipairs(axes or options.sorted_keys(point)) do
+    if point[axis] ~= nil then
+      parts[#parts + 1] = axis .. "=" .. points.value_text(point[axis])
+    end
+  end
+  return table.concat(parts, " ")
+end
+
+--- Splits rows into groups that agree along the named axes, in the order in which each first appears.
+---@param rows gpu.Row[]
+---@param axes string[]
+---@return gpu.Row[][]
+function points.group(rows, axes)
+  local groups, by_key = {}, {}
+  for _, row in ipairs(rows) do
+    local key = points.text(row.point, axes)
+    if not by_key[key] then
+      by_key[key] = {}
+      groups[#groups + 1] = by_key[key]
+    end
+    table.insert(by_key[key], row)
+  end
+  return groups
+end
+
+return points

@@ -1,0 +1,152 @@
+--- Times one function, or several in turns, until the figures have settled. gpu.bench, gpu.race and
+--- gpu.sweep all measure through here.
+local Timer = require "gpu.timing.timer"
+local info = require "gpu.info"
+local native = require "gpu.native"
+local options = require "gpu.options"
+local stats = require "gpu.timing.stats"
+local warnings = require "gpu.timing.warnings"
+
+local timing = {}
+
+---@class gpu.TimingOptions
+---@field flops? number floating-point operations in one call; gives `tflops`
+---@field bytes? number bytes that one call moves; gives `gbps`
+---@field mode? "cold"|"hot"|"graph" evict L2 before each sample (default), leave it, or replay a graph
+---@field clock? "device"|"wall" events on the device (default), or the host's clock
+---@field reset? function called before each sample, untimed
+---@field repeats? integer calls in one sample; chosen from the mode and the clock unless given
+---@field settle? number stop when the 99% interval is within this fraction either way
+---@field min_time? number seconds to sample each function for, at least
+---@field max_time? number seconds to sample each function for, at most: the budget
+---@field min_samples? integer taken whatever the budget; 3 unless given, and 10 while the budget lasts
+---@field max_samples? integer
+
+--- The options that say how a sample is taken.
+---@type table<string, gpu.options.Rule>
+timing.METHOD_RULES = {
+  mode = {choices = {"cold", "hot", "graph"}, default = "cold"},
+  clock = {choices = {"device", "wall"}, default = "device"},
+  reset = {type = "function"},
+  repeats = {type = "integer", min = 1},
+}
+
+--- The options that say when to stop.
+---@type table<string, gpu.options.Rule>
+timing.STOP_RULES = {
+  settle = {type = "number", min = 0},
+  min_time = {type = "number", min = 0},
+  max_time = {type = "number", min = 0},
+  min_samples = {type = "integer", min = 1},
+  max_samples = {type = "integer", min = 1},
+}
+
+--- All the options of gpu.bench.
+---@type table<string, gpu.options.Rule>
+timing.RULES = options.merge(timing.METHOD_RULES, timing.STOP_RULES, {
+  flops = {type = "number", min = 0},
+  bytes = {type = "number", min = 0},
+})
+
+local STOP_DEFAULTS = {settle = 0.005, min_time = 0.02, max_time = 0.25, min_samples = 3, max_samples = 2000}
+local FEWEST_TO_SETTLE = 10
+local RECHECK_GROWTH = 1.25 -- the stopping rule sorts the samples, so it runs ever more rarely
+
+--- One sample of each timer. The order rotates from round to round and reverses after each full turn, so
+--- that none always runs first, or always after the same rival.
+local function run_round(timers, round, opts)
+  local n = #timers
+  local step = round // n % 2 == 0 and 1 or -1
+  for i = 0, n - 1 do
+    local timer = timers[(round + step * i) % n + 1]
+    if n > 1 and opts.mode ~= "cold" then
+      timer:warm() -- a rival has just filled the cache with its own data
+    end
+    timer:sample()
+  end
+end
+
+--- Whether every median is known well enough; or, with a baseline, every ratio to it.
+local function settled(timers, baseline, limit)
+  for _, timer in ipairs(timers) do
+    local interval
+    if baseline and #timers > 1 then
+      interval = select(2, stats.speedup(timer.times, baseline.times))
+    else
+      interval = stats.summary(timer.times).median_interval
+    end
+    if stats.uncertainty(interval) > limit then
+      return false
+    end
+  end
+  return true
+end
+
+local function sample_until_settled(timers, baseline, opts)
+  local start, next_check = native.clock(), FEWEST_TO_SETTLE
+  for round = 1, math.max(opts.max_samples, opts.min_samples) do
+    run_round(timers, round - 1, opts)
+    local seconds_each = (native.clock() - start) / #timers
+    if round >= opts.min_samples and seconds_each >= opts.min_time then
+      if seconds_each >= opts.max_time then
+        return
+      elseif round >= next_check then
+        if settled(timers, baseline, opts.settle) then
+          return
+        end
+        next_check = round * RECHECK_GROWTH
+      end
+    end
+  end
+end
+
+---@class gpu.Entrant A function to time, with what it needs of its own.
+---@field run function
+---@field reset? function
+---@field flops? number
+---@field bytes? number
+
+--- The stopping rule for `opts`. A default gives way to a limit that the caller set.
+local function stopping_rule(opts)
+  local rule = options.merge(STOP_DEFAULTS, opts)
+  rule.min_time = opts.min_time or math.min(rule.min_time, rule.max_time)
+  rule.min_samples = opts.min_samples or math.min(rule.min_samples, rule.max_samples)
+  return rule
+end
+
+--- Warms the entrants up, then times them in turns.
+---@param entrants gpu.Entrant[]
+---@param opts gpu.TimingOptions checked, with the defaults of `METHOD_RULES` filled in
+---@param baseline? integer the entrant whose ratios to the others decide when to stop
+---@return gpu.Timing[] timings
+---@return number[][] times each entrant's samples; those with one index come from one round
+function timing.measure(entrants, opts, baseline)
+  local timers = {}
+  for i, entrant in ipairs(entrants) do
+    timers[i] = Timer.new(entrant.run, options.merge(opts, entrant))
+  end
+  sample_until_settled(timers, timers[baseline], stopping_rule(opts))
+  local health, machine = native.health(), info()
+  local timings, times = {}, {}
+  for i, timer in ipairs(timers) do
+    local result = timer:result()
+    result.warnings = warnings.of(result, health, machine)
+    timings[i], times[i] = result, timer.times
+  end
+  return timings, times
+end
+
+--- Copies a timing into a row of results, in place of any earlier one. The check's warning stays first.
+---@param row gpu.Row
+---@param result gpu.Timing
+function timing.record(row, result)
+  for field, value in pairs(result) do
+    row[field] = value
+  end
+  row.warnings = {table.unpack(result.warnings)}
+  if row.check_warning then
+    table.insert(row.warnings, 1, row.check_warning)
+  end
+end
+
+return timing
