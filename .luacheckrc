@@ -7,5 +7,5 @@ local test_globals = { "describe", "it", "pending", "before_each", "after_each" 
 files["tests"] = { read_globals = test_globals }
 files["examples/**/*_test.lua"] = { read_globals = test_globals }
 
--- Stubs declare functions with no bodies.
-files["scripts/types"] = { unused_args = false }
+-- Stubs declare functions with no bodies, and classes that only annotations use (241).
+files["scripts/types"] = { unused_args = false, ignore = { "241" } }

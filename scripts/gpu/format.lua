@@ -90,6 +90,16 @@ function format.utf8(text)
   return table.concat(pieces) .. text:sub(from)
 end
 
+local ENTITIES = {["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quot;", ["'"] = "&#39;"}
+
+--- Any bytes as text inside XML, SVG or HTML, attributes included. What XML forbids becomes U+FFFD.
+---@param text string
+---@return string
+function format.escape_markup(text)
+  local allowed = format.utf8(text):gsub("[\0-\8\11\12\14-\31]", "\u{FFFD}")
+  return (allowed:gsub("\239\191[\190\191]", "\u{FFFD}"):gsub("[&<>\"']", ENTITIES))
+end
+
 ---@class gpu.format.Column
 ---@field title string
 ---@field align? "left"|"right" left unless given

@@ -1,0 +1,229 @@
+/* As in Lua's io library, a call that the system refuses returns nil, a message and errno.
+ * scripts/types/system.lua describes each function. */
+#include "bindings/system.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <ftw.h>
+#include <limits.h>
+#include <math.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <lauxlib.h>
+
+/* C would stop at a NUL, and so act on another file than the one named. */
+static const char *check_text(lua_State *L, int index) {
+    size_t length = 0;
+    const char *text = luaL_checklstring(L, index, &length);
+    luaL_argcheck(L, strlen(text) == length, index, "contains a NUL");
+    return text;
+}
+
+static int check_descriptor(lua_State *L, int index) {
+    const luaL_Stream *stream = luaL_checkudata(L, index, LUA_FILEHANDLE);
+    luaL_argcheck(L, stream->closef != NULL, index, "the file is closed");
+    return fileno(stream->f);
+}
+
+static int push_real_path(lua_State *L, const char *path) {
+    char resolved[PATH_MAX];
+    if (!realpath(path, resolved)) return luaL_fileresult(L, false, path);
+    lua_pushstring(L, resolved);
+    return 1;
+}
+
+static int system_real_path(lua_State *L) {
+    return push_real_path(L, check_text(L, 1));
+}
+
+static int system_executable(lua_State *L) {
+    /* Once the binary has been replaced, as by a rebuild, only the link itself still leads to this program.
+     */
+    if (push_real_path(L, "/proc/self/exe") != 1) lua_pushfstring(L, "/proc/%d/exe", (int)getpid());
+    return 1;
+}
+
+static int system_kind(lua_State *L) {
+    const char *path = check_text(L, 1);
+    struct stat status;
+    if (stat(path, &status) != 0) return luaL_fileresult(L, false, path);
+    lua_pushstring(L, S_ISDIR(status.st_mode) ? "directory" : S_ISREG(status.st_mode) ? "file" : "other");
+    return 1;
+}
+
+typedef struct {
+    struct dirent **entries;
+    int count;
+} Listing;
+
+static int listing_release(lua_State *L) {
+    Listing *listing = lua_touserdata(L, 1);
+    while (listing->count > 0)
+        free(listing->entries[--listing->count]);
+    free(listing->entries);
+    listing->entries = NULL;
+    return 0;
+}
+
+static int is_child_entry(const struct dirent *entry) {
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+static int system_list(lua_State *L) {
+    const char *path = check_text(L, 1);
+    Listing *listing = lua_newuserdatauv(L, sizeof *listing, 0);
+    *listing = (Listing){0};
+    luaL_setmetatable(L, "gpu.system.Listing");
+    listing->count = scandir(path, &listing->entries, is_child_entry, alphasort);
+    if (listing->count < 0) return luaL_fileresult(L, false, path);
+    lua_createtable(L, listing->count, 0);
+    for (int i = 0; i < listing->count; i++) {
+        lua_pushstring(L, listing->entries[i]->d_name);
+        lua_rawseti(L, -2, i + 1);
+    }
+    return 1;
+}
+
+static bool ensure_directory(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0) return mkdir(path, 0777) == 0 || errno == EEXIST; /* another may be first */
+    errno = ENOTDIR;
+    return S_ISDIR(status.st_mode);
+}
+
+static int system_make_directory(lua_State *L) {
+    const char *path = check_text(L, 1);
+    for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
+        const char *parent = lua_pushlstring(L, path, (size_t)(slash - path) + 1);
+        if (!ensure_directory(parent)) return luaL_fileresult(L, false, path);
+        lua_pop(L, 1);
+    }
+    return luaL_fileresult(L, ensure_directory(path), path);
+}
+
+static int system_temp_directory(lua_State *L) {
+    const char *parent = getenv("TMPDIR");
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/gpulua-XXXXXX", parent && *parent ? parent : "/tmp");
+    if (!mkdtemp(path)) return luaL_fileresult(L, false, path);
+    lua_pushstring(L, path);
+    return 1;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
+    (void)status, (void)type, (void)place;
+    return remove(path);
+}
+
+static int system_remove_tree(lua_State *L) {
+    enum { OPEN_FOLDERS = 16 };
+    const char *path = check_text(L, 1);
+    return luaL_fileresult(L, nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0, path);
+}
+
+static bool write_whole(const char *path, const char *data, size_t size) {
+    FILE *file = fopen(path, "wbe");
+    if (!file) return false;
+    bool written = fwrite(data, 1, size, file) == size;
+    return fclose(file) == 0 && written;
+}
+
+static int system_write_file(lua_State *L) {
+    const char *path = check_text(L, 1);
+    size_t size = 0;
+    const char *data = luaL_checklstring(L, 2, &size);
+
+    /* A rename would put a file in the place of a device, a pipe or a link, such as /dev/stdout. */
+    struct stat old;
+    bool exists = lstat(path, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode)) return luaL_fileresult(L, write_whole(path, data, size), path);
+
+    const char *draft = lua_pushfstring(L, "%s.%d.tmp", path, (int)getpid());
+    bool done = write_whole(draft, data, size) && (!exists || chmod(draft, old.st_mode & 0777) == 0) &&
+                rename(draft, path) == 0;
+    int reason = errno;
+    if (!done) unlink(draft);
+    errno = reason;
+    return luaL_fileresult(L, done, path);
+}
+
+static int system_is_terminal(lua_State *L) {
+    lua_pushboolean(L, isatty(check_descriptor(L, 1)));
+    return 1;
+}
+
+static int system_terminal_width(lua_State *L) {
+    enum { USUAL_WIDTH = 80 };
+    struct winsize size = {0};
+    ioctl(check_descriptor(L, 1), TIOCGWINSZ, &size);
+    lua_pushinteger(L, size.ws_col > 0 ? size.ws_col : USUAL_WIDTH);
+    return 1;
+}
+
+static int system_cores(lua_State *L) {
+    cpu_set_t allowed;
+    bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+    lua_pushinteger(L, known ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN));
+    return 1;
+}
+
+static int system_pid(lua_State *L) {
+    lua_pushinteger(L, getpid());
+    return 1;
+}
+
+static int system_setenv(lua_State *L) {
+    const char *name = check_text(L, 1);
+    int result = lua_isnoneornil(L, 2) ? unsetenv(name) : setenv(name, check_text(L, 2), 1);
+    return luaL_fileresult(L, result == 0, name);
+}
+
+static int system_clock(lua_State *L) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    lua_pushnumber(L, (double)now.tv_sec + 1e-9 * (double)now.tv_nsec);
+    return 1;
+}
+
+static int system_sleep(lua_State *L) {
+    double seconds = luaL_checknumber(L, 1);
+    luaL_argcheck(L, seconds >= 0, 1, "expected 0 or more seconds");
+    seconds = fmin(seconds, INT_MAX);
+    struct timespec span = {.tv_sec = (time_t)seconds, .tv_nsec = (long)(1e9 * fmod(seconds, 1))};
+    nanosleep(&span, NULL); /* Ctrl-C cuts it short */
+    return 0;
+}
+
+static const luaL_Reg functions[] = {
+    {"clock", system_clock},
+    {"cores", system_cores},
+    {"executable", system_executable},
+    {"is_terminal", system_is_terminal},
+    {"kind", system_kind},
+    {"list", system_list},
+    {"make_directory", system_make_directory},
+    {"pid", system_pid},
+    {"real_path", system_real_path},
+    {"remove_tree", system_remove_tree},
+    {"setenv", system_setenv},
+    {"sleep", system_sleep},
+    {"temp_directory", system_temp_directory},
+    {"terminal_width", system_terminal_width},
+    {"write_file", system_write_file},
+    {NULL, NULL},
+};
+
+int luaopen_gpu_system(lua_State *L) {
+    luaL_newmetatable(L, "gpu.system.Listing");
+    lua_pushcfunction(L, listing_release);
+    lua_setfield(L, -2, "__gc");
+    luaL_newlib(L, functions);
+    return 1;
+}

@@ -1,0 +1,142 @@
+--- The program: does what the command line asks, and gives the exit code.
+local binary = require "gpu.binary"
+local commands = require "gpu.cli.commands"
+local interrupt = require "gpu.interrupt"
+local parse = require "gpu.cli.parse"
+local script = require "gpu.cli.script"
+local system = require "gpu.system"
+
+local EXIT = {ok = 0, error = 1, usage = 2, interrupted = 130}
+
+local HELP = [=[
+usage: gpulua [options] [script.lua [arguments]]
+       gpulua [options] COMMAND [arguments]
+
+Runs Lua 5.4 with GPU tensors and kernels in the global `gpu`. With no script, it starts the REPL.
+
+options:
+  --device NAME  cpu, cuda or cuda:N; a device that cannot be used is an error (also GPULUA_DEVICE)
+  -e CHUNK       run this Lua code
+  -l MODULE      require a module into the global of its name
+  -i             start the REPL afterwards
+  -W             turn Lua's warnings on
+  -              run the standard input as the script
+  --             end the options
+  -v, --version  print the version
+  -h, --help     print this text
+
+commands (each has its own --help):
+%s
+
+exit codes: 0 fine, 1 an error or a failed check, 2 wrong usage, 130 Ctrl-C]=]
+
+local function version()
+  return ("gpulua %s (%s, %s)"):format(binary.version, _VERSION, binary.cuda and "CUDA" or "CPU-only")
+end
+
+local function complain(message)
+  io.stdout:flush()
+  io.stderr:write("gpulua: ", message, "\n")
+end
+
+--- Ends the run with a message alone, for trouble that a traceback would not explain.
+local function give_up(message)
+  complain(message)
+  return EXIT.error
+end
+
+--- A tail call, so that a traceback says "main chunk" and not the name of a variable of ours.
+local function call(chunk, ...)
+  return chunk(...)
+end
+
+---@param request gpu.cli.Request
+local function run_lua(request)
+  if request.device then
+    local usable, why = pcall(gpu.device)
+    if not usable then
+      return give_up(why)
+    end
+  end
+  if request.script and request.script ~= "-" then
+    script.require_from(script.folder(request.script))
+  end
+  for _, step in ipairs(request.steps) do
+    if step.module then
+      local global, module = step.module:match("^(.-)=(.*)$")
+      _G[global or step.module] = require(module or step.module)
+    else
+      local chunk, why = load(step.code, "=(command line)")
+      if not chunk then
+        return give_up(why)
+      end
+      call(chunk)
+    end
+  end
+  if request.script then
+    local chunk, why = loadfile(request.script ~= "-" and request.script or nil)
+    if not chunk then
+      return give_up(why .. commands.hint(request.script))
+    end
+    call(chunk, table.unpack(arg))
+  end
+  return EXIT.ok
+end
+
+---@param request gpu.cli.Request
+local function run(request)
+  rawset(_G, "gpu", binary.read("gpu/init.lua") and require "gpu"
+    or {args = require "gpu.args", assert_error = require "gpu.test.assert_error",
+      device = function() return "cpu" end})
+  if request.command then
+    return commands.load(request.command)(request.arguments) or EXIT.ok
+  end
+  return run_lua(request)
+end
+
+--- Makes the global `arg` as lua5.4 does: the script is at 0, and with no script the program is.
+local function set_arg(argv, script_index)
+  local shifted = {}
+  for i = 0, #argv do
+    shifted[i - (script_index or 0)] = argv[i]
+  end
+  rawset(_G, "arg", shifted)
+end
+
+---@param argv string[] with the program at 0
+---@return integer exit_code
+return function(argv)
+  local request, mistake = parse(argv)
+  if not request then
+    complain(mistake .. "\nTry 'gpulua --help'.")
+    return EXIT.usage
+  elseif request.help then
+    print(HELP:format(commands.summaries()))
+    return EXIT.ok
+  end
+  local idle = not (request.command or request.script or request.code_given or request.version)
+  if idle and not request.interactive and not system.is_terminal(io.stdin) then
+    request.script, idle = "-", false
+    set_arg({[0] = argv[0], "-"}, 1)
+  else
+    set_arg(argv, request.script_index)
+  end
+  if request.version or idle or request.interactive and system.is_terminal(io.stdin) then
+    print(version())
+  end
+  if request.warnings then
+    warn("@on")
+  end
+  assert(system.setenv("GPULUA_DEVICE", request.device))
+
+  local outcome, value = interrupt.guard(function()
+    return run(request)
+  end, script.traceback)
+  if outcome ~= "ok" then
+    complain(outcome == "error" and value or "interrupted")
+    return EXIT[outcome]
+  elseif value == EXIT.ok and (idle or request.interactive) then
+    require "gpu.repl"()
+  end
+  return value
+end

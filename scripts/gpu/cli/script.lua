@@ -1,0 +1,49 @@
+--- What users' code is given wherever it runs: as a script, at the REPL or as a test.
+local script = {}
+
+--- The folder of a path.
+---@param path string
+---@return string
+function script.folder(path)
+  return path:match("^(.+)/") or path:match("^/") or "."
+end
+
+--- Makes `require` look in a folder before the usual places.
+---@param folder string
+function script.require_from(folder)
+  package.path = ("%s/?.lua;%s/?/init.lua;%s"):format(folder, folder, package.path)
+  package.cpath = ("%s/?.so;%s"):format(folder, package.cpath)
+end
+
+--- An error value as text.
+---@param problem any
+---@return string
+function script.message(problem)
+  if type(problem) == "string" then
+    return problem
+  end
+  local shown, text = pcall(require "gpu.inspect", problem)
+  return shown and text or ("(error object is a %s value)"):format(type(problem))
+end
+
+local function is_ours(frame)
+  return frame:match("^\t%[C%]") or frame:match("^\tgpu/") or frame:match("^\t%(%.%.%.tail")
+end
+
+--- A message handler for xpcall: the error and its traceback, less the frames that only started the code.
+---@param problem any
+---@return string
+function script.traceback(problem)
+  local frames = {}
+  for frame in debug.traceback("", 2):gmatch("\n(\t[^\n]*)") do
+    frames[#frames + 1] = frame
+  end
+  local last = #frames
+  while last > 0 and is_ours(frames[last]) do
+    last = last - 1
+  end
+  local shown = table.concat(frames, "\n", 1, last > 0 and last or #frames)
+  return script.message(problem) .. "\nstack traceback:\n" .. shown
+end
+
+return script

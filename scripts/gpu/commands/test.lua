@@ -1,0 +1,106 @@
+--- Run test files, each in its own process.
+local args = require "gpu.args"
+local discover = require "gpu.test.discover"
+local process = require "gpu.process"
+local report = require "gpu.test.report"
+local run_files = require "gpu.test.runner"
+local script = require "gpu.cli.script"
+local system = require "gpu.system"
+
+local EXIT_FAILED, EXIT_USAGE = 1, 2
+local MOST_JOBS = 8 -- by default: each holds a context, and they share one GPU's memory
+
+local ABOUT = [[
+Runs test files, each in its own process. A folder is searched for *_test.lua, *_spec.lua and test_*.lua.
+With no PATH it runs the folder tests, test or spec, or else the current one.]]
+
+local HELP = {
+  filter = "run only the tests whose full names contain this text",
+  junit = "also write the results to this file, as JUnit XML",
+  jobs = "files to run at once",
+  timeout = "seconds after which a test counts as hung",
+  verbose = "name every test, with its time",
+}
+
+local function complain(message, code)
+  io.stdout:flush()
+  io.stderr:write("gpulua test: ", message, "\n")
+  return code
+end
+
+local function default_path()
+  for _, name in ipairs({"tests", "test", "spec"}) do
+    if system.kind(name) == "directory" then
+      return name
+    end
+  end
+  return "."
+end
+
+--- Whether the device that the user named can be used. A child tries it, and says why not: a context held
+--- here would be another process on the card for every test that times something.
+local function device_is_usable()
+  local device = os.getenv("GPULUA_DEVICE")
+  return not device or device == "cpu" or assert(process.spawn({system.executable(), "-e", ""})):wait() == 0
+end
+
+--- Drops from a file's output the notes that an earlier file had too, such as that there is no GPU.
+local function without_repeated_notes(output, seen)
+  return (("\n" .. output):gsub("\ngpulua: [^\n]*", function(note)
+    local repeated = seen[note]
+    seen[note] = true
+    return repeated and "" or note
+  end):sub(2))
+end
+
+local function run(files, settings)
+  local outcomes, notes = {}, {}
+  run_files(files, settings, function(outcome)
+    if report.count({outcome}).failed == 0 then
+      outcome.output = without_repeated_notes(outcome.output, notes)
+    end
+    if #outcome.results > 0 or settings.filter == "" then
+      outcomes[#outcomes + 1] = outcome
+      print(report.file(outcome, settings.verbose))
+    end
+  end)
+  table.sort(outcomes, function(a, b)
+    return a.path < b.path
+  end)
+  return outcomes
+end
+
+local function write_junit(path, outcomes)
+  system.make_directory(script.folder(path)) -- if this fails, so does the write, and says why
+  return system.write_file(path, report.junit(outcomes))
+end
+
+return function(arguments)
+  local jobs = math.min(system.cores(), MOST_JOBS)
+  local settings = args({filter = "", junit = "", jobs = jobs, timeout = 120.0, verbose = false},
+    {arguments = arguments, program = "gpulua test", positional = "PATH", about = ABOUT, help = HELP})
+  if settings.jobs < 1 or settings.timeout <= 0 then
+    return complain("--jobs and --timeout must be above 0", EXIT_USAGE)
+  end
+  local files, mistake = discover(settings[1] and settings or {default_path()})
+  if not files then
+    return complain(mistake, EXIT_USAGE)
+  elseif not device_is_usable() then
+    return EXIT_FAILED
+  end
+
+  local outcomes = run(files, settings)
+  local counts = report.count(outcomes)
+  local code = counts.failed > 0 and EXIT_FAILED or 0
+  if counts.failed > 0 and #outcomes > 1 then
+    print("\n" .. table.concat(report.failures(outcomes), "\n"))
+  elseif counts.passed + counts.failed == 0 then
+    code = complain(#files == 0 and "found no test files" or "no test ran", EXIT_FAILED)
+  end
+  if settings.junit ~= "" then
+    local written, problem = write_junit(settings.junit, outcomes)
+    code = written and code or complain(problem, EXIT_FAILED)
+  end
+  print(report.total(counts))
+  return code
+end

@@ -1,0 +1,106 @@
+--- What the project's tests share.
+local process = require "gpu.process"
+local script = require "gpu.cli.script"
+local suite = require "gpu.test.suite"
+local system = require "gpu.system"
+
+local support = {}
+
+--- The folder that holds tests/ and examples/.
+support.root = script.folder(script.folder(assert(system.real_path(debug.getinfo(1, "S").source:sub(2)))))
+
+--- Skips the running test unless the default device is a GPU; outside a test, every test of the group.
+function support.needs_gpu()
+  if not suite.is_running() then
+    before_each(support.needs_gpu)
+  elseif gpu.device() == "cpu" then
+    pending("needs a GPU")
+  end
+end
+
+local scratch = setmetatable({count = 0}, {
+  __gc = function(self)
+    if self.path then
+      assert(system.remove_tree(self.path))
+    end
+  end,
+})
+
+--- A new folder that lasts until the test file ends, holding the given files: {["lib/a.lua"] = "return 1"}.
+function support.folder(files)
+  scratch.path, scratch.count = scratch.path or assert(system.temp_directory()), scratch.count + 1
+  local folder = scratch.path .. "/" .. scratch.count
+  assert(system.make_directory(folder))
+  for name, content in pairs(files or {}) do
+    assert(system.make_directory(script.folder(folder .. "/" .. name)))
+    assert(system.write_file(folder .. "/" .. name, content))
+  end
+  return folder
+end
+
+--- The path of a new temporary file with this name; it exists only if there is content.
+function support.file(name, content)
+  return support.folder({[name] = content}) .. "/" .. name
+end
+
+--- The whole of a file.
+function support.read(path)
+  local file <close> = assert(io.open(path, "rb"))
+  return file:read("a")
+end
+
+--- Runs a program to its end. `opts` may have `env`, `cwd` and `input`, a short text for its standard input.
+--- Returns {code =, signal =, stdout =, stderr =}.
+function support.run(command, opts)
+  opts = opts or {}
+  local child <close> = assert(process.spawn(command,
+    {env = opts.env, cwd = opts.cwd, stdin = "pipe", stdout = "pipe", stderr = "pipe"}))
+  child:write("stdin", opts.input or "")
+  child:close("stdin")
+  local result = {stdout = "", stderr = ""}
+  repeat
+    process.poll({child})
+    result.code, result.signal = child:wait(0)
+    result.stdout = result.stdout .. (child:read("stdout") or "")
+    result.stderr = result.stderr .. (child:read("stderr") or "")
+  until result.code
+  return result
+end
+
+--- Runs gpulua with these arguments, as `support.run` does.
+function support.gpulua(arguments, opts)
+  return support.run({system.executable(), table.unpack(arguments)}, opts)
+end
+
+--- Fails unless `text` contains `part`, which is plain text.
+function support.assert_contains(text, part)
+  if not text:find(part, 1, true) then
+    error(("expected '%s' in:\n%s"):format(part, text), 2)
+  end
+end
+
+--- Fails unless two values are equal, or are tables with equal content.
+function support.assert_equal(got, want)
+  local function equal(a, b)
+    if type(a) ~= "table" or type(b) ~= "table" then
+      return a == b
+    end
+    for key, value in pairs(a) do
+      if not equal(value, b[key]) then
+        return false
+      end
+    end
+    for key in pairs(b) do
+      if a[key] == nil then
+        return false
+      end
+    end
+    return true
+  end
+  if not equal(got, want) then
+    local inspect = require "gpu.inspect"
+    error(("expected %s, got %s"):format(inspect(want), inspect(got)), 2)
+  end
+end
+
+return support
