@@ -45,11 +45,6 @@ local function give_up(message)
   return EXIT.error
 end
 
---- A tail call, so that a traceback says "main chunk" and not the name of a variable of ours.
-local function call(chunk, ...)
-  return chunk(...)
-end
-
 ---@param request gpu.cli.Request
 local function run_lua(request)
   if request.device then
@@ -70,7 +65,7 @@ local function run_lua(request)
       if not chunk then
         return give_up(why)
       end
-      call(chunk)
+      script.call(chunk)
     end
   end
   if request.script then
@@ -78,7 +73,7 @@ local function run_lua(request)
     if not chunk then
       return give_up(why .. commands.hint(request.script))
     end
-    call(chunk, table.unpack(arg))
+    script.call(chunk, table.unpack(arg))
   end
   return EXIT.ok
 end

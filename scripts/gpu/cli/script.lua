@@ -15,6 +15,14 @@ function script.require_from(folder)
   package.cpath = ("%s/?.so;%s"):format(folder, package.cpath)
 end
 
+--- Runs a chunk by a tail call, so that a traceback says "main chunk" and not the name of a variable of ours.
+---@param chunk function
+---@param ... any
+---@return any ...
+function script.call(chunk, ...)
+  return chunk(...)
+end
+
 --- An error value as text.
 ---@param problem any
 ---@return string

@@ -120,7 +120,7 @@ return function()
     local chunk = read_chunk(read)
     if chunk then
       local outcome, problem = interrupt.guard(function()
-        show(chunk())
+        show(script.call(chunk))
       end, describe_error)
       if outcome ~= "ok" then
         complain(outcome == "error" and problem or "interrupted")

@@ -1,0 +1,179 @@
+local complete = require "gpu.repl.complete"
+local inspect = require "gpu.inspect"
+local process = require "gpu.process"
+local support = require "support"
+local system = require "gpu.system"
+
+local equal = support.assert_equal
+local CTRL_C, CTRL_D, UP = "\3", "\4", "\27[A"
+
+--- A REPL on a real terminal, which script(1) provides.
+local Terminal = {}
+Terminal.__index = Terminal
+
+function Terminal:__close()
+  local _ <close> = self.child
+end
+
+--- Waits for text to appear, and forgets the screen up to its end. Returns what came before it.
+function Terminal:expect(text)
+  local deadline = system.clock() + 20
+  while not self.screen:find(text, 1, true) do
+    process.poll({self.child}, 1)
+    local more = self.child:read("stdout")
+    if not more or system.clock() > deadline then
+      error(("expected %s, but the screen shows %s"):format(inspect(text), inspect(self.screen)), 2)
+    end
+    self.screen = self.screen .. more:gsub("\r", "")
+  end
+  local first, last = self.screen:find(text, 1, true)
+  local before = self.screen:sub(1, first - 1)
+  self.screen = self.screen:sub(last + 1)
+  return before
+end
+
+--- Types keys once the editor is waiting for them: it shows the prompt before it takes the terminal over.
+function Terminal:type(keys)
+  system.sleep(0.05)
+  assert(self.child:write("stdin", keys))
+end
+
+function Terminal:answers(keys, answer)
+  self:type(keys)
+  self:expect("\n" .. answer .. "\n> ")
+end
+
+local function open(state)
+  local env = {
+    PROGRAM = system.executable(), XDG_STATE_HOME = state or support.folder(), GPULUA_DEVICE = "cpu",
+    TERM = "xterm", SHELL = "/bin/sh", LC_ALL = "C", EDITRC = "/dev/null",
+  }
+  local command = {"script", "-qefc", 'stty cols 80 rows 24; exec "$PROGRAM"', "/dev/null"}
+  local child = assert(process.spawn(command, {stdin = "pipe", stdout = "pipe", stderr = "stdout", env = env}))
+  local terminal = setmetatable({child = child, screen = ""}, Terminal)
+  support.assert_contains(terminal:expect("> "), "gpulua ")
+  return terminal
+end
+
+describe("the REPL on a terminal", function()
+  it("prints expressions, keeps the last in _, and ends with Ctrl-D", function()
+    local repl <close> = open()
+    repl:answers("6 * 7, nil\r", "42\tnil")
+    repl:answers("{_, name = 'é'}\r", '{42, name = "é"}')
+    repl:type(CTRL_D)
+    equal(repl.child:wait(20), 0)
+  end)
+
+  it("takes a statement over several lines, and goes on after errors", function()
+    local repl <close> = open()
+    repl:type("function twice(x)\r")
+    repl:expect(">> ")
+    repl:answers("\treturn 2 * x\rend\rtwice(4)\r", "8")
+    repl:answers("x = = 1\r", "stdin:1: unexpected symbol near '='")
+    repl:answers("error 'boom'\r", "stdin:1: boom")
+    repl:type("x = twice({})\r")
+    support.assert_contains(repl:expect("in main chunk\n> "), "in function 'twice'")
+    repl:type("local y = 1\r")
+    repl:expect("a local lasts for one input only")
+  end)
+
+  it("stops the statement on Ctrl-C, and drops what is half typed", function()
+    local repl <close> = open()
+    repl:type("kept = 5 print('busy') while true do end\r")
+    repl:expect("\nbusy\n")
+    repl:type(CTRL_C)
+    repl:expect("interrupted\n> ")
+    repl:type("if kept then\r")
+    repl:expect(">> ")
+    repl:type("half")
+    repl:expect("half")
+    repl:type(CTRL_C)
+    repl:expect("\n> ")
+    repl:answers("kept\r", "5")
+  end)
+
+  it("completes with Tab", function()
+    local repl <close> = open()
+    repl:answers("strin\t.rev\t('abc')\r", "cba")
+    repl:type("math.m\t")
+    repl:expect("maxinteger")
+    repl:expect("> math.m")
+    repl:answers("in(3, 2)\r", "2")
+  end)
+
+  it("keeps history between runs", function()
+    local state = support.folder() .. "/not yet"
+    do
+      local first <close> = open(state)
+      first:answers("'é' .. 40 + 2\r", "é42")
+    end
+    local second <close> = open(state)
+    second:answers(UP .. "\r", "é42")
+    equal(support.read(state .. "/gpulua/history"), "'é' .. 40 + 2\n")
+  end)
+
+  it("trims a long history, and works where none can be kept", function()
+    local state = support.folder({["gpulua/history"] = ("1\n"):rep(5000) .. "2 + 2\n"})
+    local repl <close> = open(state)
+    repl:answers(UP .. "\r", "4")
+    equal(support.read(state .. "/gpulua/history"), ("1\n"):rep(999) .. "2 + 2\n")
+    local homeless <close> = open(support.file("a file", ""))
+    homeless:answers("1 + 1\r", "2")
+  end)
+end)
+
+describe("completion", function()
+  local Shape = {area = print, sides = 4}
+  local globals = {
+    square = setmetatable({width = 1, [1] = {depth = 2}}, {__index = Shape}),
+    squid = "text",
+    never = setmetatable({}, {__call = error, __index = error}),
+  }
+  local function completion(typed)
+    return {complete(typed, globals, 80)}
+  end
+
+  it("extends globals and keywords as far as they agree, then lists them", function()
+    equal(completion("x = sq"), {"u"})
+    equal(completion("x = squ"), {nil, "square  squid"})
+    equal(completion("local func"), {"tion"})
+    equal(completion("nothing"), {})
+  end)
+
+  it("finds fields, inherited ones too, and after a colon only methods", function()
+    equal(completion("f(square.w"), {"idth"})
+    equal(completion("square."), {nil, "area   sides  width"})
+    equal(completion("square:"), {"area"})
+    equal(completion("squid:upp"), {"er"})
+    equal(completion("square[1].d"), {"epth"})
+    equal(completion("list[square.w"), {"idth"})
+    equal(completion("'a'..squa"), {"re"})
+  end)
+
+  it("calls nothing that was typed, and survives a failing lookup", function()
+    equal(completion("never().x"), {})
+    equal(completion("never.x.y"), {})
+    equal(completion("1.5"), {})
+  end)
+end)
+
+describe("inspect", function()
+  it("shows the list, then the fields in order, as Lua source", function()
+    local value = {1, "a\n\255", z = {}, ["end"] = true, ["a b"] = 0.5, [10] = false}
+    equal(inspect(value), [[{1, "a\n\255", [10] = false, ["a b"] = 0.5, ["end"] = true, z = {}}]])
+    equal(load("return " .. inspect(value, 10))(), value)
+  end)
+
+  it("breaks what is too wide", function()
+    equal(inspect({list = {100, 200, 300, 400}, n = 4}, 20),
+      "{\n  list = {\n    100, 200,\n    300, 400,\n  },\n  n = 4,\n}")
+  end)
+
+  it("honours __tostring, and cuts cycles and floods short", function()
+    local ring = {setmetatable({}, {__tostring = function() return "own" end})}
+    ring[2] = ring
+    equal(inspect(ring), "{own, <cycle>}")
+    support.assert_contains(inspect({("x"):rep(1000):byte(1, -1)}), "... 800 more")
+    equal(inspect({{{{{{{1}}}}}}}), "{{{{{{{...}}}}}}}")
+  end)
+end)
