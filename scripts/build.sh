@@ -6,14 +6,15 @@ usage() {
     cat <<'EOF'
 usage: scripts/build.sh [gpu_on | gpu_off] [COMMAND]
 
-  (none)          build build/gpulua
-  run ARGS...     build, then run gpulua with these arguments
-  test [ARGS...]  build, then run all the tests; with arguments, only `gpulua test ARGS...`
-  lint [FILES...] run the formatter's check and the linters, on everything unless files are named
-  ci              lint, test, and test again under AddressSanitizer and UndefinedBehaviorSanitizer
+  (none)             build build/gpulua
+  run ARGS...        build, then run gpulua with these arguments
+  test [ARGS...]     build, then run all the tests; with arguments, only `gpulua test ARGS...`
+  lint [FILES...]    run the formatter's check and the linters, on everything unless files are named
+  format [FILES...]  lay out C and CUDA files
+  ci                 lint, test under AddressSanitizer and UndefinedBehaviorSanitizer, and test
 
-  gpu_on          require CUDA: fail without a toolkit to build with or a GPU to run on
-  gpu_off         leave CUDA out, building in build-cpu/
+  gpu_on             require CUDA: fail without a toolkit to build with or a GPU to run on
+  gpu_off            leave CUDA out, building in build-cpu/
 EOF
 }
 
@@ -80,6 +81,44 @@ install_linters() {
 
 # ---- Building ----
 
+# Of a configuration that succeeds, only gpulua's own lines are shown: they say what is being built.
+configure() {
+    install_for_build
+    local output
+    output=$(CMAKE_GENERATOR=Ninja cmake -S "$root" -B "$folder" -DGPULUA_CUDA=$cuda "${cmake_options[@]}") ||
+        die "cmake failed"$'\n'"$output"
+    sed -n 's/^-- gpulua: /build.sh: building /p' <<<"$output" >&2
+}
+
+build() {
+    need build-essential command -v "${CC:-cc}"
+    need cmake command -v cmake
+    need ninja-build command -v ninja
+    need pkg-config command -v pkg-config
+    need liblua5.4-dev has_lua
+    need libedit-dev pkg-config --exists libedit
+    need libjansson-dev pkg-config --exists jansson
+    # OpenBLAS is only a baseline, opened at run time: where apt cannot bring it, the build goes on without.
+    if command -v apt-get >/dev/null; then need libopenblas0 has_openblas; fi
+    install_missing
+}
+
+install_linters() {
+    need clang-format command -v clang-format
+    need clang-tidy command -v clang-tidy
+    need lua-check command -v luacheck
+    need shellcheck command -v shellcheck
+    install_missing
+    PATH=$PATH:$tools/bin
+    command -v lua-language-server >/dev/null && return
+    command -v micromamba >/dev/null ||
+        die "please put lua-language-server on PATH, or micromamba, which can fetch it from conda-forge"
+    say "installing lua-language-server in $tools"
+    micromamba create --quiet --yes --prefix "$tools" --channel conda-forge lua-language-server >&2
+}
+
+# ---- Building ----
+
 # Runs a command, and shows its output only if it fails.
 quietly() {
     local output
@@ -102,58 +141,104 @@ build() {
 
 # ---- Testing ----
 
-# Runs the C tests and the Lua tests, and ends with one line of totals. A C test skips by exiting with 77.
-run_tests() {
-    local passed=0 failed=0 skipped=0 source code
-    for source in "$root"/tests/c/*.c; do
+# A C test skips by exiting with 77.
+run_c_tests() {
+    local source code
+    for source in tests/c/*.c; do
         [[ -f $source ]] || continue
         code=0
-        (cd "$root" && timeout 300 "$folder/tests/$(basename "$source" .c)") || code=$?
+        timeout 300 "$folder/tests/$(basename "$source" .c)" || code=$?
         case $code in
-        0) echo "ok    ${source#"$root"/}"; passed=$((passed + 1)) ;;
-        77) echo "skip  ${source#"$root"/}"; skipped=$((skipped + 1)) ;;
-        *) echo "FAIL  ${source#"$root"/} (exit code $code)"; failed=$((failed + 1)) ;;
+        0) passed=$((passed + 1)) && echo "ok    $source" ;;
+        77) skipped=$((skipped + 1)) && echo "skip  $source" ;;
+        *) failed=$((failed + 1)) && echo "FAIL  $source (exit code $code)" ;;
         esac
     done
-    (cd "$root" && "$folder/gpulua" test tests) |
-        awk -v passed=$passed -v failed=$failed -v skipped=$skipped '
-            /^[0-9]+ passed, [0-9]+ failed, [0-9]+ skipped$/ { passed += $1; failed += $3; skipped += $5; next }
-            { print; fflush() }
-            END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped; exit (failed > 0) }'
+}
+
+# Passes on all that `gpulua test` prints but its totals, which join ours.
+run_lua_tests() {
+    local line failed_before=$failed
+    while IFS= read -r line; do
+        if [[ $line =~ ^([0-9]+)\ passed,\ ([0-9]+)\ failed,\ ([0-9]+)\ skipped$ ]]; then
+            passed=$((passed + BASH_REMATCH[1]))
+            failed=$((failed + BASH_REMATCH[2]))
+            skipped=$((skipped + BASH_REMATCH[3]))
+        else
+            printf '%s\n' "$line"
+        fi
+    done < <("$folder/gpulua" test tests)
+    wait $! || ((failed > failed_before)) || failed=$((failed + 1)) # it failed with no test to blame
+}
+
+run_tests() {
+    local passed=0 failed=0 skipped=0
+    cd "$root"
+    "$folder/gpulua" -e '' # fails if a device is required and is not there
+    run_c_tests
+    run_lua_tests
+    echo "$passed passed, $failed failed, $skipped skipped"
+    ((failed == 0))
 }
 
 # ---- Linting ----
 
-# with_files PATTERN COMMAND...: runs the command on those of `files` that match, a batch on each core.
-with_files() {
-    local batch=$((${#files[@]} / $(nproc) / 8 + 1))
-    printf '%s\0' "${files[@]}" | { grep -zE "$1" || true; } | xargs -0r -P "$(nproc)" -n $batch "${@:2}"
-}
+C_FILES='\.(c|h|cu|cuh)$'
 
-# clang-tidy counts aloud the warnings in system headers, which it does not show.
-tidy() {
-    with_files '\.c$' clang-tidy --quiet -p "$folder" 2>&1 | { grep -v ' generated\.$' || true; }
-}
-
-lint() {
-    install_linters
-    configure
-    local files=() file faults=()
+# Sets `files` to the named ones, or to all of the project's, relative to the root.
+choose_files() {
+    local file
+    files=()
     for file in "$@"; do files+=("$(realpath -e --relative-to="$root" "$file")"); done
     cd "$root"
     if (($# == 0)); then
         mapfile -d '' files < <(find . \( -name .git -o -path './build*' \) -prune -o -type f -printf '%P\0')
     fi
-    with_files '\.(c|h|cu|cuh)$' clang-format --dry-run --Werror || faults+=(clang-format)
+}
+
+# with_files PATTERN COMMAND...: runs the command on those of `files` that match, in batches, on all cores.
+with_files() {
+    printf '%s\0' "${files[@]}" | { grep -zE "$1" || true; } | xargs -0r -P "$(nproc)" -n 8 "${@:2}"
+}
+
+# A file that this build leaves out may need headers that are not here; the stand-in for CUDA needs none.
+check_c() {
+    local file built=()
+    for file in "${files[@]}"; do
+        if [[ $file == */absent.c ]] || grep -qF "/$file\"" "$folder/compile_commands.json"; then
+            built+=("$file")
+        fi
+    done
+    local files=("${built[@]}")
+    # It counts aloud the warnings in system headers, which it does not show.
+    with_files '\.c$' clang-tidy --quiet -p "$folder" 2>&1 | sed '/ generated\.$/d'
+}
+
+# The language server reads the whole tree or nothing. Its colours and progress bar are left out.
+check_lua_types() {
+    lua-language-server --check . --checklevel Warning --logpath "$folder/luals" --metapath "$folder/luals" |
+        sed 's/\x1b\[[0-9]*m//g; s/.*\r//; /^ *$/d; /^Diagnosis/d'
+}
+
+lint() {
+    install_linters
+    configure
+    choose_files "$@"
+    local faults=()
+    with_files "$C_FILES" clang-format --dry-run --Werror || faults+=(clang-format)
     with_files '\.lua$' luacheck --quiet --formatter plain || faults+=(luacheck)
     with_files '\.sh$|^\.ci/run$' shellcheck || faults+=(shellcheck)
-    tidy || faults+=(clang-tidy)
-    if (($# == 0)); then # it reads the whole tree or nothing
-        quietly lua-language-server --check . --checklevel Warning \
-            --logpath "$folder/luals/log" --metapath "$folder/luals/meta" || faults+=(lua-language-server)
-    fi
+    check_c || faults+=(clang-tidy)
+    (($# > 0)) || check_lua_types || faults+=(lua-language-server)
     ((${#faults[@]} == 0)) || die "findings from: ${faults[*]}"
     say "the linters found nothing"
+}
+
+format() {
+    need clang-format command -v clang-format
+    install_missing
+    choose_files "$@"
+    with_files "$C_FILES" clang-format -i
 }
 
 # The sanitized build leaves CUDA out, whose driver AddressSanitizer upsets, and so also tests that build.
@@ -195,7 +280,7 @@ test)
     if (($# > 1)); then exec "$folder/gpulua" "$@"; fi
     run_tests
     ;;
-lint) lint "${@:2}" ;;
+lint | format) "$@" ;;
 ci) ci ;;
 -h | --help) usage ;;
 *)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <locale.h>
 #include <string.h>
+#include <wchar.h>
 
 #include <histedit.h>
 #include <lauxlib.h>
@@ -37,7 +38,7 @@ static int call_completer(lua_State *L) {
 }
 
 /* No Lua error may unwind through libedit, which would leave the terminal raw. */
-static unsigned char on_tab(EditLine *line, int key) {
+static unsigned char on_tab(EditLine *line, wint_t key) {
     (void)key;
     lua_State *L = editor_of(line)->L;
     int top = lua_gettop(L);
@@ -79,7 +80,7 @@ static void configure(Editor *editor, int history_size) {
     el_set(line, EL_HIST, history, editor->history);
     el_set(line, EL_SIGNAL, 1);
     el_set(line, EL_EDITOR, "emacs");
-    el_set(line, EL_ADDFN, "complete", "Complete a name", on_tab);
+    el_wset(line, EL_ADDFN, L"complete", L"Complete a name", on_tab); /* el_set would leak both names */
     el_set(line, EL_BIND, "^I", "complete", NULL);
     el_set(line, EL_BIND, "^R", "em-inc-search-prev", NULL);
     el_set(line, EL_BIND, "^W", "ed-delete-prev-word", NULL);
