@@ -48,7 +48,8 @@ install_missing() {
         as_root=(sudo "${as_root[@]}")
     fi
     "${as_root[@]}" apt-get -qq update >&2 || say "the package lists could not all be updated; trying anyway"
-    "${as_root[@]}" apt-get -qq -y --no-install-recommends install "${missing[@]}" >&2
+    "${as_root[@]}" apt-get -qq -y --no-install-recommends install "${missing[@]}" >&2 ||
+        die "could not install ${missing[*]}"
     missing=()
 }
 
@@ -60,9 +61,11 @@ install_for_build() {
     need liblua5.4-dev has_lua
     need libedit-dev pkg-config --exists libedit
     need libjansson-dev pkg-config --exists jansson
-    # OpenBLAS is only a baseline, opened at run time: where apt cannot bring it, the build goes on without.
-    if command -v apt-get >/dev/null; then need libopenblas0 has_openblas; fi
     install_missing
+    # OpenBLAS is only a baseline, opened at run time: it is tried for once, and can be done without.
+    [[ -d $folder ]] || need libopenblas0 has_openblas
+    (install_missing) || say "going on without OpenBLAS"
+    missing=()
 }
 
 install_linters() {
@@ -84,54 +87,9 @@ install_linters() {
 # Of a configuration that succeeds, only gpulua's own lines are shown: they say what is being built.
 configure() {
     install_for_build
-    local output
-    output=$(CMAKE_GENERATOR=Ninja cmake -S "$root" -B "$folder" -DGPULUA_CUDA=$cuda "${cmake_options[@]}") ||
-        die "cmake failed"$'\n'"$output"
+    local output options=(-S "$root" -B "$folder" -DGPULUA_CUDA="$cuda" "${cmake_options[@]}")
+    output=$(CMAKE_GENERATOR=Ninja cmake "${options[@]}") || die "cmake failed"$'\n'"$output"
     sed -n 's/^-- gpulua: /build.sh: building /p' <<<"$output" >&2
-}
-
-build() {
-    need build-essential command -v "${CC:-cc}"
-    need cmake command -v cmake
-    need ninja-build command -v ninja
-    need pkg-config command -v pkg-config
-    need liblua5.4-dev has_lua
-    need libedit-dev pkg-config --exists libedit
-    need libjansson-dev pkg-config --exists jansson
-    # OpenBLAS is only a baseline, opened at run time: where apt cannot bring it, the build goes on without.
-    if command -v apt-get >/dev/null; then need libopenblas0 has_openblas; fi
-    install_missing
-}
-
-install_linters() {
-    need clang-format command -v clang-format
-    need clang-tidy command -v clang-tidy
-    need lua-check command -v luacheck
-    need shellcheck command -v shellcheck
-    install_missing
-    PATH=$PATH:$tools/bin
-    command -v lua-language-server >/dev/null && return
-    command -v micromamba >/dev/null ||
-        die "please put lua-language-server on PATH, or micromamba, which can fetch it from conda-forge"
-    say "installing lua-language-server in $tools"
-    micromamba create --quiet --yes --prefix "$tools" --channel conda-forge lua-language-server >&2
-}
-
-# ---- Building ----
-
-# Runs a command, and shows its output only if it fails.
-quietly() {
-    local output
-    output=$("$@" 2>&1) || { echo "$output" >&2; return 1; }
-}
-
-configure() {
-    install_for_build
-    if [[ ! -f $folder/CMakeCache.txt ]]; then
-        cmake -S "$root" -B "$folder" -G Ninja -DGPULUA_CUDA=$cuda "${cmake_options[@]}" >&2
-    else
-        quietly cmake -S "$root" -B "$folder" -DGPULUA_CUDA=$cuda "${cmake_options[@]}"
-    fi
 }
 
 build() {
@@ -280,7 +238,8 @@ test)
     if (($# > 1)); then exec "$folder/gpulua" "$@"; fi
     run_tests
     ;;
-lint | format) "$@" ;;
+lint) lint "${@:2}" ;;
+format) format "${@:2}" ;;
 ci) ci ;;
 -h | --help) usage ;;
 *)

@@ -1,5 +1,5 @@
-# Writes the assembler file that holds the Lua library and the kernels' sources (see host/core/embedded.h), and
-# sets `result` to its path. The assembler reads the files itself, so an edit costs one quick step.
+# Writes the assembler file that holds the Lua library and the kernels' sources (see host/core/embedded.h),
+# and sets `result` to its path. The assembler reads the files itself, so an edit costs one quick step.
 function(embed_files result)
     file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
          scripts/gpu/*.lua scripts/gpu/*.css scripts/gpu/*.js scripts/gpu/*.html

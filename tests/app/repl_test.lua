@@ -49,8 +49,8 @@ local function open(state)
     TERM = "xterm", SHELL = "/bin/sh", LC_ALL = "C", EDITRC = "/dev/null",
   }
   local command = {"script", "-qefc", 'stty cols 80 rows 24; exec "$PROGRAM"', "/dev/null"}
-  local child = assert(process.spawn(command, {stdin = "pipe", stdout = "pipe", stderr = "stdout", env = env}))
-  local terminal = setmetatable({child = child, screen = ""}, Terminal)
+  local child = process.spawn(command, {stdin = "pipe", stdout = "pipe", stderr = "stdout", env = env})
+  local terminal = setmetatable({child = assert(child), screen = ""}, Terminal)
   support.assert_contains(terminal:expect("> "), "gpulua ")
   return terminal
 end
