@@ -19,7 +19,9 @@ include(scripts/cmake/dependencies.cmake)
 include(scripts/cmake/embed.cmake)
 
 # No contraction: a fused multiply-add would make the CPU's results depend on the compiler and its target.
-add_compile_options(-Wall -Wextra -ffp-contract=off)
+# No strict aliasing: one storage may be viewed as several dtypes.
+# Unused parameters are normal in the functions that fill a table of calls.
+add_compile_options(-Wall -Wextra -Wno-unused-parameter -ffp-contract=off -fno-strict-aliasing)
 if(GPULUA_WERROR)
     add_compile_options(-Werror)
 endif()

@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 /* Puts functions in the table on top of the stack. Each keeps its name (less a leading "__") as
- * upvalue 1, where raise_error finds it; further upvalues are the binding's own. */
+ * upvalue 1, where raise_error finds it. */
 void register_functions(lua_State *L, const luaL_Reg *functions);
 
 /* The same for one of several names that share a C function, which tells them apart by function_variant. */
@@ -26,6 +26,9 @@ void *check_object(lua_State *L, int index, const char *type, const char *what);
 
 /* Raises "script.lua:3: function: message". The format is printf's. */
 _Noreturn void raise_error(lua_State *L, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Pushes and returns a value as messages show it: 3, 'text', nil, a table. */
+const char *push_description(lua_State *L, int index);
 
 /* Raises "`what` must be `expected`, got ...", describing the value at `index`. */
 _Noreturn void raise_expected(lua_State *L, int index, const char *what, const char *expected);

@@ -6,11 +6,14 @@
 int luaopen_gpu_native(lua_State *L);
 
 /* One for each file of bindings. Each finds the module's table on top of the stack, and leaves it there. */
+void open_errors(lua_State *L);
 void open_tensor(lua_State *L);
 void open_constructors(lua_State *L);
+void open_tables(lua_State *L);
 void open_views(lua_State *L);
 void open_indexing(lua_State *L);
 void open_copies(lua_State *L);
+void open_pinned(lua_State *L);
 void open_values(lua_State *L);
 void open_map(lua_State *L);
 void open_reduce(lua_State *L);

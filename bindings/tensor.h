@@ -20,18 +20,39 @@ Tensor *push_view(lua_State *L, const Tensor *view);
 /* Pushes a tensor with no storage, for a function below to create in place. */
 Tensor *push_blank_tensor(lua_State *L);
 
+/* Collects garbage if `bytes` more would pass the device's threshold. push_tensor does this by itself. */
+void collect_before_allocating(lua_State *L, Device *device, int64_t bytes);
+
 /* What every constructor accepts: check_options(L, 2, (const char *[]){CONSTRUCTOR_OPTIONS, "more", NULL}). */
 #define CONSTRUCTOR_OPTIONS "dtype", "device", "pinned"
 
 /* push_tensor as those options ask; `dtype` applies if they name none. */
 Tensor *push_constructed(lua_State *L, Shape shape, DType dtype, int options);
 
-/* A list of sizes. */
+/* A list of at most MAX_RANK integers, as the sizes of a Shape. check_shape also passes it through shape_check. */
+Shape check_sizes(lua_State *L, int index, const char *what);
 Shape check_shape(lua_State *L, int index, const char *what);
 
 /* A dimension from 1 to `rank`, or negative from the end; returned from 0. */
 int check_dim(lua_State *L, int index, const char *what, int rank);
 
-/* Pushes the table of tensor methods, for register_functions. */
+/* An index from 1 to `size`, or negative from the end, into dimension `dim`; returned from 0. */
+int64_t check_index(lua_State *L, int index, int dim, int64_t size);
+
+/* Pushes the nested table at `index`, or the one number there, as a CPU tensor. */
+Tensor *push_tensor_of_table(lua_State *L, int index, DType dtype);
+
+/* out:copy(value), for a tensor or a nested table, or out:fill(value) for anything else. */
+void assign_value(lua_State *L, const Tensor *out, int index);
+
+/* Pushes a tensor's one element as a Lua value. */
+void push_item(lua_State *L, const Tensor *tensor);
+
+/* Pushes a pinned tensor, for push_constructed. */
+Tensor *push_pinned_tensor(lua_State *L, Shape shape, DType dtype);
+
+/* Pushes the table of tensor methods, or of metamethods, for register_variant. */
 void push_tensor_methods(lua_State *L);
 void push_tensor_metatable(lua_State *L);
+
+void register_tensor_methods(lua_State *L, const luaL_Reg *methods);

@@ -59,6 +59,13 @@ template <class T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16
     __device__ const T &operator[](int i) const { return values[i]; }
 };
 
+// The T in the low bytes of `bits`: how a value of any dtype travels in an argument struct.
+template <class T> __device__ inline T from_bits(u64 bits) {
+    T value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
 __device__ inline f32 widen(f16 x) {
     f32 wide;
     asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));

@@ -29,6 +29,7 @@ typedef struct Device Device;
 /* Each device's own handles. A NULL stream is the default one, which waits for all others, as they do for it. */
 typedef struct Stream Stream;
 typedef struct Event Event;
+typedef struct Capture Capture;
 
 /* Work is queued on `device->stream`. */
 typedef struct {
@@ -46,9 +47,18 @@ typedef struct {
 
     Status (*event_create)(Device *, Event **);
     void (*event_destroy)(Device *, Event *);
-    Status (*event_record)(Device *, Event *);
+    Status (*event_record)(Device *, Event *, Stream *);
     Status (*event_sync)(Device *, Event *);
     Status (*event_elapsed)(Device *, Event *start, Event *stop, double *seconds); /* of finished events */
+
+    /* Pushes everything out of the last level of cache by reading, which leaves no dirty lines behind. */
+    Status (*evict_cache)(Device *);
+
+    /* NULL where the device has no graphs of its own. Ending a capture yields NULL if it fails. */
+    Status (*capture_begin)(Device *);
+    Status (*capture_end)(Device *, Capture **);
+    Status (*capture_launch)(Device *, Capture *);
+    void (*capture_destroy)(Device *, Capture *);
 } DeviceCalls;
 
 struct Device {

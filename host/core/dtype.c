@@ -1,6 +1,7 @@
 #include "core/dtype.h"
 
 #include <math.h>
+#include <string.h>
 
 const char *const dtype_names[DTYPE_COUNT + 1] = {"f16", "bf16", "f32", "f64", "i8",  "u8",   "i16",
                                                   "u16", "i32",  "u32", "i64", "u64", "bool", NULL};
@@ -14,6 +15,11 @@ const DTypeInfo dtype_infos[DTYPE_COUNT] = {
     [DTYPE_I64] = {8, KIND_SIGNED, 0, 0},  [DTYPE_U64] = {8, KIND_UNSIGNED, 0, 0},
     [DTYPE_BOOL] = {1, KIND_BOOL, 0, 0},
 };
+
+DType dtype_bits(DType dtype) {
+    static const DType by_size[] = {[1] = DTYPE_U8, [2] = DTYPE_U16, [4] = DTYPE_U32, [8] = DTYPE_U64};
+    return by_size[dtype_size(dtype)];
+}
 
 uint64_t dtype_max(DType dtype) {
     if (dtype == DTYPE_BOOL) return 1;
@@ -118,6 +124,14 @@ void values_cast(Value *values, DType from, DType to, int64_t count) {
         if (dtype_is_float(from)) values[n] = float_to_integer(values[n].f, to);
         else values[n].f = integer_to_float(values[n], from, to);
     }
+}
+
+uint64_t value_bits(Value value, DType dtype) {
+    _Alignas(uint64_t) unsigned char element[sizeof(uint64_t)] = {0};
+    values_store(&value, dtype, element, 1, 1);
+    uint64_t bits = 0;
+    memcpy(&bits, element, sizeof bits);
+    return bits;
 }
 
 double element_get(DType dtype, const void *data, int64_t index) {

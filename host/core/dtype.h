@@ -50,6 +50,9 @@ static inline bool dtype_is_float(DType dtype) {
     return dtype_kind(dtype) == KIND_FLOAT;
 }
 
+/* The unsigned integer dtype of the same size, for moving elements bit for bit. */
+DType dtype_bits(DType dtype);
+
 /* The range of an integer or bool dtype. */
 int64_t dtype_min(DType dtype);
 uint64_t dtype_max(DType dtype);
@@ -69,6 +72,9 @@ void values_store(const Value *values, DType dtype, void *data, int64_t stride, 
 /* Readies values of one dtype to be stored as another. A float becomes an integer by truncating and
  * saturating, with NaN as 0; anything but zero becomes true. */
 void values_cast(Value *values, DType from, DType to, int64_t count);
+
+/* The bytes of `value` as an element, in the low end of a word. */
+uint64_t value_bits(Value value, DType dtype);
 
 /* Element `index` of `data` as a double, and a double cast into it: for the plainest reference code. */
 double element_get(DType dtype, const void *data, int64_t index);

@@ -15,27 +15,24 @@
 static const Library *opened[16];
 static int opened_count;
 
-static Status find(const Library *library, void **handle) {
-    *handle = dlopen(library->file, RTLD_LAZY);
-    if (*handle) return STATUS_OK;
-    Status missing = fail(STATUS_UNAVAILABLE, "%s is not available: %s", library->name, dlerror());
-
+void *library_load(const char *file) {
+    void *handle = dlopen(file, RTLD_LAZY);
+    if (!handle) status_record(STATUS_UNAVAILABLE, "%s", dlerror());
     const char *roots[] = {getenv("CUDA_HOME"), GPULUA_CUDA_ROOT}, *folders[] = {"lib64", "lib"};
     for (int r = 0; r < COUNT_OF(roots); r++) {
-        for (int f = 0; roots[r] && f < COUNT_OF(folders); f++) {
+        for (int f = 0; !handle && roots[r] && f < COUNT_OF(folders); f++) {
             char path[PATH_MAX];
-            snprintf(path, sizeof path, "%s/%s/%s", roots[r], folders[f], library->file);
-            *handle = dlopen(path, RTLD_LAZY);
-            if (*handle) return STATUS_OK;
+            snprintf(path, sizeof path, "%s/%s/%s", roots[r], folders[f], file);
+            handle = dlopen(path, RTLD_LAZY);
         }
     }
-    return missing;
+    return handle;
 }
 
 Status library_open(Library *library) {
     if (library->open) return STATUS_OK;
-    void *handle = NULL;
-    TRY(find(library, &handle));
+    void *handle = library_load(library->file);
+    if (!handle) return fail(STATUS_UNAVAILABLE, "%s is not available: %s", library->name, status_message());
     for (const LibrarySymbol *symbol = library->symbols; symbol->name; symbol++) {
         void *address = dlsym(handle, symbol->name);
         if (!address)

@@ -34,8 +34,11 @@ typedef struct {
     bool open;
 } Library;
 
-/* Fills the library's table, or fails with STATUS_UNAVAILABLE. Cheap once it has succeeded.
- * It looks where the system's loader does, then in the CUDA toolkit that $CUDA_HOME names and the one of the build. */
+/* The handle of a library, or NULL with the loader's reason in status_message. It looks where the system's
+ * loader does, then in the CUDA toolkit that $CUDA_HOME names, then in the one of the build. */
+void *library_load(const char *file);
+
+/* Loads the library and fills its table, or fails with STATUS_UNAVAILABLE. Cheap once it has succeeded. */
 Status library_open(Library *library);
 
 /* The libraries opened so far, by number from 0; NULL after the last. */

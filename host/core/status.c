@@ -3,9 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { MESSAGE_BYTES = 16384 }; /* room for a compiler's log; the first errors are the ones that matter */
-
-static _Thread_local char message[MESSAGE_BYTES + 32];
+static _Thread_local char message[MAX_MESSAGE_BYTES + 32];
 
 static const char *prefix_of(Status status) {
     switch (status) {
@@ -17,7 +15,7 @@ static const char *prefix_of(Status status) {
 }
 
 void status_record(Status status, const char *format, ...) {
-    char text[MESSAGE_BYTES];
+    char text[MAX_MESSAGE_BYTES];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static void release_to_device(Storage *storage) {
+void storage_release_to_device(Storage *storage) {
     storage->device->calls->release(storage->device, storage->data, storage->bytes);
 }
 
@@ -27,16 +27,17 @@ Status storage_adopt(Device *device, void *data, int64_t bytes, void (*release)(
     return STATUS_OK;
 }
 
+Status storage_exhausted(const Device *device, int64_t bytes) {
+    return fail(STATUS_NO_MEMORY, "out of memory on %s: asked for %" PRId64 " bytes, with %" PRId64 " of %" PRId64
+                " in use by tensors", device->label, bytes, device->bytes_in_use, device->info.memory_bytes);
+}
+
 Status storage_create(Device *device, int64_t bytes, Storage **storage) {
+    if (bytes > device->info.memory_bytes) return storage_exhausted(device, bytes);
     void *data = NULL;
-    Status status = STATUS_OK;
-    if (bytes > device->info.memory_bytes) status = STATUS_NO_MEMORY;
-    else if (bytes > 0) status = device->calls->allocate(device, bytes, &data);
-    if (status == STATUS_NO_MEMORY)
-        return fail(status, "out of memory on %s: asked for %" PRId64 " bytes, with %" PRId64 " of %" PRId64
-                    " in use by tensors", device->label, bytes, device->bytes_in_use, device->info.memory_bytes);
-    TRY(status);
-    return storage_adopt(device, data, bytes, release_to_device, NULL, storage);
+    Status status = bytes > 0 ? device->calls->allocate(device, bytes, &data) : STATUS_OK;
+    TRY(status == STATUS_NO_MEMORY ? storage_exhausted(device, bytes) : status);
+    return storage_adopt(device, data, bytes, storage_release_to_device, NULL, storage);
 }
 
 static void give_back(Storage *storage) {

@@ -12,6 +12,8 @@ struct Storage {
     int references; /* tensors and holders; the struct lives while there are any */
     int holds;      /* graphs and mappings that still need the memory, even after a free */
     bool freed;     /* scripts may no longer use it */
+    bool pinned;    /* host memory that GPUs can reach */
+    const Storage *alias_of; /* the storage whose memory this is, seen from another device; or NULL */
     /* For memory that is not simply the device's (pinned, mapped, guarded): how to give it back. */
     void (*release)(Storage *);
     void *owner; /* for `release` */
@@ -23,6 +25,12 @@ Status storage_create(Device *device, int64_t bytes, Storage **storage);
 /* Takes over memory that `release` gives back, also when this call fails. */
 Status storage_adopt(Device *device, void *data, int64_t bytes, void (*release)(Storage *), void *owner,
                      Storage **storage);
+
+/* The `release` of a storage from storage_create. */
+void storage_release_to_device(Storage *storage);
+
+/* Fails with STATUS_NO_MEMORY and the sizes involved. */
+Status storage_exhausted(const Device *device, int64_t bytes);
 
 void storage_retain(Storage *storage);
 void storage_release(Storage *storage);

@@ -48,8 +48,7 @@ static int64_t reach(const Tensor *tensor, int64_t period) {
 }
 
 /* Views that interleave are still apart if, modulo one of a's strides, they lie in different ranges. */
-static bool apart_modulo_a_stride(const Tensor *a, const Tensor *b) {
-    int64_t distance = (intptr_t)tensor_data(b) - (intptr_t)tensor_data(a);
+static bool apart_modulo_a_stride(const Tensor *a, const Tensor *b, int64_t distance) {
     for (int d = 0; d < a->shape.rank; d++) {
         int64_t period = a->strides[d] * dtype_size(a->dtype);
         if (period == 0) continue;
@@ -59,11 +58,15 @@ static bool apart_modulo_a_stride(const Tensor *a, const Tensor *b) {
     return false;
 }
 
+static const Storage *memory_of(const Tensor *tensor) {
+    return tensor->storage->alias_of ? tensor->storage->alias_of : tensor->storage;
+}
+
 bool tensors_overlap(const Tensor *a, const Tensor *b) {
-    if (a->storage != b->storage || tensor_count(a) == 0 || tensor_count(b) == 0) return false;
-    int64_t distance = (intptr_t)tensor_data(b) - (intptr_t)tensor_data(a);
+    if (memory_of(a) != memory_of(b) || tensor_count(a) == 0 || tensor_count(b) == 0) return false;
+    int64_t distance = b->offset * dtype_size(b->dtype) - a->offset * dtype_size(a->dtype);
     if (distance >= reach(a, INT64_MAX) || -distance >= reach(b, INT64_MAX)) return false;
-    return !apart_modulo_a_stride(a, b) && !apart_modulo_a_stride(b, a);
+    return !apart_modulo_a_stride(a, b, distance) && !apart_modulo_a_stride(b, a, -distance);
 }
 
 bool tensor_repeats_elements(const Tensor *tensor) {

@@ -33,4 +33,7 @@ typedef struct {
 /* After a failure there is nothing to release. */
 Status compile(const CompileRequest *request, Binary *binary);
 
+/* Sets registers, spills and the like from the log's report on `symbol`. */
+void binary_read_resources(Binary *binary);
+
 void binary_release(Binary *binary); /* repeatable */

@@ -20,8 +20,11 @@ typedef struct {
     int64_t shared_allowed;  /* the dynamic shared memory opted in to so far */
 } Kernel;
 
-/* An instance of a kernel in the embedded kernels/`file`. It lives as long as the process. */
+/* An instance of a kernel in the embedded kernels/`file` (a literal). It lives as long as the process. */
 Status kernel_builtin(Device *device, const char *file, const char *name, Kernel **kernel);
+
+/* Enters the kernel's device, which must be real, and gives the kernel its handles if it has none yet. */
+Status kernel_load(Kernel *kernel);
 
 /* Queues the kernel on its device's current stream. `arguments` points to each parameter's bytes. */
 Status kernel_launch(Kernel *kernel, Geometry geometry, void **arguments);

@@ -29,6 +29,8 @@ typedef struct {
     const Param *params; /* ends with a NULL name; may be NULL */
     /* STATUS_UNSUPPORTED, and why, unless `run` can solve this problem. Pure. NULL takes every problem. */
     Status (*supports)(const void *problem, const int *params, const DeviceInfo *device);
+    /* For a CPU vendor: opens its library. A graph records a step without running it, and must know beforehand. */
+    Status (*open)(void);
     /* Plans from the problem, the params and device->info alone, then launches. Gets all of its
      * workspace before it writes any output, since STATUS_NO_MEMORY is retried. */
     Status (*run)(Context *context, const void *problem);
@@ -38,7 +40,7 @@ typedef struct {
     const char *name;
     const Impl *const *impls; /* ends with NULL; a name may stand once for each device */
     /* The order of preference of "auto", ending with NULL. It takes the first entry that is for this device,
-     * supports the problem and finds its library. */
+     * supports the problem and finds its library. Without this function the order is that of `impls`. */
     const Impl *const *(*preference)(const void *problem, const DeviceInfo *device);
     /* A problem points to nothing but storage (it holds Tensors by value), so a graph can keep a copy. */
     size_t problem_size;
@@ -65,7 +67,11 @@ Status op_output(Device *device, const Tensor *tensor, const char *name);
 Status op_expect(const Tensor *out, Shape shape, DType dtype);
 Status op_apart(const Tensor *out, const Tensor *input, const char *name);
 
+/* Solves the problem, or records that in the device's graph. A NULL choice is "auto". */
 Status op_run(const Op *op, const Choice *choice, Device *device, const void *problem);
+
+/* The last step of op_run, with nothing left to choose or check. */
+Status op_execute(const Choice *choice, Device *device, const void *problem);
 
 /* Undefined memory, aligned to 256 bytes on a GPU, that lasts until the work queued by this `run` is done. */
 Status context_workspace(Context *context, int64_t bytes, void **data);

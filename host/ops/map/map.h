@@ -49,6 +49,7 @@ typedef struct {
 } MapInfo;
 
 extern const MapInfo map_infos[MAP_FUNCTION_COUNT];
+extern const char *const map_input_names[MAP_MAX_INPUTS]; /* for messages */
 
 /* A tensor, or without one a constant, which has the working dtype. */
 typedef struct {
@@ -61,8 +62,7 @@ DType map_working_dtype(MapFunction function, DType dtype);
 DType map_result_dtype(MapFunction function, DType working);
 
 /* out = function(inputs), broadcast to out's shape. The tensors share a dtype (but for the bool mask of
- * MAP_WHERE) and are cast to `working`; the result is cast to out's dtype. An input that overlaps `out`
- * is read as it was before the call. */
+ * MAP_WHERE) and are cast to `working`; the result is cast to out's dtype. No input may overlap `out`. */
 Status op_map(MapFunction function, DType working, const Tensor *out, const MapInput *inputs);
 
 /* `value` has out's dtype. */
@@ -71,5 +71,5 @@ Status op_fill(const Tensor *out, Value value);
 /* Fills with a pattern that no computation gives: a NaN of all ones in floats, bytes of 0xA5 in integers. */
 Status op_poison(const Tensor *out);
 
-/* out[i] = first + i * step along a vector, worked out in `working`, which is f64 or i64. */
+/* out[i] = first + i * step along a contiguous vector, worked out in `working`, which is f64 or i64. */
 Status op_sequence(const Tensor *out, DType working, Value first, Value step);

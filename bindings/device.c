@@ -1,0 +1,139 @@
+#include "bindings/device.h"
+
+#include "bindings/native.h"
+#include "core/library.h"
+#include "cpu/cpu.h"
+#include "cuda/device.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static Device *chosen;
+
+Device *swap_default_device(Device *device) {
+    Device *before = chosen;
+    chosen = device;
+    return before;
+}
+
+static Status open_named(const char *name, Device **device) {
+    if (strcmp(name, "cpu") == 0) {
+        *device = cpu_device();
+        return STATUS_OK;
+    }
+    const char *digits = strncmp(name, "cuda:", strlen("cuda:")) == 0 ? name + strlen("cuda:") : "";
+    size_t count = strspn(digits, "0123456789");
+    bool numbered = count > 0 && count <= 4 && digits[count] == '\0';
+    if (!numbered && strcmp(name, "cuda") != 0)
+        return fail(STATUS_INVALID, "unknown device '%.60s' (known: cpu, cuda, cuda:N)", name);
+    if (chosen && chosen->kind == DEVICE_CUDA && (!numbered || chosen->described)) {
+        *device = chosen;
+        return STATUS_OK;
+    }
+    return cuda_device((int)strtol(digits, NULL, 10), device);
+}
+
+Device *default_device(lua_State *L) {
+    if (chosen) return chosen;
+    const char *named = getenv("GPULUA_DEVICE");
+    if (named && named[0]) {
+        if (open_named(named, &chosen) != STATUS_OK) raise_error(L, "cannot use the device %s: %s", named, status_message());
+    } else if (cuda_device(0, &chosen) != STATUS_OK) {
+        fprintf(stderr, "gpulua: using the CPU, since %s\n", status_message());
+        chosen = cpu_device();
+    }
+    return chosen;
+}
+
+Device *check_device(lua_State *L, int index) {
+    const char *name = check_string(L, index, "device");
+    if (strcmp(name, "cuda") == 0 && getenv("GPULUA_DEVICE")) default_device(L); /* it may name which GPU is meant */
+    Device *device = NULL;
+    check_status(L, open_named(name, &device));
+    return device;
+}
+
+Device *option_device(lua_State *L, int options) {
+    if (!push_option(L, options, "device")) return default_device(L);
+    Device *device = check_device(L, -1);
+    lua_pop(L, 1);
+    return device;
+}
+
+/* The one optional argument of the functions below. */
+static Device *device_argument(lua_State *L) {
+    check_argument_count(L, 1);
+    return lua_isnil(L, 1) ? default_device(L) : check_device(L, 1);
+}
+
+static int device_name(lua_State *L) {
+    check_argument_count(L, 0);
+    lua_pushstring(L, default_device(L)->label);
+    return 1;
+}
+
+static int device_count(lua_State *L) {
+    int count = 0;
+    lua_pushinteger(L, cuda_device_count(&count) == STATUS_OK ? count : 0);
+    return 1;
+}
+
+static int device_sync(lua_State *L) {
+    Device *device = device_argument(L);
+    check_status(L, device_may_wait(device));
+    check_status(L, device->calls->sync(device));
+    return 0;
+}
+
+static int device_flush_l2(lua_State *L) {
+    Device *device = device_argument(L);
+    CHECK_RETRYING(L, device->calls->evict_cache(device));
+    return 0;
+}
+
+static int device_memory(lua_State *L) {
+    Device *device = device_argument(L);
+    int64_t available = 0;
+    check_status(L, device->calls->free_memory(device, &available));
+    lua_newtable(L);
+    set_integer(L, "used", device->bytes_in_use);
+    set_integer(L, "peak", device->peak_bytes);
+    set_integer(L, "blocks", device->storage_count);
+    set_integer(L, "free", available);
+    set_integer(L, "total", device->info.memory_bytes);
+    return 1;
+}
+
+static int device_properties(lua_State *L) {
+    const Device *device = device_argument(L);
+    const DeviceInfo *info = &device->info;
+    lua_newtable(L);
+    set_string(L, "device", device->label);
+    set_string(L, "name", info->name);
+    set_integer(L, "sm_count", info->sm_count);
+    set_integer(L, "l2_bytes", info->l2_bytes);
+    set_integer(L, "memory_bytes", info->memory_bytes);
+    if (device->kind == DEVICE_CPU) return 1;
+    set_string(L, "arch", info->arch);
+    set_integer(L, "compute", info->compute);
+    set_integer(L, "threads_per_sm", info->threads_per_sm);
+    set_integer(L, "shared_per_block", info->shared_per_block);
+    set_integer(L, "shared_per_sm", info->shared_per_sm);
+    set_integer(L, "clock_mhz", info->clock_khz / 1000);
+    if (info->peak_bandwidth > 0) set_number(L, "peak_gbps", info->peak_bandwidth / 1e9);
+    return 1;
+}
+
+static int libraries(lua_State *L) {
+    lua_newtable(L);
+    for (int i = 0; library_opened(i); i++) set_string(L, library_opened(i)->name, library_opened(i)->version);
+    return 1;
+}
+
+void open_device(lua_State *L) {
+    static const luaL_Reg functions[] = {{"device", device_name},       {"device_count", device_count}, {"sync", device_sync},
+                                         {"flush_l2", device_flush_l2}, {"memory", device_memory},
+                                         {"properties", device_properties}, {"libraries", libraries}, {NULL, NULL}};
+    register_functions(L, functions);
+}

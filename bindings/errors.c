@@ -1,0 +1,137 @@
+/* How errors are worded and raised. The library's Lua half words its own with the same three functions. */
+#include "bindings/arguments.h"
+#include "bindings/native.h"
+#include "core/util.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { LONGEST_QUOTE = 60 };
+
+/* Pushes "script.lua:3: " for the nearest caller outside the library, or "". */
+static void push_caller_position(lua_State *L) {
+    lua_Debug frame;
+    for (int level = 1; lua_getstack(L, level, &frame); level++) {
+        lua_getinfo(L, "Sl", &frame);
+        if (frame.currentline > 0 && strncmp(frame.source, "@gpu/", strlen("@gpu/")) != 0) {
+            lua_pushfstring(L, "%s:%d: ", frame.short_src, frame.currentline);
+            return;
+        }
+    }
+    lua_pushliteral(L, "");
+}
+
+void raise_error(lua_State *L, const char *format, ...) {
+    char text[MAX_MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+
+    const char *function = lua_tostring(L, lua_upvalueindex(1));
+    luaL_checkstack(L, 2, NULL);
+    push_caller_position(L);
+    lua_pushfstring(L, "%s%s%s", function ? function : "", function ? ": " : "", text);
+    lua_concat(L, 2);
+    lua_error(L);
+    __builtin_unreachable();
+}
+
+const char *push_description(lua_State *L, int index) {
+    switch (lua_type(L, index)) {
+    case LUA_TNONE: return lua_pushliteral(L, "nil");
+    case LUA_TNIL:
+    case LUA_TBOOLEAN:
+    case LUA_TNUMBER: return luaL_tolstring(L, index, NULL);
+    case LUA_TSTRING:
+        if (lua_rawlen(L, index) <= LONGEST_QUOTE) return lua_pushfstring(L, "'%s'", lua_tostring(L, index));
+        return lua_pushfstring(L, "a string of %I bytes", (lua_Integer)lua_rawlen(L, index));
+    default: {
+        const char *type = luaL_typename(L, index);
+        if (luaL_getmetafield(L, index, "__name") == LUA_TSTRING) type = lua_tostring(L, -1);
+        return lua_pushfstring(L, "a %s", type);
+    }
+    }
+}
+
+void raise_expected(lua_State *L, int index, const char *what, const char *expected) {
+    raise_error(L, "%s must be %s, got %s", what, expected, push_description(L, index));
+}
+
+/* The insertions, deletions, substitutions and swaps of neighbours that turn `a` into `b`, whatever their case. */
+static int edit_distance(const char *a, const char *b) {
+    int rows = (int)strnlen(a, LONGEST_QUOTE), columns = (int)strnlen(b, LONGEST_QUOTE);
+    int cost[LONGEST_QUOTE + 1][LONGEST_QUOTE + 1] = {{0}};
+    for (int i = 0; i <= rows; i++) {
+        for (int j = 0; j <= columns; j++) {
+            int64_t least = i + j;
+            if (i > 0 && j > 0) {
+                bool differ = tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
+                least = min_i64(min_i64(cost[i - 1][j], cost[i][j - 1]) + 1, cost[i - 1][j - 1] + differ);
+            }
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) least = min_i64(least, cost[i - 2][j - 2] + 1);
+            cost[i][j] = (int)least;
+        }
+    }
+    return cost[rows][columns];
+}
+
+/* Pushes " (did you mean 'mode'?)", or else " (known: a, b)", or "" if there are no names. */
+static const char *push_suggestion(lua_State *L, const char *name, const char *const *names) {
+    int64_t length = (int64_t)strlen(name), least = min_i64(max_i64(2, length / 3) + 1, length);
+    const char *nearest = NULL;
+    for (int i = 0; names[i]; i++) {
+        int distance = edit_distance(name, names[i]);
+        if (distance >= least) continue;
+        least = distance;
+        nearest = names[i];
+    }
+    if (nearest) return lua_pushfstring(L, " (did you mean '%s'?)", nearest);
+    luaL_Buffer all;
+    luaL_buffinit(L, &all);
+    for (int i = 0; names[i]; i++) {
+        luaL_addstring(&all, i == 0 ? " (known: " : ", ");
+        luaL_addstring(&all, names[i]);
+    }
+    luaL_addstring(&all, names[0] ? ")" : "");
+    luaL_pushresult(&all);
+    return lua_tostring(L, -1);
+}
+
+void raise_unknown(lua_State *L, const char *what, const char *name, const char *const *names) {
+    raise_error(L, "unknown %s '%.*s'%s", what, LONGEST_QUOTE, name, push_suggestion(L, name, names));
+}
+
+static int caller_position(lua_State *L) {
+    push_caller_position(L);
+    return 1;
+}
+
+static int describe(lua_State *L) {
+    push_description(L, 1);
+    return 1;
+}
+
+static int suggest(lua_State *L) {
+    luaL_checkany(L, 1);
+    luaL_checktype(L, 2, LUA_TTABLE);
+    int count = (int)luaL_len(L, 2);
+    const char **names = (const char **)lua_newuserdatauv(L, (count + 1) * sizeof *names, 0);
+    luaL_checkstack(L, count + LUA_MINSTACK, "too many names");
+    for (int i = 0; i < count; i++) {
+        lua_geti(L, 2, i + 1);
+        names[i] = luaL_tolstring(L, -1, NULL);
+        lua_remove(L, -2);
+    }
+    names[count] = NULL;
+    push_suggestion(L, luaL_tolstring(L, 1, NULL), names);
+    return 1;
+}
+
+void open_errors(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"caller_position", caller_position}, {"describe", describe}, {"suggest", suggest}, {NULL, NULL}};
+    register_functions(L, functions);
+}

@@ -1,0 +1,91 @@
+/* Operators and elementwise methods. */
+#include "ops/map/map.h"
+
+#include "bindings/native.h"
+#include "bindings/tensor.h"
+#include "bindings/value.h"
+#include "core/util.h"
+
+/* A number takes the tensors' dtype. One that an integer dtype cannot hold may still be compared, as f64. */
+static DType working_dtype(lua_State *L, MapFunction function, DType dtype) {
+    Value unused;
+    if (map_infos[function].yields == YIELDS_BOOL && lua_type(L, 2) == LUA_TNUMBER && !test_value(L, 2, dtype, &unused))
+        return DTYPE_F64;
+    return map_working_dtype(function, dtype);
+}
+
+static int apply(lua_State *L, MapFunction function) {
+    int arity = map_infos[function].arity;
+    MapInput inputs[MAP_MAX_INPUTS] = {0};
+    const Tensor *first = NULL;
+    Shape shape = {0};
+    DType dtype = DTYPE_F32;
+    for (int i = 0; i < arity; i++) {
+        const Tensor *tensor = inputs[i].tensor = test_tensor(L, 1 + i, map_input_names[i]);
+        if (!tensor) continue;
+        if (!first) first = tensor;
+        if (function != MAP_WHERE || i > 0) dtype = tensor->dtype;
+        check_status(L, shape_broadcast(shape, tensor->shape, &shape));
+    }
+    if (!first) raise_expected(L, 1, map_input_names[0], "a tensor");
+
+    DType working = working_dtype(L, function, dtype);
+    for (int i = 0; i < arity; i++) {
+        if (inputs[i].tensor) continue;
+        if (lua_type(L, 1 + i) != LUA_TNUMBER && !lua_isboolean(L, 1 + i)) raise_expected(L, 1 + i, map_input_names[i], "a tensor or a number");
+        inputs[i].constant = check_value(L, 1 + i, map_input_names[i], working);
+    }
+    const Tensor *out = push_tensor(L, shape, map_result_dtype(function, working), tensor_device(first));
+    check_status(L, op_map(function, working, out, inputs));
+    return 1;
+}
+
+static int call_operator(lua_State *L) {
+    return apply(L, (MapFunction)function_variant(L));
+}
+
+static int call_method(lua_State *L) {
+    MapFunction function = (MapFunction)function_variant(L);
+    check_argument_count(L, map_infos[function].arity);
+    return apply(L, function);
+}
+
+/* Either bound may be nil. */
+static int tensor_clamp(lua_State *L) {
+    check_argument_count(L, 3);
+    if (lua_isnil(L, 3)) return apply(L, MAP_MAXIMUM);
+    if (lua_isnil(L, 2)) {
+        lua_remove(L, 2);
+        return apply(L, MAP_MINIMUM);
+    }
+    if (lua_type(L, 2) == LUA_TNUMBER && lua_type(L, 3) == LUA_TNUMBER && lua_compare(L, 3, 2, LUA_OPLT))
+        raise_error(L, "lo is %g, which is above hi, %g", lua_tonumber(L, 2), lua_tonumber(L, 3));
+    return apply(L, MAP_CLAMP);
+}
+
+/* Lua would turn their result into one boolean. */
+static int refuse_order(lua_State *L) {
+    raise_error(L, "tensors are compared with t:lt(x), t:le(x), t:gt(x) and t:ge(x), or by way of t:item()");
+}
+
+typedef struct {
+    const char *name;
+    MapFunction function;
+} Named;
+
+void open_map(lua_State *L) {
+    static const Named operators[] = {{"__add", MAP_ADD},        {"__sub", MAP_SUB}, {"__mul", MAP_MUL}, {"__div", MAP_DIV},
+                                      {"__idiv", MAP_FLOOR_DIV}, {"__mod", MAP_MOD}, {"__pow", MAP_POW}, {"__unm", MAP_NEG}};
+    static const Named methods[] = {
+        {"abs", MAP_ABS},     {"exp", MAP_EXP},           {"log", MAP_LOG},         {"sqrt", MAP_SQRT},       {"tanh", MAP_TANH},
+        {"isnan", MAP_ISNAN}, {"isfinite", MAP_ISFINITE}, {"minimum", MAP_MINIMUM}, {"maximum", MAP_MAXIMUM}, {"eq", MAP_EQ},
+        {"ne", MAP_NE},       {"lt", MAP_LT},             {"le", MAP_LE},           {"gt", MAP_GT},           {"ge", MAP_GE}};
+    push_tensor_metatable(L);
+    for (int i = 0; i < COUNT_OF(operators); i++) register_variant(L, operators[i].name, call_operator, (int)operators[i].function);
+    register_functions(L, (const luaL_Reg[]){{"__lt", refuse_order}, {"__le", refuse_order}, {NULL, NULL}});
+    push_tensor_methods(L);
+    for (int i = 0; i < COUNT_OF(methods); i++) register_variant(L, methods[i].name, call_method, (int)methods[i].function);
+    register_functions(L, (const luaL_Reg[]){{"clamp", tensor_clamp}, {NULL, NULL}});
+    lua_pop(L, 2);
+    register_variant(L, "where", call_method, MAP_WHERE);
+}

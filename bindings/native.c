@@ -1,0 +1,23 @@
+#include "bindings/native.h"
+
+int luaopen_gpu_native(lua_State *L) {
+    lua_newtable(L);
+    open_errors(L);
+    open_tensor(L); /* before the files that give tensors their methods */
+    open_constructors(L);
+    open_tables(L);
+    open_views(L);
+    open_indexing(L);
+    open_copies(L);
+    open_pinned(L);
+    open_values(L);
+    open_map(L);
+    open_reduce(L);
+    open_impls(L);
+    open_device(L);
+    open_streams(L);
+    open_graphs(L);
+    open_timing(L);
+    open_plan(L);
+    return 1;
+}

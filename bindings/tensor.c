@@ -1,0 +1,152 @@
+/* The tensor type: how one comes to be, how it ends, and how the collector learns of its bytes. */
+#include "bindings/tensor.h"
+
+#include "bindings/native.h"
+#include "core/util.h"
+
+#include <inttypes.h>
+
+static const char TENSOR[] = "gpu.Tensor";
+
+Tensor *test_tensor(lua_State *L, int index, const char *what) {
+    Tensor *tensor = luaL_testudata(L, index, TENSOR);
+    if (tensor && (!tensor->storage || tensor->storage->freed)) raise_error(L, "%s has been freed", what);
+    return tensor;
+}
+
+Tensor *check_tensor(lua_State *L, int index, const char *what) {
+    Tensor *tensor = test_tensor(L, index, what);
+    if (!tensor) raise_expected(L, index, what, "a tensor");
+    return tensor;
+}
+
+Tensor *push_tensor_option(lua_State *L, int options, const char *name) {
+    return push_option(L, options, name) ? check_tensor(L, -1, name) : NULL;
+}
+
+Tensor *push_blank_tensor(lua_State *L) {
+    return push_object(L, TENSOR, sizeof(Tensor));
+}
+
+Tensor *push_view(lua_State *L, const Tensor *view) {
+    Tensor *tensor = push_blank_tensor(L);
+    *tensor = *view;
+    tensor_retain(tensor);
+    return tensor;
+}
+
+/* How much garbage may pile up beside `live` bytes. */
+static int64_t collection_threshold(const Device *device, int64_t live) {
+    return live + min_i64(max_i64(live / 2, 256 << 20), device->info.memory_bytes / 8);
+}
+
+/* To Lua a tensor is 200 bytes, whatever it holds, so it would hardly ever collect by itself. */
+void collect_before_allocating(lua_State *L, Device *device, int64_t bytes) {
+    int64_t now = collection_threshold(device, device->bytes_in_use);
+    if (device->collect_at == 0 || device->collect_at > now) device->collect_at = now;
+    if (device->bytes_in_use + bytes <= device->collect_at || lua_gc(L, LUA_GCISRUNNING) != 1) return;
+    lua_gc(L, LUA_GCCOLLECT);
+    device->collect_at = collection_threshold(device, device->bytes_in_use + bytes);
+}
+
+Tensor *push_tensor(lua_State *L, Shape shape, DType dtype, Device *device) {
+    check_status(L, shape_check(shape));
+    Tensor *tensor = push_blank_tensor(L);
+    collect_before_allocating(L, device, shape_count(shape) * dtype_size(dtype));
+    CHECK_RETRYING(L, tensor_create(tensor, shape, dtype, device));
+    return tensor;
+}
+
+Shape check_sizes(lua_State *L, int index, const char *what) {
+    int64_t rank = check_list(L, index, what);
+    if (rank > MAX_RANK) raise_error(L, "%s has %" PRId64 " dimensions, and the limit is %d", what, rank, MAX_RANK);
+    Shape shape = {.rank = (int)rank};
+    char each[64];
+    snprintf(each, sizeof each, "each item of %s", what);
+    for (int d = 0; d < shape.rank; d++) {
+        lua_rawgeti(L, index, d + 1);
+        shape.sizes[d] = check_integer(L, -1, each);
+        lua_pop(L, 1);
+    }
+    return shape;
+}
+
+Shape check_shape(lua_State *L, int index, const char *what) {
+    Shape shape = check_sizes(L, index, what);
+    check_status(L, shape_check(shape));
+    return shape;
+}
+
+int check_dim(lua_State *L, int index, const char *what, int rank) {
+    int64_t dim = check_integer(L, index, what);
+    if (dim == 0 || dim > rank || dim < -rank)
+        raise_error(L, "%s is %" PRId64 ", out of range for a tensor of %d dimension%s (they count from 1)", what, dim,
+                    rank, rank == 1 ? "" : "s");
+    return (int)(dim > 0 ? dim - 1 : dim + rank);
+}
+
+void push_tensor_metatable(lua_State *L) {
+    luaL_getmetatable(L, TENSOR);
+}
+
+void push_tensor_methods(lua_State *L) {
+    push_tensor_metatable(L);
+    lua_getfield(L, -1, "__methods");
+    lua_remove(L, -2);
+}
+
+void register_tensor_methods(lua_State *L, const luaL_Reg *methods) {
+    push_tensor_methods(L);
+    register_functions(L, methods);
+    lua_pop(L, 1);
+}
+
+/* Ends this view. The storage goes with its last one. */
+static int tensor_gc(lua_State *L) {
+    tensor_release(check_object(L, 1, TENSOR, "self"));
+    return 0;
+}
+
+/* Ends the storage, for all of its views. */
+static int tensor_free(lua_State *L) {
+    Tensor *tensor = check_object(L, 1, TENSOR, "self");
+    if (tensor->storage) storage_free(tensor->storage);
+    return 0;
+}
+
+static int tensor_is_freed(lua_State *L) {
+    const Tensor *tensor = check_object(L, 1, TENSOR, "self");
+    lua_pushboolean(L, !tensor->storage || tensor->storage->freed);
+    return 1;
+}
+
+static int tensor_numel(lua_State *L) {
+    lua_pushinteger(L, tensor_count(check_tensor(L, 1, "the tensor")));
+    return 1;
+}
+
+static int tensor_len(lua_State *L) {
+    const Tensor *tensor = check_tensor(L, 1, "the tensor");
+    if (tensor->shape.rank == 0) raise_error(L, "a tensor with no dimensions has no length");
+    lua_pushinteger(L, tensor->shape.sizes[0]);
+    return 1;
+}
+
+static int is_tensor(lua_State *L) {
+    lua_pushboolean(L, luaL_testudata(L, 1, TENSOR) != NULL);
+    return 1;
+}
+
+void open_tensor(lua_State *L) {
+    static const luaL_Reg metamethods[] = {{"__gc", tensor_gc}, {"__close", tensor_free}, {"__len", tensor_len}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {
+        {"free", tensor_free}, {"is_freed", tensor_is_freed}, {"numel", tensor_numel}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"is_tensor", is_tensor}, {NULL, NULL}};
+    luaL_newmetatable(L, TENSOR);
+    register_functions(L, metamethods);
+    lua_newtable(L);
+    register_functions(L, methods);
+    lua_setfield(L, -2, "__methods");
+    lua_setfield(L, -2, "tensor_metatable");
+    register_functions(L, functions);
+}

@@ -1,0 +1,35 @@
+/* This room in a build without CUDA. With no CUDA device to be had, most of these can never be reached. */
+#include "cuda/device.h"
+#include "cuda/health.h"
+#include "cuda/kernel.h"
+#include "cuda/pinned.h"
+#include "cuda/timing.h"
+
+// NOLINTBEGIN(readability-non-const-parameter): the signatures are those of the real functions
+
+static Status absent(void) {
+    return fail(STATUS_UNAVAILABLE, "this gpulua was built without CUDA");
+}
+
+LaunchObserver *launch_observer;
+
+// clang-format off
+Status cuda_device_count(int *count) { return absent(); }
+Status cuda_device(int ordinal, Device **device) { return absent(); }
+Status cuda_described_device(const char *arch, Device **device) { return absent(); }
+Status cuda_enter(Device *device) { return absent(); }
+Status cuda_health(Device *device, Health *health) { return absent(); }
+Status cuda_gate_close(Device *device) { return absent(); }
+void cuda_gate_open(Device *device) {}
+bool cuda_gate_held(Device *device) { return false; }
+Status cuda_measure_clock(Device *device, double *megahertz) { return absent(); }
+Status cuda_pin(Device *gpu, Storage *storage) { return absent(); }
+Status cuda_unpin(Storage *storage) { return absent(); }
+Status cuda_create_pinned(Device *gpu, int64_t bytes, Storage **storage) { return absent(); }
+Status cuda_map(Device *gpu, Storage *pinned, Storage **mapped) { return absent(); }
+Status kernel_builtin(Device *device, const char *file, const char *name, Kernel **kernel) { return absent(); }
+Status kernel_load(Kernel *kernel) { return absent(); }
+Status kernel_launch(Kernel *kernel, Geometry geometry, void **arguments) { return absent(); }
+// clang-format on
+
+// NOLINTEND(readability-non-const-parameter)

@@ -1,0 +1,83 @@
+/* The state of one GPU, and the DeviceCalls that the files of this room supply. Private to the room. */
+#pragma once
+
+#include "cuda/device.h"
+#include "cuda/driver.h"
+
+typedef struct {
+    CUdeviceptr *blocks;
+    int count, capacity;
+} BlockList;
+
+/* Freed blocks of one small size, kept for the next allocation of that size. */
+typedef struct {
+    int64_t bytes;
+    BlockList list;
+} Shelf;
+
+enum { SHELF_BITS = 6, SHELF_COUNT = 1 << SHELF_BITS };
+
+typedef struct {
+    Device device; /* first, so that the two pointers convert */
+    CUdevice handle;
+    CUcontext context;
+    const char *fault; /* what killed the context, if anything has */
+
+    CUmemoryPool pool;
+    Shelf shelves[SHELF_COUNT];
+    int64_t shelved_bytes;
+    BlockList deferred; /* freed while other streams may be using them */
+    int64_t deferred_bytes;
+
+    int stream_count; /* besides the default one */
+    CUstream capture_stream;
+    Stream *stream_before_capture;
+
+    void *filler; /* what evicts L2 */
+    struct Gate *gate;
+    bool gate_closed, waited_at_gate;
+} Gpu;
+
+static inline Gpu *gpu_of(Device *device) {
+    return (Gpu *)device;
+}
+
+static inline CUstream stream_of(const Device *device) {
+    return (CUstream)device->stream;
+}
+
+static inline void *pointer_of(CUdeviceptr address) {
+    return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr): the driver's addresses are integers
+}
+
+/* Marks the current device as dead, and fails with the error that it gives from now on. */
+Status cuda_mark_dead(const char *fault);
+
+/* cuda_enter for a call that will wait for the GPU: a closed timing gate would make that wait for its time-out. */
+Status cuda_enter_to_wait(Device *device);
+
+Status cuda_sync(Device *device);
+
+Status cuda_open_pool(Gpu *gpu);
+Status cuda_allocate(Device *device, int64_t bytes, void **data);
+void cuda_release(Device *device, void *data, int64_t bytes);
+void cuda_release_deferred(Gpu *gpu);
+Status cuda_free_memory(Device *device, int64_t *bytes);
+Status cuda_copy(Device *device, void *to, const void *from, int64_t bytes, bool wait);
+
+Status cuda_stream_create(Device *device, Stream **stream);
+void cuda_stream_destroy(Device *device, Stream *stream);
+Status cuda_stream_sync(Device *device, Stream *stream);
+Status cuda_stream_wait(Device *device, Stream *stream, Event *event);
+Status cuda_event_create(Device *device, Event **event);
+void cuda_event_destroy(Device *device, Event *event);
+Status cuda_event_record(Device *device, Event *event, Stream *stream);
+Status cuda_event_sync(Device *device, Event *event);
+Status cuda_event_elapsed(Device *device, Event *start, Event *stop, double *seconds);
+
+Status cuda_capture_begin(Device *device);
+Status cuda_capture_end(Device *device, Capture **capture);
+Status cuda_capture_launch(Device *device, Capture *capture);
+void cuda_capture_destroy(Device *device, Capture *capture);
+
+Status cuda_evict_cache(Device *device);

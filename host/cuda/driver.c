@@ -1,0 +1,51 @@
+#include "cuda/driver.h"
+
+#include "cuda/context.h"
+
+#include <stdio.h>
+
+Driver driver;
+
+#define SYMBOL(name) LIBRARY_SYMBOL(Driver, name)
+static const LibrarySymbol symbols[] = {DRIVER_FUNCTIONS(SYMBOL){NULL, 0}};
+
+Library driver_library = {.name = "driver", .file = "libcuda.so.1", .symbols = symbols, .table = &driver};
+
+static const char *describe(CUresult result) {
+    const char *text = NULL;
+    return driver.cuGetErrorString(result, &text) == CUDA_SUCCESS && text ? text : "unknown error";
+}
+
+Status driver_open(void) {
+    if (driver_library.version[0]) return STATUS_OK;
+    if (library_open(&driver_library) != STATUS_OK)
+        return fail(STATUS_UNAVAILABLE, "the NVIDIA %s", status_message());
+    CUresult result = driver.cuInit(0);
+    if (result != CUDA_SUCCESS) return fail(STATUS_UNAVAILABLE, "CUDA cannot start: %s", describe(result));
+    int version = 0;
+    TRY(DRIVER(cuDriverGetVersion, &version));
+    snprintf(driver_library.version, sizeof driver_library.version, "%d.%d", version / 1000, version % 1000 / 10);
+    return STATUS_OK;
+}
+
+static bool kills_context(CUresult result) {
+    switch (result) {
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_ECC_UNCORRECTABLE:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_MISALIGNED_ADDRESS: return true;
+    default: return false;
+    }
+}
+
+Status driver_failure(CUresult result, const char *call) {
+    if (kills_context(result)) return cuda_mark_dead(describe(result));
+    Status status = result == CUDA_ERROR_OUT_OF_MEMORY ? STATUS_NO_MEMORY : STATUS_FAILED;
+    return fail(status, "%s failed: %s", call, describe(result));
+}

@@ -1,0 +1,75 @@
+/* The CUDA driver as one table of functions. Only this room calls it; a test may fill it with a fake. */
+#pragma once
+
+#include "core/library.h"
+
+#include <cuda.h>
+
+#define DRIVER_FUNCTIONS(X)          \
+    X(cuCtxSetCurrent)               \
+    X(cuCtxSynchronize)              \
+    X(cuDeviceGet)                   \
+    X(cuDeviceGetAttribute)          \
+    X(cuDeviceGetCount)              \
+    X(cuDeviceGetDefaultMemPool)     \
+    X(cuDeviceGetName)               \
+    X(cuDeviceGetPCIBusId)           \
+    X(cuDevicePrimaryCtxRetain)      \
+    X(cuDeviceTotalMem)              \
+    X(cuDriverGetVersion)            \
+    X(cuEventCreate)                 \
+    X(cuEventDestroy)                \
+    X(cuEventElapsedTime)            \
+    X(cuEventRecord)                 \
+    X(cuEventSynchronize)            \
+    X(cuFuncSetAttribute)            \
+    X(cuGetErrorString)              \
+    X(cuGraphDestroy)                \
+    X(cuGraphExecDestroy)            \
+    X(cuGraphInstantiate)            \
+    X(cuGraphLaunch)                 \
+    X(cuInit)                        \
+    X(cuLaunchKernel)                \
+    X(cuLaunchKernelEx)              \
+    X(cuMemAllocAsync)               \
+    X(cuMemFreeAsync)                \
+    X(cuMemFreeHost)                 \
+    X(cuMemGetInfo)                  \
+    X(cuMemHostAlloc)                \
+    X(cuMemHostGetDevicePointer)     \
+    X(cuMemHostRegister)             \
+    X(cuMemHostUnregister)           \
+    X(cuMemPoolGetAttribute)         \
+    X(cuMemPoolSetAttribute)         \
+    X(cuMemPoolTrimTo)               \
+    X(cuMemcpyAsync)                 \
+    X(cuModuleGetFunction)           \
+    X(cuModuleLoadData)              \
+    X(cuModuleUnload)                \
+    X(cuStreamBeginCapture)          \
+    X(cuStreamCreate)                \
+    X(cuStreamDestroy)               \
+    X(cuStreamEndCapture)            \
+    X(cuStreamSynchronize)           \
+    X(cuStreamWaitEvent)
+
+typedef struct {
+    DRIVER_FUNCTIONS(LIBRARY_POINTER)
+} Driver;
+
+extern Driver driver;
+extern Library driver_library;
+
+/* Opens and initialises the driver on first use. */
+Status driver_open(void);
+
+/* The status of a call that failed. An error that kills the context is a STATUS_FAULT, and marks the current
+ * device as dead. */
+Status driver_failure(CUresult result, const char *call);
+
+static inline Status driver_status(CUresult result, const char *call) {
+    return result == CUDA_SUCCESS ? STATUS_OK : driver_failure(result, call);
+}
+
+/* TRY(DRIVER(cuInit, 0)); */
+#define DRIVER(function, ...) driver_status(driver.function(__VA_ARGS__), #function)

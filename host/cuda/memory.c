@@ -1,0 +1,131 @@
+/* Device memory, from the driver's stream-ordered pool.
+ *
+ * Blocks go back to the pool on the default stream, which waits for every other one: so a free is safe whichever
+ * streams used the block. That wait would also end the streams' overlap, so while there are other streams, frees
+ * are deferred and made in batches. While there are none, small blocks wait on shelves for the next tensor of
+ * their size, which saves a small op two of its three driver calls. */
+#include "cuda/context.h"
+
+#include <stdlib.h>
+
+enum {
+    MAX_SHELVED_BLOCK = 256 << 10,
+    MAX_SHELVED_BYTES = 64 << 20,
+    MAX_DEFERRED_BYTES = 1 << 30,
+    MAX_DEFERRED_BLOCKS = 4096,
+};
+
+static bool list_push(BlockList *list, CUdeviceptr block) {
+    if (list->count == list->capacity) {
+        int capacity = 2 * list->capacity + 16;
+        CUdeviceptr *blocks = realloc(list->blocks, capacity * sizeof *blocks);
+        if (!blocks) return false;
+        list->blocks = blocks;
+        list->capacity = capacity;
+    }
+    list->blocks[list->count++] = block;
+    return true;
+}
+
+static void list_free_blocks(BlockList *list) {
+    while (list->count > 0) driver.cuMemFreeAsync(list->blocks[--list->count], NULL);
+}
+
+static Shelf *shelf_for(Gpu *gpu, int64_t bytes) {
+    return &gpu->shelves[(uint64_t)bytes * 0x9e3779b97f4a7c15U >> (64 - SHELF_BITS)];
+}
+
+static void clear_shelf(Gpu *gpu, Shelf *shelf) {
+    gpu->shelved_bytes -= shelf->bytes * shelf->list.count;
+    list_free_blocks(&shelf->list);
+}
+
+static void clear_shelves(Gpu *gpu) {
+    for (int i = 0; i < SHELF_COUNT; i++) clear_shelf(gpu, &gpu->shelves[i]);
+}
+
+static bool shelve(Gpu *gpu, CUdeviceptr block, int64_t bytes) {
+    if (bytes > MAX_SHELVED_BLOCK) return false;
+    Shelf *shelf = shelf_for(gpu, bytes);
+    if (shelf->bytes != bytes) clear_shelf(gpu, shelf);
+    if (gpu->shelved_bytes + bytes > MAX_SHELVED_BYTES) clear_shelves(gpu);
+    shelf->bytes = bytes;
+    if (!list_push(&shelf->list, block)) return false;
+    gpu->shelved_bytes += bytes;
+    return true;
+}
+
+void cuda_release_deferred(Gpu *gpu) {
+    list_free_blocks(&gpu->deferred);
+    gpu->deferred_bytes = 0;
+}
+
+static bool defer(Gpu *gpu, CUdeviceptr block, int64_t bytes) {
+    gpu->deferred_bytes += bytes;
+    if (gpu->deferred_bytes <= MAX_DEFERRED_BYTES && gpu->deferred.count < MAX_DEFERRED_BLOCKS)
+        return list_push(&gpu->deferred, block);
+    cuda_release_deferred(gpu);
+    return false;
+}
+
+void cuda_release(Device *device, void *data, int64_t bytes) {
+    Gpu *gpu = gpu_of(device);
+    CUdeviceptr block = (CUdeviceptr)data;
+    if (gpu->fault || cuda_enter(device) != STATUS_OK) return; /* the memory went with the context */
+    bool kept = gpu->stream_count > 0 ? defer(gpu, block, bytes) : shelve(gpu, block, bytes);
+    if (!kept) driver.cuMemFreeAsync(block, NULL);
+}
+
+/* Returns to the system all that is not in use. */
+static Status trim(Gpu *gpu) {
+    clear_shelves(gpu);
+    cuda_release_deferred(gpu);
+    TRY(cuda_stream_sync(&gpu->device, NULL));
+    return DRIVER(cuMemPoolTrimTo, gpu->pool, 0);
+}
+
+Status cuda_allocate(Device *device, int64_t bytes, void **data) {
+    TRY(cuda_enter(device));
+    Gpu *gpu = gpu_of(device);
+    Shelf *shelf = shelf_for(gpu, bytes);
+    CUdeviceptr block = 0;
+    if (shelf->bytes == bytes && shelf->list.count > 0) {
+        block = shelf->list.blocks[--shelf->list.count];
+        gpu->shelved_bytes -= bytes;
+    } else {
+        /* What is allocated during a capture must outlive each launch of the graph, so it stays out of it. */
+        CUstream stream = device->recording ? NULL : stream_of(device);
+        Status status = DRIVER(cuMemAllocAsync, &block, bytes, stream);
+        if (status == STATUS_NO_MEMORY) {
+            TRY(trim(gpu));
+            status = DRIVER(cuMemAllocAsync, &block, bytes, stream);
+        }
+        TRY(status);
+    }
+    *data = pointer_of(block);
+    return STATUS_OK;
+}
+
+Status cuda_free_memory(Device *device, int64_t *bytes) {
+    TRY(cuda_enter(device));
+    Gpu *gpu = gpu_of(device);
+    size_t unreserved = 0, total = 0;
+    cuuint64_t reserved = 0, used = 0;
+    TRY(DRIVER(cuMemGetInfo, &unreserved, &total));
+    TRY(DRIVER(cuMemPoolGetAttribute, gpu->pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &reserved));
+    TRY(DRIVER(cuMemPoolGetAttribute, gpu->pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &used));
+    *bytes = (int64_t)(unreserved + reserved - used) + gpu->shelved_bytes + gpu->deferred_bytes;
+    return STATUS_OK;
+}
+
+Status cuda_open_pool(Gpu *gpu) {
+    cuuint64_t keep_everything = UINT64_MAX; /* or else each sync would hand the pool's memory back */
+    TRY(DRIVER(cuDeviceGetDefaultMemPool, &gpu->pool, gpu->handle));
+    return DRIVER(cuMemPoolSetAttribute, gpu->pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_everything);
+}
+
+Status cuda_copy(Device *device, void *to, const void *from, int64_t bytes, bool wait) {
+    TRY(wait ? cuda_enter_to_wait(device) : cuda_enter(device));
+    TRY(DRIVER(cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, bytes, stream_of(device)));
+    return wait ? DRIVER(cuStreamSynchronize, stream_of(device)) : STATUS_OK;
+}

@@ -1,0 +1,70 @@
+#include "ops/graph.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct Step {
+    Step *next;
+    Choice choice;
+    max_align_t problem[];
+};
+
+static int compare_addresses(const void *a, const void *b) {
+    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+}
+
+Status graph_hold(Graph *graph, Storage *storage) {
+    if (tfind(storage, &graph->held, compare_addresses)) return STATUS_OK;
+    if (!tsearch(storage, &graph->held, compare_addresses)) return fail(STATUS_NO_MEMORY, "out of host memory");
+    storage_hold(storage);
+    return STATUS_OK;
+}
+
+Status graph_add_step(Graph *graph, const Choice *choice, const void *problem, size_t problem_size) {
+    Step *step = calloc(1, sizeof *step + problem_size);
+    if (!step) return fail(STATUS_NO_MEMORY, "out of host memory");
+    step->choice = *choice;
+    memcpy(step->problem, problem, problem_size);
+    *(graph->last_step ? &graph->last_step->next : &graph->first_step) = step;
+    graph->last_step = step;
+    return STATUS_OK;
+}
+
+Status graph_begin(Graph *graph, Device *device) {
+    if (device->recording) return fail(STATUS_INVALID, "a graph is being recorded already");
+    if (device->calls->capture_begin) TRY(device->calls->capture_begin(device));
+    graph->device = device;
+    device->recording = graph;
+    return STATUS_OK;
+}
+
+Status graph_end(Graph *graph) {
+    Device *device = graph->device;
+    device->recording = NULL;
+    return device->calls->capture_end ? device->calls->capture_end(device, &graph->capture) : STATUS_OK;
+}
+
+Status graph_launch(const Graph *graph) {
+    Device *device = graph->device;
+    if (device->recording) return fail(STATUS_INVALID, "cannot launch a graph while one is being recorded");
+    if (graph->capture) return device->calls->capture_launch(device, graph->capture);
+    for (const Step *step = graph->first_step; step; step = step->next)
+        TRY(op_execute(&step->choice, device, step->problem));
+    return STATUS_OK;
+}
+
+static void unhold(void *storage) {
+    storage_unhold(storage);
+}
+
+void graph_release(Graph *graph) {
+    if (graph->capture) graph->device->calls->capture_destroy(graph->device, graph->capture);
+    tdestroy(graph->held, unhold);
+    while (graph->first_step) {
+        Step *step = graph->first_step;
+        graph->first_step = step->next;
+        free(step);
+    }
+    *graph = (Graph){0};
+}

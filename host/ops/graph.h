@@ -1,0 +1,24 @@
+/* Work recorded once and launched many times. On a GPU it is a CUDA graph; on the CPU, a list of problems.
+ * Either way it holds every storage that it uses, even one that a script has since freed. */
+#pragma once
+
+#include "ops/op.h"
+
+typedef struct Step Step;
+
+typedef struct Graph {
+    Device *device; /* NULL before graph_begin and after graph_release */
+    void *held;     /* a search tree of storages */
+    Capture *capture;
+    Step *first_step, *last_step;
+} Graph;
+
+/* Between these two, ops on the device go into the graph, which starts zeroed, and do not run. */
+Status graph_begin(Graph *graph, Device *device);
+Status graph_end(Graph *graph);
+
+Status graph_launch(const Graph *graph);
+void graph_release(Graph *graph); /* repeatable */
+
+Status graph_hold(Graph *graph, Storage *storage);
+Status graph_add_step(Graph *graph, const Choice *choice, const void *problem, size_t problem_size);

@@ -1,0 +1,103 @@
+#include "core/view.h"
+#include "ops/map/problem.h"
+
+const MapInfo map_infos[MAP_FUNCTION_COUNT] = {
+    [MAP_COPY] = {"Copy", 1, YIELDS_SAME, true},
+    [MAP_NEG] = {"Neg", 1, YIELDS_SAME, false},
+    [MAP_ABS] = {"Abs", 1, YIELDS_SAME, true},
+    [MAP_EXP] = {"Exp", 1, YIELDS_REAL, true},
+    [MAP_LOG] = {"Log", 1, YIELDS_REAL, true},
+    [MAP_SQRT] = {"Sqrt", 1, YIELDS_REAL, true},
+    [MAP_TANH] = {"Tanh", 1, YIELDS_REAL, true},
+    [MAP_ISNAN] = {"IsNan", 1, YIELDS_BOOL, true},
+    [MAP_ISFINITE] = {"IsFinite", 1, YIELDS_BOOL, true},
+    [MAP_ADD] = {"Add", 2, YIELDS_SAME, true},
+    [MAP_SUB] = {"Sub", 2, YIELDS_SAME, false},
+    [MAP_MUL] = {"Mul", 2, YIELDS_SAME, true},
+    [MAP_DIV] = {"Div", 2, YIELDS_REAL, true},
+    [MAP_FLOOR_DIV] = {"FloorDiv", 2, YIELDS_SAME, false},
+    [MAP_MOD] = {"Mod", 2, YIELDS_SAME, false},
+    [MAP_POW] = {"Pow", 2, YIELDS_SAME, false},
+    [MAP_MINIMUM] = {"Minimum", 2, YIELDS_SAME, true},
+    [MAP_MAXIMUM] = {"Maximum", 2, YIELDS_SAME, true},
+    [MAP_EQ] = {"Eq", 2, YIELDS_BOOL, true},
+    [MAP_NE] = {"Ne", 2, YIELDS_BOOL, true},
+    [MAP_LT] = {"Lt", 2, YIELDS_BOOL, true},
+    [MAP_LE] = {"Le", 2, YIELDS_BOOL, true},
+    [MAP_GT] = {"Gt", 2, YIELDS_BOOL, true},
+    [MAP_GE] = {"Ge", 2, YIELDS_BOOL, true},
+    [MAP_CLAMP] = {"Clamp", 3, YIELDS_SAME, true},
+    [MAP_WHERE] = {"Where", 3, YIELDS_SAME, true},
+};
+
+const char *const map_input_names[MAP_MAX_INPUTS] = {"the first operand", "the second operand", "the third operand"};
+
+static const Op map_op = {
+    .name = "map", .impls = (const Impl *const[]){&map_cuda, &map_cpu, NULL}, .problem_size = sizeof(MapProblem)};
+
+DType map_working_dtype(MapFunction function, DType dtype) {
+    return map_infos[function].yields == YIELDS_REAL && !dtype_is_float(dtype) ? DTYPE_F64 : dtype;
+}
+
+DType map_result_dtype(MapFunction function, DType working) {
+    return map_infos[function].yields == YIELDS_BOOL ? DTYPE_BOOL : working;
+}
+
+static Status check_dtypes(MapProblem *problem, const MapInput *inputs) {
+    const MapInfo *info = &map_infos[problem->function];
+    bool masked = problem->function == MAP_WHERE;
+    if (masked && (!inputs[0].tensor || inputs[0].tensor->dtype != DTYPE_BOOL))
+        return fail(STATUS_INVALID, "the mask must be a bool tensor, such as t:gt(0) gives");
+    const Tensor *first = NULL;
+    for (int i = masked; i < info->arity; i++) {
+        const Tensor *tensor = inputs[i].tensor;
+        if (!first) first = tensor;
+        if (tensor && tensor->dtype != first->dtype)
+            return fail(STATUS_INVALID, "the tensors are %s and %s, and must share a dtype: cast one with :to",
+                        dtype_name(first->dtype), dtype_name(tensor->dtype));
+    }
+    problem->input = first ? first->dtype : problem->working;
+    if (problem->working == DTYPE_BOOL && !info->takes_bool)
+        return fail(STATUS_INVALID, "bool tensors have no such arithmetic: cast with :to");
+    return STATUS_OK;
+}
+
+/* A plain copy moves bits, so a NaN keeps its payload and all dtypes of one size share a kernel. */
+static void copy_as_bits(MapProblem *problem) {
+    DType dtype = problem->operands[0].dtype, bits = dtype_bits(dtype);
+    if (problem->function != MAP_COPY || problem->input != dtype || problem->working != dtype) return;
+    problem->constants[1].u = value_bits(problem->constants[1], dtype);
+    problem->operands[0].dtype = problem->operands[1].dtype = problem->input = problem->working = bits;
+}
+
+Status op_map(MapFunction function, DType working, const Tensor *out, const MapInput *inputs) {
+    Device *device = tensor_device(out);
+    MapProblem problem = {.function = function, .working = working, .operands = {*out}};
+    TRY(check_dtypes(&problem, inputs));
+    TRY(op_output(device, out, "the tensor"));
+
+    Tensor *tensors[1 + MAP_MAX_INPUTS] = {&problem.operands[0]};
+    int count = 1;
+    for (int i = 0; i < map_infos[function].arity; i++) {
+        problem.constants[1 + i] = inputs[i].constant;
+        if (!inputs[i].tensor) continue;
+        TRY(op_input(device, inputs[i].tensor, map_input_names[i]));
+        problem.operands[1 + i] = *inputs[i].tensor;
+        tensors[count] = &problem.operands[1 + i];
+        TRY(view_expand(tensors[count++], out->shape));
+    }
+    if (tensor_count(out) == 0) return STATUS_OK;
+    views_simplify(tensors, count);
+    copy_as_bits(&problem);
+    return op_run(&map_op, NULL, device, &problem);
+}
+
+Status op_fill(const Tensor *out, Value value) {
+    return op_map(MAP_COPY, out->dtype, out, &(MapInput){.constant = value});
+}
+
+Status op_poison(const Tensor *out) {
+    Tensor bits = *out;
+    bits.dtype = dtype_bits(out->dtype);
+    return op_fill(&bits, (Value){.u = dtype_is_float(out->dtype) ? UINT64_MAX : 0xa5a5a5a5a5a5a5a5U});
+}

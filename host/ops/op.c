@@ -1,0 +1,85 @@
+#include "ops/op.h"
+
+#include "ops/graph.h"
+
+Choice choice_of(const Impl *impl) {
+    Choice choice = {.impl = impl};
+    for (int i = 0; impl->params && impl->params[i].name; i++) choice.params[i] = impl->params[i].preset;
+    return choice;
+}
+
+Status op_input(Device *device, const Tensor *tensor, const char *name) {
+    if (tensor->storage->freed) return fail(STATUS_INVALID, "%s has been freed", name);
+    const Device *own = tensor_device(tensor);
+    if (own != device)
+        return fail(STATUS_INVALID, "%s is on %s%s, and the other operands are on %s%s", name,
+                    own->described ? "a described " : "", own->label, device->described ? "a described " : "",
+                    device->label);
+    return device->recording ? graph_hold(device->recording, tensor->storage) : STATUS_OK;
+}
+
+Status op_output(Device *device, const Tensor *tensor, const char *name) {
+    if (tensor_repeats_elements(tensor))
+        return fail(STATUS_INVALID, "%s is an expanded view, whose elements overlap, so it cannot be written", name);
+    return op_input(device, tensor, name);
+}
+
+Status op_expect(const Tensor *out, Shape shape, DType dtype) {
+    if (!shape_equal(out->shape, shape))
+        return fail(STATUS_INVALID, "out is %s, and the result is %s", shape_text(out->shape).text,
+                    shape_text(shape).text);
+    if (out->dtype != dtype)
+        return fail(STATUS_INVALID, "out is %s, and the result is %s", dtype_name(out->dtype), dtype_name(dtype));
+    return STATUS_OK;
+}
+
+Status op_apart(const Tensor *out, const Tensor *input, const char *name) {
+    return tensors_overlap(out, input) ? fail(STATUS_INVALID, "out overlaps %s", name) : STATUS_OK;
+}
+
+Status context_tensor(Context *context, Shape shape, DType dtype, Tensor *tensor) {
+    if (context->workspace_count == MAX_WORKSPACES) return fail(STATUS_FAILED, "an op took too many workspaces");
+    TRY(tensor_create(tensor, shape, dtype, context->device));
+    context->workspaces[context->workspace_count++] = tensor->storage;
+    return op_input(context->device, tensor, "workspace");
+}
+
+Status context_workspace(Context *context, int64_t bytes, void **data) {
+    Tensor tensor;
+    TRY(context_tensor(context, (Shape){1, {bytes}}, DTYPE_U8, &tensor));
+    *data = tensor_data(&tensor);
+    return STATUS_OK;
+}
+
+Status op_execute(const Choice *choice, Device *device, const void *problem) {
+    Context context = {.device = device, .params = choice->params};
+    Status status = choice->impl->run(&context, problem);
+    for (int i = 0; i < context.workspace_count; i++) storage_release(context.workspaces[i]);
+    return status;
+}
+
+static Status run_choice(const Op *op, const Choice *choice, Device *device, const void *problem) {
+    const Impl *impl = choice->impl;
+    if (!(impl->devices & device->kind)) return fail(STATUS_UNSUPPORTED, "%s does not run on %s", impl->name, device->label);
+    if (impl->supports) TRY(impl->supports(problem, choice->params, &device->info));
+    if (impl->vendor && device->described) return STATUS_OK;
+    if (device->recording && device->kind == DEVICE_CPU) {
+        if (impl->open) TRY(impl->open());
+        return graph_add_step(device->recording, choice, problem, op->problem_size);
+    }
+    return op_execute(choice, device, problem);
+}
+
+Status op_run(const Op *op, const Choice *choice, Device *device, const void *problem) {
+    if (choice && choice->impl) return run_choice(op, choice, device, problem);
+    const Impl *const *candidates = op->preference ? op->preference(problem, &device->info) : op->impls;
+    bool tried = false;
+    Status status = STATUS_UNSUPPORTED;
+    for (; *candidates && (status == STATUS_UNSUPPORTED || status == STATUS_UNAVAILABLE); candidates++) {
+        if (!((*candidates)->devices & device->kind)) continue;
+        Choice candidate = choice_of(*candidates);
+        status = run_choice(op, &candidate, device, problem);
+        tried = true;
+    }
+    return tried ? status : fail(STATUS_UNSUPPORTED, "%s has no implementation for %s", op->name, device->label);
+}

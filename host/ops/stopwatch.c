@@ -1,0 +1,44 @@
+#include "ops/stopwatch.h"
+
+#include "cpu/cpu.h"
+#include "cuda/timing.h"
+
+Status stopwatch_start(Stopwatch *watch, Device *device, StopwatchOptions options) {
+    if (device->described) return fail(STATUS_INVALID, "nothing runs on a described GPU, so nothing can be timed");
+    TRY(device_may_wait(device));
+    options.gate = options.gate && !options.wall && device->kind == DEVICE_CUDA;
+    *watch = (Stopwatch){.device = device, .options = options};
+    const DeviceCalls *calls = device->calls;
+    TRY(calls->event_create(device, &watch->start));
+    TRY(calls->event_create(device, &watch->stop));
+    if (options.flush) TRY(calls->evict_cache(device));
+    if (options.gate) TRY(cuda_gate_close(device));
+    if (!options.wall) return calls->event_record(device, watch->start, NULL);
+    TRY(calls->sync(device));
+    watch->started = cpu_clock();
+    return STATUS_OK;
+}
+
+Status stopwatch_stop(Stopwatch *watch, Sample *sample) {
+    Device *device = watch->device;
+    *sample = (Sample){0};
+    if (watch->options.wall) {
+        TRY(device->calls->sync(device));
+        sample->seconds = cpu_clock() - watch->started;
+    } else {
+        TRY(device->calls->event_record(device, watch->stop, NULL));
+    }
+    if (watch->options.gate) cuda_gate_open(device);
+    if (device->kind == DEVICE_CUDA) TRY(cuda_measure_clock(device, &sample->megahertz));
+    sample->synchronised = watch->options.gate && !cuda_gate_held(device);
+    if (watch->options.wall) return STATUS_OK;
+    return device->calls->event_elapsed(device, watch->start, watch->stop, &sample->seconds);
+}
+
+void stopwatch_release(Stopwatch *watch) {
+    Device *device = watch->device;
+    if (watch->options.gate) cuda_gate_open(device);
+    if (watch->start) device->calls->event_destroy(device, watch->start);
+    if (watch->stop) device->calls->event_destroy(device, watch->stop);
+    *watch = (Stopwatch){0};
+}
