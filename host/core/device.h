@@ -4,6 +4,7 @@
 #include "core/status.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* Bits, so that an implementation can name both. */
@@ -64,7 +65,7 @@ typedef struct {
 struct Device {
     DeviceKind kind;
     int ordinal;
-    char label[16]; /* "cpu", "cuda:0" */
+    char label[20]; /* "cpu", "cuda:0" */
     bool described; /* a GPU on paper: kernels are planned and compiled for it, and nothing runs */
     DeviceInfo info;
     const DeviceCalls *calls;

@@ -5,6 +5,8 @@
 ---       flops = {type = "number", min = 0},
 ---     }
 ---     local opts = options.check("bench", given, RULES)
+local native = require "gpu.native"
+
 local options = {}
 
 ---@class gpu.options.Rule
@@ -16,43 +18,16 @@ local options = {}
 ---@field default? any
 ---@field required? boolean
 
--- Every module of the library has a chunk name that starts like this one's.
-local LIBRARY = debug.getinfo(1, "S").source:match("^(.*)options")
-local LONGEST_QUOTE = 60 -- bytes
-
---- The nearest line outside the library, which is the user's call, as "script.lua:12: ". Empty if none.
----@return string
-function options.caller_position()
-  for level = 2, math.maxinteger do
-    local frame = debug.getinfo(level, "Sl")
-    if not frame then
-      break
-    elseif frame.currentline > 0 and frame.source:sub(1, #LIBRARY) ~= LIBRARY then
-      return ("%s:%d: "):format(frame.short_src, frame.currentline)
-    end
-  end
-  return ""
-end
+-- The native functions word their errors with these same three.
+options.caller_position = native.caller_position
+options.describe = native.describe
+options.suggest = native.suggest
 
 --- Raises a formatted error that points at the user's call.
 ---@param message string a format for `string.format`
 ---@param ... any
 function options.fail(message, ...)
   error(options.caller_position() .. message:format(...), 0)
-end
-
---- A value as an error message shows it: 3, 'text', nil, a table.
----@param value any
----@return string
-function options.describe(value)
-  local kind = type(value)
-  if kind == "string" then
-    return #value <= LONGEST_QUOTE and "'" .. value .. "'" or ("a string of %d bytes"):format(#value)
-  elseif kind == "nil" or kind == "number" or kind == "boolean" then
-    return tostring(value)
-  end
-  local metatable = getmetatable(value)
-  return "a " .. (type(metatable) == "table" and metatable.__name or kind)
 end
 
 --- The keys of a table, sorted as text.
@@ -69,53 +44,12 @@ function options.sorted_keys(map)
   return keys
 end
 
---- The insertions, deletions, substitutions and swaps of neighbours that turn `a` into `b`.
-local function edit_distance(a, b)
-  local older, previous = {}, {}
-  for j = 0, #b do
-    previous[j] = j
-  end
-  for i = 1, #a do
-    local row = {[0] = i}
-    for j = 1, #b do
-      local change = a:byte(i) == b:byte(j) and 0 or 1
-      row[j] = math.min(previous[j] + 1, row[j - 1] + 1, previous[j - 1] + change)
-      if i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j) then
-        row[j] = math.min(row[j], older[j - 2] + 1)
-      end
-    end
-    older, previous = previous, row
-  end
-  return previous[#b]
-end
-
---- What to append to an error about an unknown name: the nearest known one, or else all of them.
----@param name any
----@param known any[]
----@return string hint such as " (did you mean 'mode'?)"; empty when nothing is known
-function options.suggest(name, known)
-  local text = tostring(name):lower():sub(1, LONGEST_QUOTE)
-  local nearest, least = nil, math.max(2, #text // 3) + 1
-  local shown = {}
-  for i, candidate in ipairs(known) do
-    local distance = edit_distance(text, tostring(candidate):lower())
-    if distance < least and distance < #text then
-      nearest, least = candidate, distance
-    end
-    shown[i] = tostring(candidate)
-  end
-  if nearest then
-    return (" (did you mean %s?)"):format(options.describe(nearest))
-  end
-  return #shown > 0 and (" (known: %s)"):format(table.concat(shown, ", ")) or ""
-end
-
 --- Whether `value` has one of the types, and the value as that type: 2^20 becomes an integer.
 local function convert(value, types)
   for name in types:gmatch("[^|]+") do
     if name == "integer" and type(value) == "number" and math.tointeger(value) then
       return true, math.tointeger(value)
-    elseif name == type(value) or (name == "tensor" and options.describe(value) == "a gpu.Tensor") then
+    elseif name == type(value) or (name == "tensor" and native.is_tensor(value)) then
       return true, value
     end
   end

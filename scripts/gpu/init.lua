@@ -1,0 +1,59 @@
+--- The `gpu` table: the public part of the native module, and the library's Lua half.
+local check = require "gpu.check"
+local native = require "gpu.native"
+
+native.tensor_metatable.__tostring = require "gpu.print"
+
+---@class gpu
+local gpu = {
+  -- Tensors
+  arange = native.arange,
+  dtype_info = native.dtype_info,
+  dtypes = native.dtypes,
+  empty = native.empty,
+  eye = native.eye,
+  full = native.full,
+  is_tensor = native.is_tensor,
+  ones = native.ones,
+  tensor = native.tensor,
+  where = native.where,
+  zeros = native.zeros,
+
+  -- Ops
+
+  -- Implementations
+  impl = native.impl,
+  impls = native.impls,
+  launches = native.launches,
+  plan = native.plan,
+  use = native.use,
+
+  -- The device
+  device = native.device,
+  device_count = native.device_count,
+  event = native.event,
+  flush_l2 = native.flush_l2,
+  graph = native.graph,
+  info = require "gpu.info",
+  memory = native.memory,
+  stream = native.stream,
+  sync = native.sync,
+
+  -- Checking
+  approx = check.approx,
+  assert_close = check.assert_close,
+  check = check.check,
+  reference = require "gpu.reference",
+
+  -- Timing and sweeps
+  bench = require "gpu.bench",
+  clock = native.clock,
+  race = require "gpu.race",
+  sweep = require "gpu.sweep",
+
+  -- Scripts and tests
+  args = require "gpu.args",
+  assert_error = require "gpu.test.assert_error",
+}
+
+return gpu
