@@ -16,7 +16,8 @@ int function_variant(lua_State *L) {
 }
 
 void register_functions(lua_State *L, const luaL_Reg *functions) {
-    for (; functions->name; functions++) register_variant(L, functions->name, functions->func, 0);
+    for (; functions->name; functions++)
+        register_variant(L, functions->name, functions->func, 0);
 }
 
 void register_type(lua_State *L, const char *type, const luaL_Reg *methods) {
@@ -44,14 +45,16 @@ int64_t check_integer(lua_State *L, int index, const char *what) {
     int64_t value = lua_type(L, index) == LUA_TNUMBER ? lua_tointegerx(L, index, &whole) : 0;
     if (!whole) {
         bool too_large = lua_type(L, index) == LUA_TNUMBER && fabs(lua_tonumber(L, index)) >= 0x1p63;
-        raise_expected(L, index, what, too_large ? "an integer that does not overflow 64 bits" : "an integer");
+        raise_expected(L, index, what,
+                       too_large ? "an integer that does not overflow 64 bits" : "an integer");
     }
     return value;
 }
 
 int64_t check_integer_in(lua_State *L, int index, const char *what, int64_t min, int64_t max) {
     int64_t value = check_integer(L, index, what);
-    if (value < min && max == INT64_MAX) raise_error(L, "%s must be at least %" PRId64 ", got %" PRId64, what, min, value);
+    if (value < min && max == INT64_MAX)
+        raise_error(L, "%s must be at least %" PRId64 ", got %" PRId64, what, min, value);
     if (value < min || value > max)
         raise_error(L, "%s must be from %" PRId64 " to %" PRId64 ", got %" PRId64, what, min, max, value);
     return value;
@@ -102,18 +105,22 @@ int64_t check_list(lua_State *L, int index, const char *what) {
             raise_error(L, "%s must be a list, but it has the key %s", what, push_description(L, -1));
         if (lua_tointeger(L, -1) > last) last = lua_tointeger(L, -1);
     }
-    if (last != count) raise_error(L, "%s must be a list with no gaps, but an item before number %" PRId64 " is nil", what, last);
+    if (last != count)
+        raise_error(L, "%s must be a list with no gaps, but an item before number %" PRId64 " is nil", what,
+                    last);
     return count;
 }
 
 void check_argument_count(lua_State *L, int count) {
     for (int extra = count + 1; extra <= lua_gettop(L); extra++)
-        if (!lua_isnil(L, extra)) raise_error(L, "too many arguments: the last, %s, is not expected", push_description(L, -1));
+        if (!lua_isnil(L, extra))
+            raise_error(L, "too many arguments: the last, %s, is not expected", push_description(L, -1));
     lua_settop(L, count);
 }
 
 void check_options(lua_State *L, int options, const char *const *names) {
-    if (!lua_isnoneornil(L, options) && !lua_istable(L, options)) raise_expected(L, options, "the options", "a table");
+    if (!lua_isnoneornil(L, options) && !lua_istable(L, options))
+        raise_expected(L, options, "the options", "a table");
     check_argument_count(L, options);
     if (lua_isnil(L, options)) return;
     for (lua_pushnil(L); lua_next(L, options);) {
@@ -133,7 +140,8 @@ bool push_option(lua_State *L, int options, const char *name) {
     return false;
 }
 
-int64_t option_integer(lua_State *L, int options, const char *name, int64_t preset, int64_t min, int64_t max) {
+int64_t option_integer(lua_State *L, int options, const char *name, int64_t preset, int64_t min,
+                       int64_t max) {
     if (!push_option(L, options, name)) return preset;
     int64_t value = check_integer_in(L, -1, name, min, max);
     lua_pop(L, 1);

@@ -33,7 +33,8 @@ const char *push_description(lua_State *L, int index);
 /* Raises "`what` must be `expected`, got ...", describing the value at `index`. */
 _Noreturn void raise_expected(lua_State *L, int index, const char *what, const char *expected);
 
-/* Raises that `name` is no known `what`, with the nearest of `names` (which ends with NULL) or all of them. */
+/* Raises that `name` is no known `what`, with the nearest of `names` (which ends with NULL) or all of them.
+ */
 _Noreturn void raise_unknown(lua_State *L, const char *what, const char *name, const char *const *names);
 
 static inline void check_status(lua_State *L, Status status) {

@@ -20,9 +20,11 @@ static DType option_dtype(lua_State *L, int options, DType preset) {
 
 Tensor *push_constructed(lua_State *L, Shape shape, DType dtype, int options) {
     dtype = option_dtype(L, options, dtype);
-    if (!option_boolean(L, options, "pinned", false)) return push_tensor(L, shape, dtype, option_device(L, options));
+    if (!option_boolean(L, options, "pinned", false))
+        return push_tensor(L, shape, dtype, option_device(L, options));
     if (push_option(L, options, "device")) {
-        if (check_device(L, -1) != cpu_device()) raise_error(L, "only host memory is pinned: use device = \"cpu\"");
+        if (check_device(L, -1) != cpu_device())
+            raise_error(L, "only host memory is pinned: use device = \"cpu\"");
         lua_pop(L, 1);
     }
     return push_pinned_tensor(L, shape, dtype);
@@ -66,17 +68,20 @@ static int eye(lua_State *L) {
     int64_t columns = options == 3 ? check_integer_in(L, 2, "the number of columns", 0, INT64_MAX) : rows;
     check_options(L, options, OPTIONS);
     const Tensor *matrix = push_constructed(L, (Shape){2, {rows, columns}}, DTYPE_F32, options);
-    Tensor diagonal = {matrix->storage, matrix->dtype, {1, {min_i64(rows, columns)}}, {columns + 1}, matrix->offset};
+    Tensor diagonal = {
+        matrix->storage, matrix->dtype, {1, {min_i64(rows, columns)}}, {columns + 1}, matrix->offset};
     check_status(L, op_fill(matrix, small_integer(0, matrix->dtype)));
     check_status(L, op_fill(&diagonal, small_integer(1, matrix->dtype)));
     return 1;
 }
 
-/* How many of first, first + step ... do not pass `last`. A float that misses it only by rounding still counts. */
+/* How many of first, first + step ... do not pass `last`. A float that misses it only by rounding still
+ * counts. */
 static int64_t sequence_length(lua_State *L, DType working, Value first, Value last, Value step) {
     double count = 0;
     if (working == DTYPE_F64) {
-        if (!isfinite(first.f) || !isfinite(last.f) || !isfinite(step.f)) raise_error(L, "first, last and step must be finite");
+        if (!isfinite(first.f) || !isfinite(last.f) || !isfinite(step.f))
+            raise_error(L, "first, last and step must be finite");
         double steps = (last.f - first.f) / step.f;
         count = fmax(floor(steps + 1e-15 * fmin((fabs(first.f) + fabs(last.f)) / fabs(step.f), 1e12)) + 1, 0);
     } else if (step.i > 0 ? first.i <= last.i : first.i >= last.i) {
@@ -110,14 +115,17 @@ static int arange(lua_State *L) {
 
 static bool starts_with_boolean(lua_State *L, int index) {
     lua_pushvalue(L, index);
-    for (int depth = 0; depth < MAX_RANK && lua_istable(L, -1); depth++) lua_rawgeti(L, -1, 1);
+    for (int depth = 0; depth < MAX_RANK && lua_istable(L, -1); depth++)
+        lua_rawgeti(L, -1, 1);
     return lua_isboolean(L, -1);
 }
 
 static int tensor(lua_State *L) {
     check_options(L, 2, OPTIONS);
     const Tensor *source = test_tensor(L, 1, "the data");
-    if (!source) source = push_tensor_of_table(L, 1, option_dtype(L, 2, starts_with_boolean(L, 1) ? DTYPE_BOOL : DTYPE_F32));
+    if (!source)
+        source = push_tensor_of_table(L, 1,
+                                      option_dtype(L, 2, starts_with_boolean(L, 1) ? DTYPE_BOOL : DTYPE_F32));
     const Tensor *copy = push_constructed(L, source->shape, source->dtype, 2);
     check_status(L, device_may_wait(tensor_device(copy))); /* on the CPU too, so that scripts behave alike */
     CHECK_RETRYING(L, op_copy(copy, source));
@@ -137,9 +145,14 @@ static int poison_empty(lua_State *L) {
 }
 
 void open_constructors(lua_State *L) {
-    static const luaL_Reg functions[] = {{"empty", empty},   {"full", full},     {"eye", eye},
-                                         {"arange", arange}, {"tensor", tensor}, {"poison", poison},
-                                         {"poison_empty", poison_empty}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"empty", empty},
+                                         {"full", full},
+                                         {"eye", eye},
+                                         {"arange", arange},
+                                         {"tensor", tensor},
+                                         {"poison", poison},
+                                         {"poison_empty", poison_empty},
+                                         {NULL, NULL}};
     register_functions(L, functions);
     register_variant(L, "zeros", constant, 0);
     register_variant(L, "ones", constant, 1);

@@ -31,12 +31,15 @@ static int tensor_channels_last(lua_State *L) {
     const Tensor *source = check_tensor(L, 1, "the tensor");
     check_argument_count(L, 1);
     int rank = source->shape.rank;
-    if (rank < 3) raise_error(L, "the tensor must be N x C x spatial sizes, but is %s", shape_text(source->shape).text);
+    if (rank < 3)
+        raise_error(L, "the tensor must be N x C x spatial sizes, but is %s", shape_text(source->shape).text);
     Tensor stored = *source;
-    for (int d = 1; d < rank - 1; d++) view_transpose(&stored, d, d + 1);
+    for (int d = 1; d < rank - 1; d++)
+        view_transpose(&stored, d, d + 1);
     if (tensor_is_contiguous(&stored)) return 1;
     Tensor *copy = push_tensor(L, stored.shape, stored.dtype, tensor_device(source));
-    for (int d = rank - 1; d > 1; d--) view_transpose(copy, d - 1, d);
+    for (int d = rank - 1; d > 1; d--)
+        view_transpose(copy, d - 1, d);
     check_status(L, op_copy(copy, source));
     return 1;
 }
@@ -54,8 +57,10 @@ static int tensor_to(lua_State *L) {
     check_argument_count(L, 3);
     for (int i = 2; i == 2 || (i == 3 && !lua_isnil(L, i)); i++) {
         const char *name = check_string(L, i, "the dtype or device");
-        if (name[0] == 'c' || strncmp(name, "gpu", 3) == 0) device = check_device(L, i); /* no dtype starts so */
-        else dtype = check_dtype(L, i);
+        if (name[0] == 'c' || strncmp(name, "gpu", 3) == 0)
+            device = check_device(L, i); /* no dtype starts so */
+        else
+            dtype = check_dtype(L, i);
     }
     return push_copy(L, source, dtype, device);
 }
@@ -66,8 +71,10 @@ void assign_value(lua_State *L, const Tensor *out, int index) {
         check_status(L, device_may_wait(tensor_device(out)));
         source = push_tensor_of_table(L, index, out->dtype);
     }
-    if (source) CHECK_RETRYING(L, op_copy(out, source));
-    else check_status(L, op_fill(out, check_value(L, index, "the value", out->dtype)));
+    if (source)
+        CHECK_RETRYING(L, op_copy(out, source));
+    else
+        check_status(L, op_fill(out, check_value(L, index, "the value", out->dtype)));
 }
 
 static int tensor_copy(lua_State *L) {
@@ -75,8 +82,10 @@ static int tensor_copy(lua_State *L) {
     check_options(L, 3, (const char *[]){"async", NULL});
     bool async = option_boolean(L, 3, "async", false);
     const Tensor *source = lua_istable(L, 2) && !async ? NULL : check_tensor(L, 2, "the source");
-    if (async) CHECK_RETRYING(L, op_copy_async(out, source));
-    else assign_value(L, out, 2);
+    if (async)
+        CHECK_RETRYING(L, op_copy_async(out, source));
+    else
+        assign_value(L, out, 2);
     lua_settop(L, 1);
     return 1;
 }
@@ -90,8 +99,12 @@ static int tensor_fill(lua_State *L) {
 }
 
 void open_copies(lua_State *L) {
-    static const luaL_Reg methods[] = {{"clone", tensor_clone}, {"contiguous", tensor_contiguous},
-                                       {"channels_last", tensor_channels_last}, {"to", tensor_to},
-                                       {"copy", tensor_copy},   {"fill", tensor_fill}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {{"clone", tensor_clone},
+                                       {"contiguous", tensor_contiguous},
+                                       {"channels_last", tensor_channels_last},
+                                       {"to", tensor_to},
+                                       {"copy", tensor_copy},
+                                       {"fill", tensor_fill},
+                                       {NULL, NULL}};
     register_tensor_methods(L, methods);
 }

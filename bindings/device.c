@@ -38,7 +38,8 @@ Device *default_device(lua_State *L) {
     if (chosen) return chosen;
     const char *named = getenv("GPULUA_DEVICE");
     if (named && named[0]) {
-        if (open_named(named, &chosen) != STATUS_OK) raise_error(L, "cannot use the device %s: %s", named, status_message());
+        if (open_named(named, &chosen) != STATUS_OK)
+            raise_error(L, "cannot use the device %s: %s", named, status_message());
     } else if (cuda_device(0, &chosen) != STATUS_OK) {
         fprintf(stderr, "gpulua: using the CPU, since %s\n", status_message());
         chosen = cpu_device();
@@ -48,7 +49,8 @@ Device *default_device(lua_State *L) {
 
 Device *check_device(lua_State *L, int index) {
     const char *name = check_string(L, index, "device");
-    if (strcmp(name, "cuda") == 0 && getenv("GPULUA_DEVICE")) default_device(L); /* it may name which GPU is meant */
+    if (strcmp(name, "cuda") == 0 && getenv("GPULUA_DEVICE"))
+        default_device(L); /* it may name which GPU is meant */
     Device *device = NULL;
     check_status(L, open_named(name, &device));
     return device;
@@ -127,13 +129,15 @@ static int device_properties(lua_State *L) {
 
 static int libraries(lua_State *L) {
     lua_newtable(L);
-    for (int i = 0; library_opened(i); i++) set_string(L, library_opened(i)->name, library_opened(i)->version);
+    for (int i = 0; library_opened(i); i++)
+        set_string(L, library_opened(i)->name, library_opened(i)->version);
     return 1;
 }
 
 void open_device(lua_State *L) {
-    static const luaL_Reg functions[] = {{"device", device_name},       {"device_count", device_count}, {"sync", device_sync},
-                                         {"flush_l2", device_flush_l2}, {"memory", device_memory},
-                                         {"properties", device_properties}, {"libraries", libraries}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"device", device_name},   {"device_count", device_count},
+                                         {"sync", device_sync},     {"flush_l2", device_flush_l2},
+                                         {"memory", device_memory}, {"properties", device_properties},
+                                         {"libraries", libraries},  {NULL, NULL}};
     register_functions(L, functions);
 }

@@ -60,7 +60,8 @@ void raise_expected(lua_State *L, int index, const char *what, const char *expec
     raise_error(L, "%s must be %s, got %s", what, expected, push_description(L, index));
 }
 
-/* The insertions, deletions, substitutions and swaps of neighbours that turn `a` into `b`, whatever their case. */
+/* The insertions, deletions, substitutions and swaps of neighbours that turn `a` into `b`, whatever their
+ * case. */
 static int edit_distance(const char *a, const char *b) {
     int rows = (int)strnlen(a, LONGEST_QUOTE), columns = (int)strnlen(b, LONGEST_QUOTE);
     int cost[LONGEST_QUOTE + 1][LONGEST_QUOTE + 1] = {{0}};
@@ -71,7 +72,8 @@ static int edit_distance(const char *a, const char *b) {
                 bool differ = tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
                 least = min_i64(min_i64(cost[i - 1][j], cost[i][j - 1]) + 1, cost[i - 1][j - 1] + differ);
             }
-            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) least = min_i64(least, cost[i - 2][j - 2] + 1);
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                least = min_i64(least, cost[i - 2][j - 2] + 1);
             cost[i][j] = (int)least;
         }
     }

@@ -33,8 +33,11 @@ static int free_graph(lua_State *L) {
 }
 
 void open_graphs(lua_State *L) {
-    static const luaL_Reg methods[] = {
-        {"launch", launch_graph}, {"free", free_graph}, {"__close", free_graph}, {"__gc", free_graph}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {{"launch", launch_graph},
+                                       {"free", free_graph},
+                                       {"__close", free_graph},
+                                       {"__gc", free_graph},
+                                       {NULL, NULL}};
     register_type(L, GRAPH, methods);
     register_functions(L, (const luaL_Reg[]){{"graph", graph_new}, {NULL, NULL}});
 }

@@ -15,7 +15,8 @@ static const char DEFAULTS[] = "gpu.use"; /* in the registry: op name -> what gp
 
 static const Op *check_op(lua_State *L, int index) {
     const char *names[MAX_NAMES] = {NULL};
-    for (int i = 0; public_ops[i]; i++) names[i] = public_ops[i]->name;
+    for (int i = 0; public_ops[i]; i++)
+        names[i] = public_ops[i]->name;
     return public_ops[check_name(L, index, "op", names)];
 }
 
@@ -36,16 +37,19 @@ static const Impl *check_impl_name(lua_State *L, int index, const Op *op, Device
 static void read_params(lua_State *L, int index, Choice *choice) {
     const Param *params = choice->impl ? choice->impl->params : NULL;
     const char *names[MAX_PARAMS + 1] = {NULL};
-    for (int i = 0; params && params[i].name; i++) names[i] = params[i].name;
+    for (int i = 0; params && params[i].name; i++)
+        names[i] = params[i].name;
     if (!lua_istable(L, index)) raise_expected(L, index, "the parameters", "a table");
     index = lua_absindex(L, index);
     for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
-        if (!params) raise_error(L, "%s has no parameters, got %s", choice->impl ? choice->impl->name : "auto", push_description(L, -2));
+        if (!params)
+            raise_error(L, "%s has no parameters, got %s", choice->impl ? choice->impl->name : "auto",
+                        push_description(L, -2));
         int place = check_name(L, -2, "parameter", names);
         int64_t value = check_integer(L, -1, names[place]);
         if (value < params[place].min || value > params[place].max)
-            raise_error(L, "unsupported: %s of %s must be from %d to %d, got %" PRId64, names[place], choice->impl->name,
-                        params[place].min, params[place].max, value);
+            raise_error(L, "unsupported: %s of %s must be from %d to %d, got %" PRId64, names[place],
+                        choice->impl->name, params[place].min, params[place].max, value);
         choice->params[place] = (int)value;
     }
 }
@@ -55,8 +59,10 @@ static Choice check_choice(lua_State *L, int index, const Op *op, DeviceKind kin
     index = lua_absindex(L, index);
     bool configured = lua_istable(L, index);
     if (configured) {
-        if (!push_option(L, index, "op") || !push_option(L, index, "name")) raise_expected(L, index, "impl", "a name or what gpu.impl returns");
-        if (check_op(L, -2) != op) raise_error(L, "impl is one of %s, not of %s", lua_tostring(L, -2), op->name);
+        if (!push_option(L, index, "op") || !push_option(L, index, "name"))
+            raise_expected(L, index, "impl", "a name or what gpu.impl returns");
+        if (check_op(L, -2) != op)
+            raise_error(L, "impl is one of %s, not of %s", lua_tostring(L, -2), op->name);
     }
     const Impl *impl = check_impl_name(L, configured ? -1 : index, op, kind);
     Choice choice = impl ? choice_of(impl) : (Choice){0};
@@ -73,7 +79,8 @@ Choice option_impl(lua_State *L, int options, const Op *op, const Device *device
     } else if (lua_getfield(L, LUA_REGISTRYINDEX, DEFAULTS) == LUA_TTABLE && push_option(L, -1, op->name)) {
         choice = check_choice(L, -1, op, device->kind);
         /* A default for the GPU says nothing of tensors on the host. */
-        if (choice.impl && device->kind != default_device(L)->kind && !(choice.impl->devices & device->kind)) choice = (Choice){0};
+        if (choice.impl && device->kind != default_device(L)->kind && !(choice.impl->devices & device->kind))
+            choice = (Choice){0};
     }
     lua_settop(L, top);
     return choice;
@@ -105,7 +112,8 @@ static int impl(lua_State *L) {
     set_string(L, "op", op->name);
     set_string(L, "name", lua_tostring(L, 2));
     lua_newtable(L);
-    for (int i = 0; found && found->params && found->params[i].name; i++) set_integer(L, found->params[i].name, choice.params[i]);
+    for (int i = 0; found && found->params && found->params[i].name; i++)
+        set_integer(L, found->params[i].name, choice.params[i]);
     lua_setfield(L, -2, "params");
     luaL_setmetatable(L, IMPL);
     return 1;
@@ -117,7 +125,8 @@ static int impl_tostring(lua_State *L) {
     const Param *params = choice.impl ? choice.impl->params : NULL;
     lua_pushstring(L, choice.impl ? choice.impl->name : "auto");
     for (int i = 0; params && params[i].name; i++) {
-        lua_pushfstring(L, "%s%s=%d%s", i == 0 ? "{" : ", ", params[i].name, choice.params[i], params[i + 1].name ? "" : "}");
+        lua_pushfstring(L, "%s%s=%d%s", i == 0 ? "{" : ", ", params[i].name, choice.params[i],
+                        params[i + 1].name ? "" : "}");
         lua_concat(L, 2);
     }
     return 1;
@@ -126,8 +135,10 @@ static int impl_tostring(lua_State *L) {
 /* Returns every op's default as it was, in a table that gpu.use takes. */
 static int use(lua_State *L) {
     check_argument_count(L, 1);
-    if (!lua_isnil(L, 1) && !lua_istable(L, 1)) raise_expected(L, 1, "the argument", "a table such as {gemm = \"tuned\"}");
-    for (lua_pushnil(L); lua_istable(L, 1) && lua_next(L, 1); lua_pop(L, 1)) check_choice(L, -1, check_op(L, -2), DEVICE_CUDA);
+    if (!lua_isnil(L, 1) && !lua_istable(L, 1))
+        raise_expected(L, 1, "the argument", "a table such as {gemm = \"tuned\"}");
+    for (lua_pushnil(L); lua_istable(L, 1) && lua_next(L, 1); lua_pop(L, 1))
+        check_choice(L, -1, check_op(L, -2), DEVICE_CUDA);
 
     luaL_getsubtable(L, LUA_REGISTRYINDEX, DEFAULTS);
     int defaults = lua_gettop(L);

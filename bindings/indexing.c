@@ -25,8 +25,8 @@ static void push_field(lua_State *L, const Tensor *tensor, Field field) {
 int64_t check_index(lua_State *L, int index, int dim, int64_t size) {
     int64_t i = check_integer(L, index, "an index");
     if (i == 0 || i > size || i < -size)
-        raise_error(L, "index %" PRId64 " is out of range for dimension %d, of size %" PRId64 "%s", i, dim + 1, size,
-                    i == 0 ? " (indices start at 1)" : "");
+        raise_error(L, "index %" PRId64 " is out of range for dimension %d, of size %" PRId64 "%s", i,
+                    dim + 1, size, i == 0 ? " (indices start at 1)" : "");
     return i > 0 ? i - 1 : i + size;
 }
 
@@ -34,14 +34,15 @@ int64_t check_index(lua_State *L, int index, int dim, int64_t size) {
 static void apply_range(lua_State *L, Tensor *view, int dim, int source_dim) {
     Shape range = check_sizes(L, -1, "a range");
     if (range.rank == 0) return;
-    if (range.rank > 3) raise_error(L, "a range is {first, last} or {first, last, step}, got %d numbers", range.rank);
+    if (range.rank > 3)
+        raise_error(L, "a range is {first, last} or {first, last, step}, got %d numbers", range.rank);
     int64_t size = view->shape.sizes[dim], step = range.rank == 3 ? range.sizes[2] : 1;
     int64_t first = range.sizes[0], last = range.sizes[range.rank > 1];
     int64_t start = first < 0 ? first + size : first - 1, end = last < 0 ? last + size + 1 : last;
     if (step < 1) raise_error(L, "a range's step must be at least 1, got %" PRId64, step);
     if (start < 0 || end > size || end < start)
-        raise_error(L, "{%" PRId64 ", %" PRId64 "} is out of range for dimension %d, of size %" PRId64, first, last,
-                    source_dim + 1, size);
+        raise_error(L, "{%" PRId64 ", %" PRId64 "} is out of range for dimension %d, of size %" PRId64, first,
+                    last, source_dim + 1, size);
     view_narrow(view, dim, start, ceil_div(end - start, step));
     if (view->shape.sizes[dim] > 1) view->strides[dim] *= step;
 }
@@ -50,15 +51,21 @@ static void apply_range(lua_State *L, Tensor *view, int dim, int source_dim) {
 static Tensor indexed(lua_State *L) {
     Tensor view = *check_tensor(L, 1, "the tensor");
     bool list = lua_istable(L, 2);
-    if (!list && lua_type(L, 2) != LUA_TNUMBER) raise_expected(L, 2, "an index", "a number or a list in braces");
+    if (!list && lua_type(L, 2) != LUA_TNUMBER)
+        raise_expected(L, 2, "an index", "a number or a list in braces");
     int64_t count = list ? check_list(L, 2, "the index") : 1;
     if (count > view.shape.rank)
-        raise_error(L, "too many indices: got %" PRId64 " for a tensor that is %s", count, shape_text(view.shape).text);
+        raise_error(L, "too many indices: got %" PRId64 " for a tensor that is %s", count,
+                    shape_text(view.shape).text);
     for (int d = 0, kept = 0; d < count; d++) {
-        if (list) lua_rawgeti(L, 2, d + 1);
-        else lua_pushvalue(L, 2);
-        if (lua_istable(L, -1)) apply_range(L, &view, kept++, d);
-        else view_select(&view, kept, check_index(L, -1, d, view.shape.sizes[kept]));
+        if (list)
+            lua_rawgeti(L, 2, d + 1);
+        else
+            lua_pushvalue(L, 2);
+        if (lua_istable(L, -1))
+            apply_range(L, &view, kept++, d);
+        else
+            view_select(&view, kept, check_index(L, -1, d, view.shape.sizes[kept]));
         lua_pop(L, 1);
     }
     return view;
@@ -74,13 +81,16 @@ static int tensor_index(lua_State *L) {
         return 1;
     }
     Tensor view = indexed(L);
-    if (view.shape.rank == 0) push_item(L, &view);
-    else push_view(L, &view);
+    if (view.shape.rank == 0)
+        push_item(L, &view);
+    else
+        push_view(L, &view);
     return 1;
 }
 
 static int tensor_newindex(lua_State *L) {
-    if (lua_type(L, 2) == LUA_TSTRING) raise_error(L, "a tensor's fields cannot be set, and '%s' is no index", lua_tostring(L, 2));
+    if (lua_type(L, 2) == LUA_TSTRING)
+        raise_error(L, "a tensor's fields cannot be set, and '%s' is no index", lua_tostring(L, 2));
     Tensor view = indexed(L);
     assign_value(L, &view, 3);
     return 0;
@@ -91,7 +101,8 @@ void open_indexing(lua_State *L) {
     lua_pushliteral(L, "index");
     push_tensor_methods(L);
     lua_newtable(L);
-    for (int field = 0; field < FIELD_COUNT; field++) set_integer(L, field_names[field], field);
+    for (int field = 0; field < FIELD_COUNT; field++)
+        set_integer(L, field_names[field], field);
     lua_pushvalue(L, -1);
     lua_setfield(L, -5, "__fields"); /* the REPL completes from these and from __methods */
     lua_pushcclosure(L, tensor_index, 3);

@@ -9,7 +9,8 @@
 /* A number takes the tensors' dtype. One that an integer dtype cannot hold may still be compared, as f64. */
 static DType working_dtype(lua_State *L, MapFunction function, DType dtype) {
     Value unused;
-    if (map_infos[function].yields == YIELDS_BOOL && lua_type(L, 2) == LUA_TNUMBER && !test_value(L, 2, dtype, &unused))
+    if (map_infos[function].yields == YIELDS_BOOL && lua_type(L, 2) == LUA_TNUMBER &&
+        !test_value(L, 2, dtype, &unused))
         return DTYPE_F64;
     return map_working_dtype(function, dtype);
 }
@@ -32,7 +33,8 @@ static int apply(lua_State *L, MapFunction function) {
     DType working = working_dtype(L, function, dtype);
     for (int i = 0; i < arity; i++) {
         if (inputs[i].tensor) continue;
-        if (lua_type(L, 1 + i) != LUA_TNUMBER && !lua_isboolean(L, 1 + i)) raise_expected(L, 1 + i, map_input_names[i], "a tensor or a number");
+        if (lua_type(L, 1 + i) != LUA_TNUMBER && !lua_isboolean(L, 1 + i))
+            raise_expected(L, 1 + i, map_input_names[i], "a tensor or a number");
         inputs[i].constant = check_value(L, 1 + i, map_input_names[i], working);
     }
     const Tensor *out = push_tensor(L, shape, map_result_dtype(function, working), tensor_device(first));
@@ -74,17 +76,31 @@ typedef struct {
 } Named;
 
 void open_map(lua_State *L) {
-    static const Named operators[] = {{"__add", MAP_ADD},        {"__sub", MAP_SUB}, {"__mul", MAP_MUL}, {"__div", MAP_DIV},
-                                      {"__idiv", MAP_FLOOR_DIV}, {"__mod", MAP_MOD}, {"__pow", MAP_POW}, {"__unm", MAP_NEG}};
-    static const Named methods[] = {
-        {"abs", MAP_ABS},     {"exp", MAP_EXP},           {"log", MAP_LOG},         {"sqrt", MAP_SQRT},       {"tanh", MAP_TANH},
-        {"isnan", MAP_ISNAN}, {"isfinite", MAP_ISFINITE}, {"minimum", MAP_MINIMUM}, {"maximum", MAP_MAXIMUM}, {"eq", MAP_EQ},
-        {"ne", MAP_NE},       {"lt", MAP_LT},             {"le", MAP_LE},           {"gt", MAP_GT},           {"ge", MAP_GE}};
+    static const Named operators[] = {{"__add", MAP_ADD}, {"__sub", MAP_SUB},        {"__mul", MAP_MUL},
+                                      {"__div", MAP_DIV}, {"__idiv", MAP_FLOOR_DIV}, {"__mod", MAP_MOD},
+                                      {"__pow", MAP_POW}, {"__unm", MAP_NEG}};
+    static const Named methods[] = {{"abs", MAP_ABS},
+                                    {"exp", MAP_EXP},
+                                    {"log", MAP_LOG},
+                                    {"sqrt", MAP_SQRT},
+                                    {"tanh", MAP_TANH},
+                                    {"isnan", MAP_ISNAN},
+                                    {"isfinite", MAP_ISFINITE},
+                                    {"minimum", MAP_MINIMUM},
+                                    {"maximum", MAP_MAXIMUM},
+                                    {"eq", MAP_EQ},
+                                    {"ne", MAP_NE},
+                                    {"lt", MAP_LT},
+                                    {"le", MAP_LE},
+                                    {"gt", MAP_GT},
+                                    {"ge", MAP_GE}};
     push_tensor_metatable(L);
-    for (int i = 0; i < COUNT_OF(operators); i++) register_variant(L, operators[i].name, call_operator, (int)operators[i].function);
+    for (int i = 0; i < COUNT_OF(operators); i++)
+        register_variant(L, operators[i].name, call_operator, (int)operators[i].function);
     register_functions(L, (const luaL_Reg[]){{"__lt", refuse_order}, {"__le", refuse_order}, {NULL, NULL}});
     push_tensor_methods(L);
-    for (int i = 0; i < COUNT_OF(methods); i++) register_variant(L, methods[i].name, call_method, (int)methods[i].function);
+    for (int i = 0; i < COUNT_OF(methods); i++)
+        register_variant(L, methods[i].name, call_method, (int)methods[i].function);
     register_functions(L, (const luaL_Reg[]){{"clamp", tensor_clamp}, {NULL, NULL}});
     lua_pop(L, 2);
     register_variant(L, "where", call_method, MAP_WHERE);

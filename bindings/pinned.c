@@ -1,5 +1,5 @@
-/* Pinned host memory and zero-copy views of it. Where the default device is no real GPU there is nothing to pin
- * for, so only the mark is kept, and the same scripts run. */
+/* Pinned host memory and zero-copy views of it. Where the default device is no real GPU there is nothing to
+ * pin for, so only the mark is kept, and the same scripts run. */
 #include "cuda/pinned.h"
 
 #include "bindings/device.h"
@@ -31,7 +31,8 @@ Tensor *push_pinned_tensor(lua_State *L, Shape shape, DType dtype) {
 static const Tensor *check_host_tensor(lua_State *L) {
     check_argument_count(L, 1);
     const Tensor *tensor = check_tensor(L, 1, "the tensor");
-    if (tensor_device(tensor) != cpu_device()) raise_error(L, "the tensor must be on the cpu, but is on %s", tensor_device(tensor)->label);
+    if (tensor_device(tensor) != cpu_device())
+        raise_error(L, "the tensor must be on the cpu, but is on %s", tensor_device(tensor)->label);
     return tensor;
 }
 
@@ -44,7 +45,8 @@ static int tensor_pin(lua_State *L) {
 
 static int tensor_unpin(lua_State *L) {
     Storage *storage = check_host_tensor(L)->storage;
-    if (storage->holds > 0) lua_gc(L, LUA_GCCOLLECT); /* a mapping that nothing refers to need not stand in the way */
+    if (storage->holds > 0)
+        lua_gc(L, LUA_GCCOLLECT); /* a mapping that nothing refers to need not stand in the way */
     if (storage->pinned && storage->owner) check_status(L, cuda_unpin(storage));
     storage->pinned = false;
     return 1;
@@ -58,12 +60,15 @@ static int tensor_mapped(lua_State *L) {
     Tensor *mapped = push_blank_tensor(L);
     *mapped = *host;
     mapped->storage = NULL;
-    if (device->described) check_status(L, storage_create(device, host->storage->bytes, &mapped->storage));
-    else check_status(L, cuda_map(device, host->storage, &mapped->storage));
+    if (device->described)
+        check_status(L, storage_create(device, host->storage->bytes, &mapped->storage));
+    else
+        check_status(L, cuda_map(device, host->storage, &mapped->storage));
     return 1;
 }
 
 void open_pinned(lua_State *L) {
-    static const luaL_Reg methods[] = {{"pin", tensor_pin}, {"unpin", tensor_unpin}, {"mapped", tensor_mapped}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {
+        {"pin", tensor_pin}, {"unpin", tensor_unpin}, {"mapped", tensor_mapped}, {NULL, NULL}};
     register_tensor_methods(L, methods);
 }

@@ -1,4 +1,5 @@
-/* Which kernels a function launches: on the device (launches), or on a GPU that is only described (gpu.plan). */
+/* Which kernels a function launches: on the device (launches), or on a GPU that is only described (gpu.plan).
+ */
 #include "bindings/device.h"
 #include "bindings/native.h"
 #include "cuda/device.h"
@@ -33,7 +34,8 @@ static Status notice(LaunchObserver *observer, const Kernel *kernel, const Geome
     }
     const Binary *binary = &kernel->binary;
     Entry *entry = &log->entries[log->count++];
-    *entry = (Entry){"", *geometry, binary->registers, binary->spill_bytes, binary->stack_bytes, binary->shared_bytes};
+    *entry = (Entry){
+        "", *geometry, binary->registers, binary->spill_bytes, binary->stack_bytes, binary->shared_bytes};
     snprintf(entry->name, sizeof entry->name, "%s", kernel->name);
     return STATUS_OK;
 }
@@ -81,7 +83,8 @@ static int plan(lua_State *L) {
     check_function(L, 1, "fn");
     check_options(L, 2, (const char *[]){"arch", NULL});
     Device *described = NULL;
-    check_status(L, cuda_described_device(push_option(L, 2, "arch") ? check_string(L, -1, "arch") : "sm_90a", &described));
+    check_status(L, cuda_described_device(push_option(L, 2, "arch") ? check_string(L, -1, "arch") : "sm_90a",
+                                          &described));
     return push_launches(L, described);
 }
 

@@ -10,7 +10,9 @@ static int tensor_reduce(lua_State *L) {
     const Tensor *x = check_tensor(L, 1, "the tensor");
     ReduceOptions reduce = {.function = (ReduceFunction)function_variant(L), .dim = REDUCE_ALL};
     int options = lua_istable(L, 2) ? 2 : 3;
-    check_options(L, options, (const char *[]){"dim", "keepdim", "impl", reduce.function == REDUCE_VAR ? "correction" : NULL, NULL});
+    check_options(L, options,
+                  (const char *[]){"dim", "keepdim", "impl",
+                                   reduce.function == REDUCE_VAR ? "correction" : NULL, NULL});
     if (options == 3 && !lua_isnil(L, 2)) reduce.dim = check_dim(L, 2, "dim", x->shape.rank);
     if (push_option(L, options, "dim")) {
         if (reduce.dim != REDUCE_ALL) raise_error(L, "dim is given twice");
@@ -20,17 +22,19 @@ static int tensor_reduce(lua_State *L) {
     reduce.correction = option_number(L, options, "correction", 1);
     reduce.choice = option_impl(L, options, &reduce_op, tensor_device(x));
 
-    const Tensor *out = push_tensor(L, reduce_shape(x->shape, &reduce), reduce_dtype(reduce.function, x->dtype), tensor_device(x));
+    const Tensor *out = push_tensor(L, reduce_shape(x->shape, &reduce),
+                                    reduce_dtype(reduce.function, x->dtype), tensor_device(x));
     CHECK_RETRYING(L, op_reduce(out, x, &reduce));
     return 1;
 }
 
 void open_reduce(lua_State *L) {
     static const char *const names[REDUCE_FUNCTION_COUNT] = {
-        [REDUCE_SUM] = "sum",     [REDUCE_MEAN] = "mean",   [REDUCE_PROD] = "prod", [REDUCE_MIN] = "min",
-        [REDUCE_MAX] = "max",     [REDUCE_AMAX] = "amax",   [REDUCE_NORM1] = "norm1", [REDUCE_NORM2] = "norm2",
-        [REDUCE_VAR] = "var",     [REDUCE_ARGMAX] = "argmax"};
+        [REDUCE_SUM] = "sum", [REDUCE_MEAN] = "mean",    [REDUCE_PROD] = "prod",   [REDUCE_MIN] = "min",
+        [REDUCE_MAX] = "max", [REDUCE_AMAX] = "amax",    [REDUCE_NORM1] = "norm1", [REDUCE_NORM2] = "norm2",
+        [REDUCE_VAR] = "var", [REDUCE_ARGMAX] = "argmax"};
     push_tensor_methods(L);
-    for (int function = 0; function < REDUCE_FUNCTION_COUNT; function++) register_variant(L, names[function], tensor_reduce, function);
+    for (int function = 0; function < REDUCE_FUNCTION_COUNT; function++)
+        register_variant(L, names[function], tensor_reduce, function);
     lua_pop(L, 1);
 }

@@ -19,7 +19,8 @@ typedef struct {
 
 /* A graph is recorded on one stream of its own, where these calls have no meaning. */
 static void check_not_recording(lua_State *L, const Device *device) {
-    if (device->recording) raise_error(L, "streams and events cannot be used while a graph is being recorded");
+    if (device->recording)
+        raise_error(L, "streams and events cannot be used while a graph is being recorded");
 }
 
 static LuaStream *check_stream(lua_State *L, int index, const char *what) {
@@ -76,7 +77,8 @@ static int stream_wait(lua_State *L) {
     const LuaStream *stream = check_stream(L, 1, "self");
     const LuaEvent *event = check_recorded_event(L, 2, "the event");
     if (event->device->calls != stream->device->calls)
-        raise_error(L, "the stream is on %s, and the event on %s", stream->device->label, event->device->label);
+        raise_error(L, "the stream is on %s, and the event on %s", stream->device->label,
+                    event->device->label);
     check_status(L, stream->device->calls->stream_wait(stream->device, stream->stream, event->event));
     lua_settop(L, 1);
     return 1;
@@ -110,8 +112,10 @@ static int event_record(lua_State *L) {
     LuaEvent *event = check_event(L, 1, "self");
     Device *device = event->device;
     const LuaStream *given = lua_isnil(L, 2) ? NULL : check_stream(L, 2, "the stream");
-    if (given && given->device != device) raise_error(L, "the event is on %s, and the stream on %s", device->label, given->device->label);
-    check_status(L, device->calls->event_record(device, event->event, given ? given->stream : device->stream));
+    if (given && given->device != device)
+        raise_error(L, "the event is on %s, and the stream on %s", device->label, given->device->label);
+    check_status(L,
+                 device->calls->event_record(device, event->event, given ? given->stream : device->stream));
     event->recorded = true;
     lua_settop(L, 1);
     return 1;
@@ -125,9 +129,11 @@ static int event_sync(lua_State *L) {
 
 /* In seconds. Waits for both. */
 static int event_elapsed(lua_State *L) {
-    const LuaEvent *start = check_recorded_event(L, 1, "the event"), *stop = check_recorded_event(L, 2, "the later event");
+    const LuaEvent *start = check_recorded_event(L, 1, "the event"),
+                   *stop = check_recorded_event(L, 2, "the later event");
     Device *device = start->device;
-    if (stop->device != device) raise_error(L, "the events are on %s and %s", device->label, stop->device->label);
+    if (stop->device != device)
+        raise_error(L, "the events are on %s and %s", device->label, stop->device->label);
     double seconds = 0;
     check_status(L, device->calls->event_sync(device, start->event));
     check_status(L, device->calls->event_sync(device, stop->event));
@@ -137,10 +143,16 @@ static int event_elapsed(lua_State *L) {
 }
 
 void open_streams(lua_State *L) {
-    static const luaL_Reg stream_methods[] = {{"run", stream_run},   {"wait", stream_wait},    {"sync", stream_sync},
-                                              {"free", stream_free}, {"__close", stream_free}, {"__gc", stream_free}, {NULL, NULL}};
-    static const luaL_Reg event_methods[] = {{"record", event_record}, {"sync", event_sync},    {"elapsed", event_elapsed},
-                                             {"free", event_free},     {"__close", event_free}, {"__gc", event_free}, {NULL, NULL}};
+    static const luaL_Reg stream_methods[] = {
+        {"run", stream_run},      {"wait", stream_wait}, {"sync", stream_sync}, {"free", stream_free},
+        {"__close", stream_free}, {"__gc", stream_free}, {NULL, NULL}};
+    static const luaL_Reg event_methods[] = {{"record", event_record},
+                                             {"sync", event_sync},
+                                             {"elapsed", event_elapsed},
+                                             {"free", event_free},
+                                             {"__close", event_free},
+                                             {"__gc", event_free},
+                                             {NULL, NULL}};
     static const luaL_Reg functions[] = {{"stream", stream_new}, {"event", event_new}, {NULL, NULL}};
     register_type(L, STREAM, stream_methods);
     register_type(L, EVENT, event_methods);

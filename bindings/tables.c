@@ -18,7 +18,8 @@ typedef struct {
 static Shape shape_of_table(lua_State *L, int index) {
     Shape shape = {0};
     for (lua_pushvalue(L, index); lua_istable(L, -1); lua_remove(L, -2)) {
-        if (shape.rank == MAX_RANK) raise_error(L, "the table is nested more than %d deep, which is the limit", MAX_RANK);
+        if (shape.rank == MAX_RANK)
+            raise_error(L, "the table is nested more than %d deep, which is the limit", MAX_RANK);
         shape.sizes[shape.rank++] = check_list(L, -1, "the data");
         lua_rawgeti(L, -1, 1);
     }
@@ -42,16 +43,19 @@ static void read_level(lua_State *L, Walk *walk, int depth) { // NOLINT(misc-no-
     const Tensor *tensor = walk->tensor;
     if (depth == tensor->shape.rank) {
         Value value;
-        if (!test_value(L, -1, tensor->dtype, &value)) check_value(L, -1, name_place(L, walk, depth), tensor->dtype);
+        if (!test_value(L, -1, tensor->dtype, &value))
+            check_value(L, -1, name_place(L, walk, depth), tensor->dtype);
         values_store(&value, tensor->dtype, walk->next, 1, 1);
         walk->next += dtype_size(tensor->dtype);
     } else {
         int64_t size = tensor->shape.sizes[depth];
-        if (!lua_istable(L, -1)) raise_expected(L, -1, name_place(L, walk, depth), "a table, like the first of its level");
+        if (!lua_istable(L, -1))
+            raise_expected(L, -1, name_place(L, walk, depth), "a table, like the first of its level");
         int64_t length = check_list(L, -1, "the data");
         if (length != size)
-            raise_error(L, "the data is ragged: %s has %" PRId64 " items, and the first of its level has %" PRId64,
-                        name_place(L, walk, depth), length, size);
+            raise_error(
+                L, "the data is ragged: %s has %" PRId64 " items, and the first of its level has %" PRId64,
+                name_place(L, walk, depth), length, size);
         for (int64_t i = 0; i < size; i++) {
             walk->position[depth] = i;
             lua_rawgeti(L, -1, i + 1);
@@ -65,8 +69,10 @@ static void read_level(lua_State *L, Walk *walk, int depth) { // NOLINT(misc-no-
 static void check_table_size(lua_State *L, Shape shape) {
     check_status(L, shape_check(shape));
     int64_t items = 1;
-    for (int d = 0; d < shape.rank && shape.sizes[d] > 0; d++) items *= shape.sizes[d];
-    if (items > 1 << 28) raise_error(L, "%s is too large for a Lua table: the limit is 2^28 items", shape_text(shape).text);
+    for (int d = 0; d < shape.rank && shape.sizes[d] > 0; d++)
+        items *= shape.sizes[d];
+    if (items > 1 << 28)
+        raise_error(L, "%s is too large for a Lua table: the limit is 2^28 items", shape_text(shape).text);
 }
 
 Tensor *push_tensor_of_table(lua_State *L, int index, DType dtype) {
@@ -119,7 +125,8 @@ static int tensor_totable(lua_State *L) {
 
 static int tensor_item(lua_State *L) {
     const Tensor *tensor = check_tensor(L, 1, "the tensor");
-    if (tensor_count(tensor) != 1) raise_error(L, "the tensor must have one element, but is %s", shape_text(tensor->shape).text);
+    if (tensor_count(tensor) != 1)
+        raise_error(L, "the tensor must have one element, but is %s", shape_text(tensor->shape).text);
     push_item(L, tensor);
     return 1;
 }

@@ -59,7 +59,8 @@ Tensor *push_tensor(lua_State *L, Shape shape, DType dtype, Device *device) {
 
 Shape check_sizes(lua_State *L, int index, const char *what) {
     int64_t rank = check_list(L, index, what);
-    if (rank > MAX_RANK) raise_error(L, "%s has %" PRId64 " dimensions, and the limit is %d", what, rank, MAX_RANK);
+    if (rank > MAX_RANK)
+        raise_error(L, "%s has %" PRId64 " dimensions, and the limit is %d", what, rank, MAX_RANK);
     Shape shape = {.rank = (int)rank};
     char each[64];
     snprintf(each, sizeof each, "each item of %s", what);
@@ -80,8 +81,8 @@ Shape check_shape(lua_State *L, int index, const char *what) {
 int check_dim(lua_State *L, int index, const char *what, int rank) {
     int64_t dim = check_integer(L, index, what);
     if (dim == 0 || dim > rank || dim < -rank)
-        raise_error(L, "%s is %" PRId64 ", out of range for a tensor of %d dimension%s (they count from 1)", what, dim,
-                    rank, rank == 1 ? "" : "s");
+        raise_error(L, "%s is %" PRId64 ", out of range for a tensor of %d dimension%s (they count from 1)",
+                    what, dim, rank, rank == 1 ? "" : "s");
     return (int)(dim > 0 ? dim - 1 : dim + rank);
 }
 
@@ -138,7 +139,8 @@ static int is_tensor(lua_State *L) {
 }
 
 void open_tensor(lua_State *L) {
-    static const luaL_Reg metamethods[] = {{"__gc", tensor_gc}, {"__close", tensor_free}, {"__len", tensor_len}, {NULL, NULL}};
+    static const luaL_Reg metamethods[] = {
+        {"__gc", tensor_gc}, {"__close", tensor_free}, {"__len", tensor_len}, {NULL, NULL}};
     static const luaL_Reg methods[] = {
         {"free", tensor_free}, {"is_freed", tensor_is_freed}, {"numel", tensor_numel}, {NULL, NULL}};
     static const luaL_Reg functions[] = {{"is_tensor", is_tensor}, {NULL, NULL}};

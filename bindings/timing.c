@@ -26,7 +26,8 @@ static bool call_repeatedly(lua_State *L, int64_t repeats) {
 static int sample(lua_State *L) {
     check_function(L, 1, "fn");
     check_options(L, 2, (const char *[]){"flush", "gate", "wall", "repeats", NULL});
-    StopwatchOptions options = {.flush = option_boolean(L, 2, "flush", false), .gate = option_boolean(L, 2, "gate", false),
+    StopwatchOptions options = {.flush = option_boolean(L, 2, "flush", false),
+                                .gate = option_boolean(L, 2, "gate", false),
                                 .wall = option_boolean(L, 2, "wall", false)};
     int64_t repeats = option_integer(L, 2, "repeats", 1, 1, INT64_MAX);
     Device *device = default_device(L);
@@ -43,8 +44,10 @@ static int sample(lua_State *L) {
 
     lua_pushnumber(L, result.seconds);
     lua_pushboolean(L, result.synchronised);
-    if (result.megahertz > 0) lua_pushnumber(L, result.megahertz);
-    else lua_pushnil(L);
+    if (result.megahertz > 0)
+        lua_pushnumber(L, result.megahertz);
+    else
+        lua_pushnil(L);
     return 3;
 }
 
@@ -65,6 +68,7 @@ static int read_health(lua_State *L) {
 }
 
 void open_timing(lua_State *L) {
-    static const luaL_Reg functions[] = {{"clock", read_clock}, {"sample", sample}, {"health", read_health}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"clock", read_clock}, {"sample", sample}, {"health", read_health}, {NULL, NULL}};
     register_functions(L, functions);
 }

@@ -20,7 +20,8 @@ static bool test_float(lua_State *L, int index, DType dtype, Value *value) {
 static bool test_integer(lua_State *L, int index, DType dtype, Value *value) {
     int whole = 0;
     value->i = lua_tointegerx(L, index, &whole);
-    if (dtype != DTYPE_U64) return whole && value->i >= dtype_min(dtype) && value->i <= (int64_t)dtype_max(dtype);
+    if (dtype != DTYPE_U64)
+        return whole && value->i >= dtype_min(dtype) && value->i <= (int64_t)dtype_max(dtype);
     if (lua_isinteger(L, index)) return true;
     double x = lua_tonumber(L, index);
     if (!(x >= 0 && x < 0x1p64 && x == floor(x))) return false;
@@ -42,14 +43,17 @@ Value check_value(lua_State *L, int index, const char *what, DType dtype) {
     Value value = {0};
     if (test_value(L, index, dtype, &value)) return value;
     if (lua_type(L, index) != LUA_TNUMBER) raise_expected(L, index, what, "a number");
-    raise_error(L, "%s is %s, out of range for %s, which holds the integers from %" PRId64 " to %" PRIu64, what,
-                push_description(L, index), dtype_name(dtype), dtype_min(dtype), dtype_max(dtype));
+    raise_error(L, "%s is %s, out of range for %s, which holds the integers from %" PRId64 " to %" PRIu64,
+                what, push_description(L, index), dtype_name(dtype), dtype_min(dtype), dtype_max(dtype));
 }
 
 void push_value(lua_State *L, DType dtype, Value value) {
-    if (dtype_is_float(dtype)) lua_pushnumber(L, value.f);
-    else if (dtype == DTYPE_BOOL) lua_pushboolean(L, value.u != 0);
-    else lua_pushinteger(L, value.i);
+    if (dtype_is_float(dtype))
+        lua_pushnumber(L, value.f);
+    else if (dtype == DTYPE_BOOL)
+        lua_pushboolean(L, value.u != 0);
+    else
+        lua_pushinteger(L, value.i);
 }
 
 DType check_dtype(lua_State *L, int index) {

@@ -11,14 +11,15 @@
 static Shape check_new_shape(lua_State *L, int index, const Tensor *tensor) {
     Shape given = check_sizes(L, index, "the shape"), shape = given;
     int open = 0;
-    while (open < shape.rank && shape.sizes[open] != -1) open++;
+    while (open < shape.rank && shape.sizes[open] != -1)
+        open++;
     if (open < shape.rank) shape.sizes[open] = 1;
     check_status(L, shape_check(shape));
     int64_t count = tensor_count(tensor);
     if (open < shape.rank && shape_count(shape) > 0) shape.sizes[open] = count / shape_count(shape);
     if (shape_count(shape) != count)
-        raise_error(L, "the tensor is %s, and its %" PRId64 " elements do not make %s", shape_text(tensor->shape).text,
-                    count, shape_text(given).text);
+        raise_error(L, "the tensor is %s, and its %" PRId64 " elements do not make %s",
+                    shape_text(tensor->shape).text, count, shape_text(given).text);
     return shape;
 }
 
@@ -27,7 +28,8 @@ static int tensor_view(lua_State *L) {
     Shape shape = check_new_shape(L, 2, &view);
     check_argument_count(L, 2);
     if (!view_reshape(&view, shape))
-        raise_error(L, "this %s tensor is not contiguous, and cannot be seen as %s without a copy: use reshape",
+        raise_error(L,
+                    "this %s tensor is not contiguous, and cannot be seen as %s without a copy: use reshape",
                     shape_text(view.shape).text, shape_text(shape).text);
     push_view(L, &view);
     return 1;
@@ -47,12 +49,14 @@ static int tensor_reshape(lua_State *L) {
 static int tensor_narrow(lua_State *L) {
     Tensor view = *check_tensor(L, 1, "the tensor");
     int dim = check_dim(L, 2, "dim", view.shape.rank);
-    int64_t size = view.shape.sizes[dim], first = check_integer(L, 3, "first"), length = check_integer(L, 4, "length");
+    int64_t size = view.shape.sizes[dim], first = check_integer(L, 3, "first"),
+            length = check_integer(L, 4, "length");
     check_argument_count(L, 4);
     int64_t start = first < 0 ? first + size : first - 1;
     if (start < 0 || length < 0 || length > size - start)
-        raise_error(L, "%" PRId64 " elements from %" PRId64 " on are out of range for dimension %d, of size %" PRId64,
-                    length, first, dim + 1, size);
+        raise_error(
+            L, "%" PRId64 " elements from %" PRId64 " on are out of range for dimension %d, of size %" PRId64,
+            length, first, dim + 1, size);
     view_narrow(&view, dim, start, length);
     push_view(L, &view);
     return 1;
@@ -71,7 +75,8 @@ static int tensor_select(lua_State *L) {
 static int tensor_t(lua_State *L) {
     Tensor view = *check_tensor(L, 1, "the tensor");
     check_argument_count(L, 1);
-    if (view.shape.rank < 2) raise_error(L, "the tensor must have at least 2 dimensions, but is %s", shape_text(view.shape).text);
+    if (view.shape.rank < 2)
+        raise_error(L, "the tensor must have at least 2 dimensions, but is %s", shape_text(view.shape).text);
     view_transpose(&view, view.shape.rank - 2, view.shape.rank - 1);
     push_view(L, &view);
     return 1;
@@ -108,7 +113,8 @@ static int tensor_bitcast(lua_State *L) {
     DType dtype = check_dtype(L, 2);
     if (dtype_size(dtype) != dtype_size(view.dtype))
         raise_error(L, "%s and %s differ in size", dtype_name(view.dtype), dtype_name(dtype));
-    if (dtype == DTYPE_BOOL && view.dtype != DTYPE_BOOL) raise_error(L, "not every byte is a bool: use t:ne(0)");
+    if (dtype == DTYPE_BOOL && view.dtype != DTYPE_BOOL)
+        raise_error(L, "not every byte is a bool: use t:ne(0)");
     view.dtype = dtype;
     push_view(L, &view);
     return 1;
@@ -120,10 +126,15 @@ static int is_contiguous(lua_State *L) {
 }
 
 void open_views(lua_State *L) {
-    static const luaL_Reg methods[] = {
-        {"view", tensor_view},       {"reshape", tensor_reshape}, {"narrow", tensor_narrow},
-        {"select", tensor_select},   {"t", tensor_t},             {"permute", tensor_permute},
-        {"expand", tensor_expand},   {"bitcast", tensor_bitcast}, {"is_contiguous", is_contiguous},
-        {NULL, NULL}};
+    static const luaL_Reg methods[] = {{"view", tensor_view},
+                                       {"reshape", tensor_reshape},
+                                       {"narrow", tensor_narrow},
+                                       {"select", tensor_select},
+                                       {"t", tensor_t},
+                                       {"permute", tensor_permute},
+                                       {"expand", tensor_expand},
+                                       {"bitcast", tensor_bitcast},
+                                       {"is_contiguous", is_contiguous},
+                                       {NULL, NULL}};
     register_tensor_methods(L, methods);
 }

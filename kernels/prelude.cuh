@@ -1,5 +1,5 @@
-// What every built-in kernel starts from: the dtypes under their own names, casts between them, and vector accesses.
-// It includes none of the toolkit's headers, so kernels compile quickly and with NVRTC alone.
+// What every built-in kernel starts from: the dtypes under their own names, casts between them, and vector
+// accesses. It includes none of the toolkit's headers, so kernels compile quickly and with NVRTC alone.
 #pragma once
 
 #include "kernels/portable.h"
@@ -30,12 +30,8 @@ template <class T> constexpr bool is_float = is_half<T> || is_same<T, f32> || is
 template <class T>
 constexpr bool is_signed = is_same<T, i8> || is_same<T, i16> || is_same<T, i32> || is_same<T, i64>;
 
-template <bool FIRST, class A, class B> struct Choose {
-    using Type = A;
-};
-template <class A, class B> struct Choose<false, A, B> {
-    using Type = B;
-};
+template <bool FIRST, class A, class B> struct Choose { using Type = A; };
+template <class A, class B> struct Choose<false, A, B> { using Type = B; };
 template <bool FIRST, class A, class B> using Either = typename Choose<FIRST, A, B>::Type;
 
 // The type in which arithmetic on T is done.
@@ -91,21 +87,22 @@ template <class Half> __device__ inline Half narrow(f32 x) {
     return half;
 }
 
-// Rounding twice is harmless if the first step truncates, and keeps in its last bit whether anything was lost.
+// Rounding twice is harmless if the first step truncates, and keeps in its last bit whether anything was
+// lost.
 template <class Half> __device__ inline Half narrow(f64 x) {
     f32 truncated = __double2float_rz(x);
     return narrow<Half>(__uint_as_float(__float_as_uint(truncated) | (f64(truncated) != x)));
 }
 
-// The casts of values_cast in host/core/dtype.h: floats round to nearest, integers wrap, and a float becomes an
-// integer by truncating and saturating, with NaN as 0.
+// The casts of values_cast in host/core/dtype.h: floats round to nearest, integers wrap, and a float becomes
+// an integer by truncating and saturating, with NaN as 0.
 template <class To, class From> __device__ inline To convert(From x) {
     if constexpr (is_same<To, From>) {
         return x;
     } else if constexpr (is_half<From>) {
         return convert<To>(widen(x));
     } else if constexpr (is_half<To>) {
-        return narrow<To>(Either<is_same<From, f32> || sizeof(From) <= 2, f32, f64>(x));
+        return narrow<To>(Either < is_same<From, f32> || sizeof(From) <= 2, f32, f64 > (x));
     } else if constexpr (is_float<From> && !is_float<To> && !is_same<To, bool>) {
         if (x != x) return 0;
         return x <= From(lowest<To>) ? lowest<To> : x >= From(highest<To>) ? highest<To> : To(x);

@@ -10,7 +10,6 @@
 #include "bindings/system.h"
 #include "core/embedded.h"
 
-#pragma weak luaopen_gpu_native
 
 static const EmbeddedFile *find_module(lua_State *L, const char *name) {
     const char *stem = luaL_gsub(L, name, ".", "/");

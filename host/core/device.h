@@ -1,4 +1,5 @@
-/* What the rest of the host knows of a device. cpu/ and cuda/ fill it in. Devices live as long as the process. */
+/* What the rest of the host knows of a device. cpu/ and cuda/ fill it in. Devices live as long as the
+ * process. */
 #pragma once
 
 #include "core/status.h"
@@ -13,21 +14,22 @@ typedef enum { DEVICE_CPU = 1, DEVICE_CUDA = 2 } DeviceKind;
 /* All that an implementation's support and plan may depend on. */
 typedef struct {
     char name[128];
-    char arch[16];          /* what kernels are compiled for: "sm_90a" */
-    int compute;            /* compute capability: 90 for 9.0 */
-    int sm_count;           /* cores, on the CPU */
+    char arch[16]; /* what kernels are compiled for: "sm_90a" */
+    int compute;   /* compute capability: 90 for 9.0 */
+    int sm_count;  /* cores, on the CPU */
     int threads_per_sm;
-    int shared_per_block;   /* bytes, with the opt-in that launches make by themselves */
+    int shared_per_block; /* bytes, with the opt-in that launches make by themselves */
     int shared_per_sm;
-    int clock_khz;          /* the highest SM clock */
-    int64_t l2_bytes;       /* the last level of cache, on the CPU */
+    int clock_khz;    /* the highest SM clock */
+    int64_t l2_bytes; /* the last level of cache, on the CPU */
     int64_t memory_bytes;
-    double peak_bandwidth;  /* bytes a second; 0 if unknown */
+    double peak_bandwidth; /* bytes a second; 0 if unknown */
 } DeviceInfo;
 
 typedef struct Device Device;
 
-/* Each device's own handles. A NULL stream is the default one, which waits for all others, as they do for it. */
+/* Each device's own handles. A NULL stream is the default one, which waits for all others, as they do for it.
+ */
 typedef struct Stream Stream;
 typedef struct Event Event;
 typedef struct Capture Capture;

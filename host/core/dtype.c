@@ -7,12 +7,12 @@ const char *const dtype_names[DTYPE_COUNT + 1] = {"f16", "bf16", "f32", "f64", "
                                                   "u16", "i32",  "u32", "i64", "u64", "bool", NULL};
 
 const DTypeInfo dtype_infos[DTYPE_COUNT] = {
-    [DTYPE_F16] = {2, KIND_FLOAT, 10, 5},  [DTYPE_BF16] = {2, KIND_FLOAT, 7, 8},
-    [DTYPE_F32] = {4, KIND_FLOAT, 23, 8},  [DTYPE_F64] = {8, KIND_FLOAT, 52, 11},
-    [DTYPE_I8] = {1, KIND_SIGNED, 0, 0},   [DTYPE_U8] = {1, KIND_UNSIGNED, 0, 0},
-    [DTYPE_I16] = {2, KIND_SIGNED, 0, 0},  [DTYPE_U16] = {2, KIND_UNSIGNED, 0, 0},
-    [DTYPE_I32] = {4, KIND_SIGNED, 0, 0},  [DTYPE_U32] = {4, KIND_UNSIGNED, 0, 0},
-    [DTYPE_I64] = {8, KIND_SIGNED, 0, 0},  [DTYPE_U64] = {8, KIND_UNSIGNED, 0, 0},
+    [DTYPE_F16] = {2, KIND_FLOAT, 10, 5}, [DTYPE_BF16] = {2, KIND_FLOAT, 7, 8},
+    [DTYPE_F32] = {4, KIND_FLOAT, 23, 8}, [DTYPE_F64] = {8, KIND_FLOAT, 52, 11},
+    [DTYPE_I8] = {1, KIND_SIGNED, 0, 0},  [DTYPE_U8] = {1, KIND_UNSIGNED, 0, 0},
+    [DTYPE_I16] = {2, KIND_SIGNED, 0, 0}, [DTYPE_U16] = {2, KIND_UNSIGNED, 0, 0},
+    [DTYPE_I32] = {4, KIND_SIGNED, 0, 0}, [DTYPE_U32] = {4, KIND_UNSIGNED, 0, 0},
+    [DTYPE_I64] = {8, KIND_SIGNED, 0, 0}, [DTYPE_U64] = {8, KIND_UNSIGNED, 0, 0},
     [DTYPE_BOOL] = {1, KIND_BOOL, 0, 0},
 };
 
@@ -40,8 +40,10 @@ static double half_widen(uint16_t bits, int mantissa) {
     int top = 0x7fff >> mantissa, bias = top / 2;
     int exponent = (bits & 0x7fff) >> mantissa, fraction = bits & ((1 << mantissa) - 1);
     double x = fraction ? NAN : INFINITY;
-    if (exponent == 0) x = fraction * power_of_two(1 - bias - mantissa);
-    else if (exponent < top) x = (fraction + (1 << mantissa)) * power_of_two(exponent - bias - mantissa);
+    if (exponent == 0)
+        x = fraction * power_of_two(1 - bias - mantissa);
+    else if (exponent < top)
+        x = (fraction + (1 << mantissa)) * power_of_two(exponent - bias - mantissa);
     return bits & 0x8000 ? -x : x;
 }
 
@@ -81,11 +83,11 @@ void values_load(Value *values, DType dtype, const void *data, int64_t stride, i
 }
 
 void values_store(const Value *values, DType dtype, void *data, int64_t stride, int64_t count) {
-#define STORE(type, narrowed)                           \
-    for (int64_t n = 0; n < count; n++) {               \
-        Value x = values[n];                            \
-        ((type *)data)[n * stride] = (type)(narrowed);  \
-    }                                                   \
+#define STORE(type, narrowed)                          \
+    for (int64_t n = 0; n < count; n++) {              \
+        Value x = values[n];                           \
+        ((type *)data)[n * stride] = (type)(narrowed); \
+    }                                                  \
     break
     switch (dtype) {
     case DTYPE_F16: STORE(uint16_t, half_round(x.f, 10));
@@ -114,15 +116,18 @@ static Value float_to_integer(double x, DType to) {
 
 static double integer_to_float(Value x, DType from, DType to) {
     bool is_signed = dtype_kind(from) == KIND_SIGNED;
-    if (to == DTYPE_F32) return is_signed ? (float)x.i : (float)x.u; /* by way of a double it would round twice */
+    if (to == DTYPE_F32)
+        return is_signed ? (float)x.i : (float)x.u; /* by way of a double it would round twice */
     return is_signed ? (double)x.i : (double)x.u;
 }
 
 void values_cast(Value *values, DType from, DType to, int64_t count) {
     if (dtype_is_float(from) == dtype_is_float(to)) return;
     for (int64_t n = 0; n < count; n++) {
-        if (dtype_is_float(from)) values[n] = float_to_integer(values[n].f, to);
-        else values[n].f = integer_to_float(values[n], from, to);
+        if (dtype_is_float(from))
+            values[n] = float_to_integer(values[n].f, to);
+        else
+            values[n].f = integer_to_float(values[n], from, to);
     }
 }
 

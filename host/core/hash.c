@@ -6,7 +6,8 @@
 
 Hash hash_bytes(Hash hash, const void *data, size_t size) {
     const Hash prime = (Hash)1 << 88 | 0x13b;
-    for (size_t i = 0; i < size; i++) hash = (hash ^ ((const unsigned char *)data)[i]) * prime;
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const unsigned char *)data)[i]) * prime;
     return hash;
 }
 

@@ -36,7 +36,8 @@ Status library_open(Library *library) {
     for (const LibrarySymbol *symbol = library->symbols; symbol->name; symbol++) {
         void *address = dlsym(handle, symbol->name);
         if (!address)
-            return fail(STATUS_UNAVAILABLE, "%s is too old: %s has no %s", library->name, library->file, symbol->name);
+            return fail(STATUS_UNAVAILABLE, "%s is too old: %s has no %s", library->name, library->file,
+                        symbol->name);
         memcpy((char *)library->table + symbol->offset, &address, sizeof address);
     }
     library->open = true;

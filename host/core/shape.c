@@ -25,7 +25,8 @@ Status shape_check(Shape shape) {
 
 int64_t shape_count(Shape shape) {
     int64_t count = 1;
-    for (int d = 0; d < shape.rank; d++) count *= shape.sizes[d];
+    for (int d = 0; d < shape.rank; d++)
+        count *= shape.sizes[d];
     return count;
 }
 
@@ -37,9 +38,11 @@ Status shape_broadcast(Shape a, Shape b, Shape *both) {
     Shape longer = a.rank >= b.rank ? a : b, shorter = a.rank >= b.rank ? b : a;
     for (int d = 0; d < shorter.rank; d++) {
         int64_t *size = &longer.sizes[longer.rank - shorter.rank + d], other = shorter.sizes[d];
-        if (*size == 1) *size = other;
+        if (*size == 1)
+            *size = other;
         else if (other != 1 && other != *size)
-            return fail(STATUS_INVALID, "shapes %s and %s do not broadcast", shape_text(a).text, shape_text(b).text);
+            return fail(STATUS_INVALID, "shapes %s and %s do not broadcast", shape_text(a).text,
+                        shape_text(b).text);
     }
     *both = longer;
     return shape_check(longer);

@@ -12,7 +12,9 @@ typedef enum {
     STATUS_FAILED, /* the system or a library refused */
 } Status;
 
-enum { MAX_MESSAGE_BYTES = 16384 }; /* room for a compiler's log, whose first errors are the ones that matter */
+enum {
+    MAX_MESSAGE_BYTES = 16384
+}; /* room for a compiler's log, whose first errors are the ones that matter */
 
 /* Sets the message. Its arguments may include the previous message.
  * "unsupported: ", "compile error: " and "device fault: " are put in front for those statuses;

@@ -28,8 +28,10 @@ Status storage_adopt(Device *device, void *data, int64_t bytes, void (*release)(
 }
 
 Status storage_exhausted(const Device *device, int64_t bytes) {
-    return fail(STATUS_NO_MEMORY, "out of memory on %s: asked for %" PRId64 " bytes, with %" PRId64 " of %" PRId64
-                " in use by tensors", device->label, bytes, device->bytes_in_use, device->info.memory_bytes);
+    return fail(STATUS_NO_MEMORY,
+                "out of memory on %s: asked for %" PRId64 " bytes, with %" PRId64 " of %" PRId64
+                " in use by tensors",
+                device->label, bytes, device->bytes_in_use, device->info.memory_bytes);
 }
 
 Status storage_create(Device *device, int64_t bytes, Storage **storage) {

@@ -9,10 +9,10 @@ struct Storage {
     Device *device;
     char *data; /* NULL if empty or given back */
     int64_t bytes;
-    int references; /* tensors and holders; the struct lives while there are any */
-    int holds;      /* graphs and mappings that still need the memory, even after a free */
-    bool freed;     /* scripts may no longer use it */
-    bool pinned;    /* host memory that GPUs can reach */
+    int references;          /* tensors and holders; the struct lives while there are any */
+    int holds;               /* graphs and mappings that still need the memory, even after a free */
+    bool freed;              /* scripts may no longer use it */
+    bool pinned;             /* host memory that GPUs can reach */
     const Storage *alias_of; /* the storage whose memory this is, seen from another device; or NULL */
     /* For memory that is not simply the device's (pinned, mapped, guarded): how to give it back. */
     void (*release)(Storage *);

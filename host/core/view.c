@@ -12,7 +12,8 @@ static void move_dim(Tensor *tensor, int to, int from) {
 
 static void remove_dim(Tensor *tensor, int dim) {
     tensor->shape.rank--;
-    for (int d = dim; d < tensor->shape.rank; d++) move_dim(tensor, d, d + 1);
+    for (int d = dim; d < tensor->shape.rank; d++)
+        move_dim(tensor, d, d + 1);
 }
 
 void view_select(Tensor *tensor, int dim, int64_t index) {
@@ -21,7 +22,8 @@ void view_select(Tensor *tensor, int dim, int64_t index) {
 }
 
 void view_insert(Tensor *tensor, int dim) {
-    for (int d = tensor->shape.rank; d > dim; d--) move_dim(tensor, d, d - 1);
+    for (int d = tensor->shape.rank; d > dim; d--)
+        move_dim(tensor, d, d - 1);
     tensor->shape.rank++;
     tensor->shape.sizes[dim] = 1;
     tensor->strides[dim] = 1;
@@ -63,12 +65,14 @@ static bool joins_next(const Tensor *tensor, int dim) {
     return tensor->strides[dim] == tensor->strides[dim + 1] * tensor->shape.sizes[dim + 1];
 }
 
-/* Drops sizes of 1, and joins neighbours that all the tensors step through evenly. Keeps the elements' order. */
+/* Drops sizes of 1, and joins neighbours that all the tensors step through evenly. Keeps the elements' order.
+ */
 static void join_dims(Tensor *const *tensors, int count) {
     const Shape *shape = &tensors[0]->shape;
     for (int d = shape->rank - 1; d >= 0; d--) {
         bool join = d + 1 < shape->rank, drop = shape->sizes[d] == 1;
-        for (int t = 0; join && t < count; t++) join = joins_next(tensors[t], d);
+        for (int t = 0; join && t < count; t++)
+            join = joins_next(tensors[t], d);
         for (int t = 0; (drop || join) && t < count; t++) {
             if (join) tensors[t]->shape.sizes[d + 1] *= tensors[t]->shape.sizes[d];
             remove_dim(tensors[t], d);
@@ -100,10 +104,12 @@ void views_simplify(Tensor *const *tensors, int count) {
     const Tensor *first = tensors[0];
     for (int sorted = 1; sorted < first->shape.rank; sorted++)
         for (int d = sorted; d > 0 && first->strides[d - 1] < first->strides[d]; d--)
-            for (int t = 0; t < count; t++) view_transpose(tensors[t], d - 1, d);
+            for (int t = 0; t < count; t++)
+                view_transpose(tensors[t], d - 1, d);
     join_dims(tensors, count);
     if (first->shape.rank == 0)
-        for (int t = 0; t < count; t++) view_insert(tensors[t], 0);
+        for (int t = 0; t < count; t++)
+            view_insert(tensors[t], 0);
 }
 
 int64_t view_offset_of(const Tensor *tensor, int64_t index) {

@@ -79,7 +79,8 @@ static Status event_elapsed(Device *device, Event *start, Event *stop, double *s
     return STATUS_OK;
 }
 
-/* A server's last level is the sum of many cores' slices, and one core reaches only its own: hence the cap. */
+/* A server's last level is the sum of many cores' slices, and one core reaches only its own: hence the cap.
+ */
 static Status evict_cache(Device *device) {
     static char *filler;
     int64_t bytes = clamp_i64(2 * device->info.l2_bytes, PAGE, MAX_EVICTED_BYTES);
@@ -88,7 +89,8 @@ static Status evict_cache(Device *device) {
         if (!filler) return fail(STATUS_NO_MEMORY, "out of host memory");
         memset(filler, 1, bytes); /* pages that were never written would all be one page of zeros */
     }
-    for (int64_t at = 0; at < bytes; at += CACHE_LINE) (void)((volatile char *)filler)[at];
+    for (int64_t at = 0; at < bytes; at += CACHE_LINE)
+        (void)((volatile char *)filler)[at];
     return STATUS_OK;
 }
 

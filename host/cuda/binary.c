@@ -17,7 +17,8 @@ static const char heading[] = "Compiling entry function '";
 static int number_before(const char *report, const char *end, const char *label) {
     const char *at = memmem(report, end - report, label, strlen(label));
     if (!at) return 0;
-    while (at > report && isdigit((unsigned char)at[-1])) at--;
+    while (at > report && isdigit((unsigned char)at[-1]))
+        at--;
     return (int)strtol(at, NULL, 10);
 }
 

@@ -22,11 +22,13 @@ static int compare(const void *left, const void *right) {
     return order ? order : strcmp(a->file, b->file);
 }
 
-/* Adds the embedded files that `text` includes, and theirs, so that a change elsewhere leaves its key alone. */
+/* Adds the embedded files that `text` includes, and theirs, so that a change elsewhere leaves its key alone.
+ */
 static void gather_headers(const char *text, SourceFile *headers, int *count) {
     for (const EmbeddedFile *file = embedded_files; file->path; file++) {
         bool known = false;
-        for (int i = 0; i < *count; i++) known |= headers[i].path == file->path;
+        for (int i = 0; i < *count; i++)
+            known |= headers[i].path == file->path;
         if (known || *count == MAX_HEADERS || !strstr(text, file->path)) continue;
         headers[(*count)++] = (SourceFile){file->path, file->data};
     }
@@ -41,12 +43,17 @@ static Status compile_builtin(Builtin *builtin) {
     SourceFile headers[MAX_HEADERS];
     int count = 0;
     gather_headers(source->data, headers, &count);
-    for (int i = 0; i < count; i++) gather_headers(headers[i].text, headers, &count);
+    for (int i = 0; i < count; i++)
+        gather_headers(headers[i].text, headers, &count);
 
     static const char *const options[] = {"--std=c++17"};
-    CompileRequest request = {.source = {path, source->data}, .name = builtin->name,
-                              .arch = builtin->kernel.device->info.arch, .headers = headers, .header_count = count,
-                              .options = options, .option_count = 1};
+    CompileRequest request = {.source = {path, source->data},
+                              .name = builtin->name,
+                              .arch = builtin->kernel.device->info.arch,
+                              .headers = headers,
+                              .header_count = count,
+                              .options = options,
+                              .option_count = 1};
     return compile(&request, &builtin->kernel.binary);
 }
 
@@ -63,7 +70,8 @@ Status kernel_builtin(Device *device, const char *file, const char *name, Kernel
     builtin->file = file;
     builtin->kernel = (Kernel){.name = memcpy(builtin->name, name, name_size), .device = device};
     Status status = compile_builtin(builtin);
-    if (status == STATUS_OK && !tsearch(builtin, &builtins, compare)) status = fail(STATUS_NO_MEMORY, "out of host memory");
+    if (status == STATUS_OK && !tsearch(builtin, &builtins, compare))
+        status = fail(STATUS_NO_MEMORY, "out of host memory");
     if (status != STATUS_OK) {
         binary_release(&builtin->kernel.binary);
         free(builtin);

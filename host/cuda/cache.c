@@ -22,11 +22,13 @@ static bool entry_path(Hash key, char path[PATH_MAX]) {
         root = getenv("HOME");
         below = "/.cache";
     }
-    return root && snprintf(path, PATH_MAX, "%s%s/gpulua/kernels/%s", root, below, hash_text(key).text) < PATH_MAX;
+    return root &&
+           snprintf(path, PATH_MAX, "%s%s/gpulua/kernels/%s", root, below, hash_text(key).text) < PATH_MAX;
 }
 
 static Hash checksum(Hash key, char *const parts[PART_COUNT], const uint64_t sizes[PART_COUNT]) {
-    for (int i = 0; i < PART_COUNT; i++) key = hash_bytes(hash_bytes(key, &sizes[i], sizeof sizes[i]), parts[i], sizes[i]);
+    for (int i = 0; i < PART_COUNT; i++)
+        key = hash_bytes(hash_bytes(key, &sizes[i], sizeof sizes[i]), parts[i], sizes[i]);
     return key;
 }
 
@@ -48,8 +50,11 @@ bool cache_load(Hash key, Binary *binary) {
     bool whole = fread(&header, sizeof header, 1, file) == 1 && read_parts(file, &header, parts) &&
                  checksum(key, parts, header.sizes) == header.checksum;
     fclose(file);
-    *binary = (Binary){.image = parts[IMAGE], .image_size = header.sizes[IMAGE], .symbol = parts[SYMBOL],
-                       .ptx = parts[PTX], .log = parts[LOG]};
+    *binary = (Binary){.image = parts[IMAGE],
+                       .image_size = header.sizes[IMAGE],
+                       .symbol = parts[SYMBOL],
+                       .ptx = parts[PTX],
+                       .log = parts[LOG]};
     if (!whole) binary_release(binary);
     return whole;
 }
@@ -64,7 +69,8 @@ static void make_parents(char *path) {
 
 static bool write_entry(int descriptor, Hash key, const Binary *binary) {
     char *const parts[PART_COUNT] = {binary->image, binary->symbol, binary->ptx, binary->log};
-    Header header = {.sizes = {binary->image_size, strlen(binary->symbol), strlen(binary->ptx), strlen(binary->log)}};
+    Header header = {
+        .sizes = {binary->image_size, strlen(binary->symbol), strlen(binary->ptx), strlen(binary->log)}};
     header.checksum = checksum(key, parts, header.sizes);
     bool written = write(descriptor, &header, sizeof header) == sizeof header;
     for (int i = 0; written && i < PART_COUNT; i++)

@@ -60,9 +60,12 @@ static Status open_nvrtc(void) {
 
 static Hash key_of(const CompileRequest *request) {
     Hash key = hash_string(HASH_START, "gpulua kernel 1"); /* a new number for new options or a new layout */
-    const char *fields[] = {library.version, request->source.path, request->source.text, request->name, request->arch};
-    for (int i = 0; i < COUNT_OF(fields); i++) key = hash_string(key, fields[i]);
-    for (int i = 0; i < request->option_count; i++) key = hash_string(key, request->options[i]);
+    const char *fields[] = {library.version, request->source.path, request->source.text, request->name,
+                            request->arch};
+    for (int i = 0; i < COUNT_OF(fields); i++)
+        key = hash_string(key, fields[i]);
+    for (int i = 0; i < request->option_count; i++)
+        key = hash_string(key, request->options[i]);
     for (int i = 0; i < request->header_count; i++)
         key = hash_string(hash_string(key, request->headers[i].path), request->headers[i].text);
     return key;
@@ -77,7 +80,8 @@ static Status create_program(const CompileRequest *request, nvrtcProgram *progra
         paths[i] = request->headers[i].path;
         texts[i] = request->headers[i].text;
     }
-    Status status = NVRTC(nvrtcCreateProgram, program, request->source.text, request->source.path, count, texts, paths);
+    Status status =
+        NVRTC(nvrtcCreateProgram, program, request->source.text, request->source.path, count, texts, paths);
     free((void *)paths);
     return status;
 }
@@ -92,7 +96,8 @@ static nvrtcResult run_compiler(const CompileRequest *request, nvrtcProgram prog
     options[count++] = "--ptxas-options=-v";
     /* Its own cache, there since 12.9, would hide ptxas's report and would open the driver. */
     if (100 * nvrtc_major + nvrtc_minor >= 1209) options[count++] = "--no-cache";
-    for (int i = 0; i < request->option_count; i++) options[count++] = request->options[i];
+    for (int i = 0; i < request->option_count; i++)
+        options[count++] = request->options[i];
     nvrtcResult result = nvrtc.nvrtcCompileProgram(program, count, options);
     free((void *)options);
     return result;
@@ -113,7 +118,8 @@ static Status build(const CompileRequest *request, nvrtcProgram program, Binary 
     nvrtcResult result = run_compiler(request, program);
     TRY(fetch(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog, &binary->log, &size));
     if (result != NVRTC_SUCCESS)
-        return fail(STATUS_COMPILE, "%s\n%s", request->name, size > 1 ? binary->log : nvrtc.nvrtcGetErrorString(result));
+        return fail(STATUS_COMPILE, "%s\n%s", request->name,
+                    size > 1 ? binary->log : nvrtc.nvrtcGetErrorString(result));
     TRY(fetch(program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX, &binary->ptx, &size));
     TRY(fetch(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN, &binary->image, &binary->image_size));
     const char *symbol = NULL;

@@ -58,7 +58,10 @@ Status cuda_described_device(const char *arch, Device **device) {
     for (int i = 0; i < COUNT_OF(cards); i++) {
         if (strcmp(cards[i].arch, arch) == 0) {
             if (!devices[i].calls)
-                devices[i] = (Device){.kind = DEVICE_CUDA, .label = "cuda:0", .described = true, .info = cards[i],
+                devices[i] = (Device){.kind = DEVICE_CUDA,
+                                      .label = "cuda:0",
+                                      .described = true,
+                                      .info = cards[i],
                                       .calls = described_calls()};
             *device = &devices[i];
             return STATUS_OK;

@@ -122,7 +122,8 @@ Status cuda_device(int ordinal, Device **device) {
         int count = 0;
         TRY(cuda_device_count(&count));
         if (ordinal < 0 || ordinal >= count)
-            return fail(STATUS_UNAVAILABLE, "there is no cuda:%d: the last GPU is cuda:%d", ordinal, count - 1);
+            return fail(STATUS_UNAVAILABLE, "there is no cuda:%d: the last GPU is cuda:%d", ordinal,
+                        count - 1);
         TRY(open_gpu(&gpus[ordinal], ordinal));
     }
     *device = &gpus[ordinal].device;

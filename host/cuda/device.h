@@ -13,6 +13,6 @@ Status cuda_device(int ordinal, Device **device);
  * Its tensors have addresses and no contents. */
 Status cuda_described_device(const char *arch, Device **device);
 
-/* Makes the device's context current, as a vendor library needs before each call; fails if the context is dead.
- * `device->stream` is then the CUstream to give that library. */
+/* Makes the device's context current, as a vendor library needs before each call; fails if the context is
+ * dead. `device->stream` is then the CUstream to give that library. */
 Status cuda_enter(Device *device);

@@ -24,7 +24,8 @@ Status driver_open(void) {
     if (result != CUDA_SUCCESS) return fail(STATUS_UNAVAILABLE, "CUDA cannot start: %s", describe(result));
     int version = 0;
     TRY(DRIVER(cuDriverGetVersion, &version));
-    snprintf(driver_library.version, sizeof driver_library.version, "%d.%d", version / 1000, version % 1000 / 10);
+    snprintf(driver_library.version, sizeof driver_library.version, "%d.%d", version / 1000,
+             version % 1000 / 10);
     return STATUS_OK;
 }
 

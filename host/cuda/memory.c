@@ -1,9 +1,9 @@
 /* Device memory, from the driver's stream-ordered pool.
  *
- * Blocks go back to the pool on the default stream, which waits for every other one: so a free is safe whichever
- * streams used the block. That wait would also end the streams' overlap, so while there are other streams, frees
- * are deferred and made in batches. While there are none, small blocks wait on shelves for the next tensor of
- * their size, which saves a small op two of its three driver calls. */
+ * Blocks go back to the pool on the default stream, which waits for every other one: so a free is safe
+ * whichever streams used the block. That wait would also end the streams' overlap, so while there are other
+ * streams, frees are deferred and made in batches. While there are none, small blocks wait on shelves for the
+ * next tensor of their size, which saves a small op two of its three driver calls. */
 #include "cuda/context.h"
 
 #include <stdlib.h>
@@ -28,7 +28,8 @@ static bool list_push(BlockList *list, CUdeviceptr block) {
 }
 
 static void list_free_blocks(BlockList *list) {
-    while (list->count > 0) driver.cuMemFreeAsync(list->blocks[--list->count], NULL);
+    while (list->count > 0)
+        driver.cuMemFreeAsync(list->blocks[--list->count], NULL);
 }
 
 static Shelf *shelf_for(Gpu *gpu, int64_t bytes) {
@@ -41,7 +42,8 @@ static void clear_shelf(Gpu *gpu, Shelf *shelf) {
 }
 
 static void clear_shelves(Gpu *gpu) {
-    for (int i = 0; i < SHELF_COUNT; i++) clear_shelf(gpu, &gpu->shelves[i]);
+    for (int i = 0; i < SHELF_COUNT; i++)
+        clear_shelf(gpu, &gpu->shelves[i]);
 }
 
 static bool shelve(Gpu *gpu, CUdeviceptr block, int64_t bytes) {

@@ -27,7 +27,8 @@ Status cuda_create_pinned(Device *gpu, int64_t bytes, Storage **storage) {
     void *data = NULL;
     TRY(cuda_enter(gpu));
     if (bytes > cpu->info.memory_bytes - cpu->bytes_in_use) return storage_exhausted(cpu, bytes);
-    if (bytes > 0) TRY(DRIVER(cuMemHostAlloc, &data, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP));
+    if (bytes > 0)
+        TRY(DRIVER(cuMemHostAlloc, &data, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP));
     TRY(storage_adopt(cpu, data, bytes, release_allocated, gpu, storage));
     (*storage)->pinned = true;
     return STATUS_OK;

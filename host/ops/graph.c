@@ -16,7 +16,8 @@ static int compare_addresses(const void *a, const void *b) {
 
 Status graph_hold(Graph *graph, Storage *storage) {
     if (tfind(storage, &graph->held, compare_addresses)) return STATUS_OK;
-    if (!tsearch(storage, &graph->held, compare_addresses)) return fail(STATUS_NO_MEMORY, "out of host memory");
+    if (!tsearch(storage, &graph->held, compare_addresses))
+        return fail(STATUS_NO_MEMORY, "out of host memory");
     storage_hold(storage);
     return STATUS_OK;
 }

@@ -4,7 +4,8 @@
 
 Choice choice_of(const Impl *impl) {
     Choice choice = {.impl = impl};
-    for (int i = 0; impl->params && impl->params[i].name; i++) choice.params[i] = impl->params[i].preset;
+    for (int i = 0; impl->params && impl->params[i].name; i++)
+        choice.params[i] = impl->params[i].preset;
     return choice;
 }
 
@@ -20,7 +21,8 @@ Status op_input(Device *device, const Tensor *tensor, const char *name) {
 
 Status op_output(Device *device, const Tensor *tensor, const char *name) {
     if (tensor_repeats_elements(tensor))
-        return fail(STATUS_INVALID, "%s is an expanded view, whose elements overlap, so it cannot be written", name);
+        return fail(STATUS_INVALID, "%s is an expanded view, whose elements overlap, so it cannot be written",
+                    name);
     return op_input(device, tensor, name);
 }
 
@@ -29,7 +31,8 @@ Status op_expect(const Tensor *out, Shape shape, DType dtype) {
         return fail(STATUS_INVALID, "out is %s, and the result is %s", shape_text(out->shape).text,
                     shape_text(shape).text);
     if (out->dtype != dtype)
-        return fail(STATUS_INVALID, "out is %s, and the result is %s", dtype_name(out->dtype), dtype_name(dtype));
+        return fail(STATUS_INVALID, "out is %s, and the result is %s", dtype_name(out->dtype),
+                    dtype_name(dtype));
     return STATUS_OK;
 }
 
@@ -38,7 +41,8 @@ Status op_apart(const Tensor *out, const Tensor *input, const char *name) {
 }
 
 Status context_tensor(Context *context, Shape shape, DType dtype, Tensor *tensor) {
-    if (context->workspace_count == MAX_WORKSPACES) return fail(STATUS_FAILED, "an op took too many workspaces");
+    if (context->workspace_count == MAX_WORKSPACES)
+        return fail(STATUS_FAILED, "an op took too many workspaces");
     TRY(tensor_create(tensor, shape, dtype, context->device));
     context->workspaces[context->workspace_count++] = tensor->storage;
     return op_input(context->device, tensor, "workspace");
@@ -54,13 +58,15 @@ Status context_workspace(Context *context, int64_t bytes, void **data) {
 Status op_execute(const Choice *choice, Device *device, const void *problem) {
     Context context = {.device = device, .params = choice->params};
     Status status = choice->impl->run(&context, problem);
-    for (int i = 0; i < context.workspace_count; i++) storage_release(context.workspaces[i]);
+    for (int i = 0; i < context.workspace_count; i++)
+        storage_release(context.workspaces[i]);
     return status;
 }
 
 static Status run_choice(const Op *op, const Choice *choice, Device *device, const void *problem) {
     const Impl *impl = choice->impl;
-    if (!(impl->devices & device->kind)) return fail(STATUS_UNSUPPORTED, "%s does not run on %s", impl->name, device->label);
+    if (!(impl->devices & device->kind))
+        return fail(STATUS_UNSUPPORTED, "%s does not run on %s", impl->name, device->label);
     if (impl->supports) TRY(impl->supports(problem, choice->params, &device->info));
     if (impl->vendor && device->described) return STATUS_OK;
     if (device->recording && device->kind == DEVICE_CPU) {
@@ -81,5 +87,6 @@ Status op_run(const Op *op, const Choice *choice, Device *device, const void *pr
         status = run_choice(op, &candidate, device, problem);
         tried = true;
     }
-    return tried ? status : fail(STATUS_UNSUPPORTED, "%s has no implementation for %s", op->name, device->label);
+    return tried ? status
+                 : fail(STATUS_UNSUPPORTED, "%s has no implementation for %s", op->name, device->label);
 }

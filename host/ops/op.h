@@ -1,7 +1,7 @@
 /* An op is a table of implementations of one kind of problem.
  *
- * Its entry point checks the operands, describes the work in a problem struct and calls op_run. Tests, benchmarks
- * and gpu.impls walk the table, so a new kernel is one file and one entry. */
+ * Its entry point checks the operands, describes the work in a problem struct and calls op_run. Tests,
+ * benchmarks and gpu.impls walk the table, so a new kernel is one file and one entry. */
 #pragma once
 
 #include "core/tensor.h"
@@ -29,7 +29,8 @@ typedef struct {
     const Param *params; /* ends with a NULL name; may be NULL */
     /* STATUS_UNSUPPORTED, and why, unless `run` can solve this problem. Pure. NULL takes every problem. */
     Status (*supports)(const void *problem, const int *params, const DeviceInfo *device);
-    /* For a CPU vendor: opens its library. A graph records a step without running it, and must know beforehand. */
+    /* For a CPU vendor: opens its library. A graph records a step without running it, and must know
+     * beforehand. */
     Status (*open)(void);
     /* Plans from the problem, the params and device->info alone, then launches. Gets all of its
      * workspace before it writes any output, since STATUS_NO_MEMORY is retried. */

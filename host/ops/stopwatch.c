@@ -4,7 +4,8 @@
 #include "cuda/timing.h"
 
 Status stopwatch_start(Stopwatch *watch, Device *device, StopwatchOptions options) {
-    if (device->described) return fail(STATUS_INVALID, "nothing runs on a described GPU, so nothing can be timed");
+    if (device->described)
+        return fail(STATUS_INVALID, "nothing runs on a described GPU, so nothing can be timed");
     TRY(device_may_wait(device));
     options.gate = options.gate && !options.wall && device->kind == DEVICE_CUDA;
     *watch = (Stopwatch){.device = device, .options = options};

@@ -1,4 +1,5 @@
-/* Times one span of work on all of a device's streams. How many spans to take, and what to make of them, is decided in Lua. */
+/* Times one span of work on all of a device's streams. How many spans to take, and what to make of them, is
+ * decided in Lua. */
 #pragma once
 
 #include "core/device.h"

@@ -7,9 +7,7 @@
 // Signed overflow is undefined in C++. Ours wraps, so integers are added and multiplied as unsigned.
 template <class T> using Wrapping = Either<is_float<T>, T, u64>;
 
-template <int N> struct Takes {
-    static constexpr int ARITY = N;
-};
+template <int N> struct Takes { static constexpr int ARITY = N; };
 
 // clang-format off
 struct Copy : Takes<1> { template <class T> __device__ T operator()(T x) { return x; } };
@@ -38,39 +36,53 @@ struct Ge : Takes<2> { template <class T> __device__ bool operator()(T a, T b) {
 
 struct Abs : Takes<1> {
     template <class T> __device__ T operator()(T x) {
-        if constexpr (is_float<T>) return fabs(x);
-        else if constexpr (is_signed<T>) return x < 0 ? Neg()(x) : x;
-        else return x;
+        if constexpr (is_float<T>)
+            return fabs(x);
+        else if constexpr (is_signed<T>)
+            return x < 0 ? Neg()(x) : x;
+        else
+            return x;
     }
 };
 
 // The next three work in f64, as the host does, so that both devices round to the same f32.
 struct FloorDiv : Takes<2> {
     template <class T> __device__ T operator()(T a, T b) {
-        if constexpr (is_float<T>) return T(floor(f64(a) / b));
-        else if constexpr (is_signed<T>) return T(floor_div_signed(a, b));
-        else return T(floor_div_unsigned(a, b));
+        if constexpr (is_float<T>)
+            return T(floor(f64(a) / b));
+        else if constexpr (is_signed<T>)
+            return T(floor_div_signed(a, b));
+        else
+            return T(floor_div_unsigned(a, b));
     }
 };
 
 struct Mod : Takes<2> {
     template <class T> __device__ T operator()(T a, T b) {
-        if constexpr (is_float<T>) return T(floor_mod_float(a, b));
-        else if constexpr (is_signed<T>) return T(floor_mod_signed(a, b));
-        else return T(floor_mod_unsigned(a, b));
+        if constexpr (is_float<T>)
+            return T(floor_mod_float(a, b));
+        else if constexpr (is_signed<T>)
+            return T(floor_mod_signed(a, b));
+        else
+            return T(floor_mod_unsigned(a, b));
     }
 };
 
 struct Pow : Takes<2> {
     template <class T> __device__ T operator()(T a, T b) {
-        if constexpr (is_float<T>) return b == 2 ? a * a : T(pow(f64(a), f64(b)));
-        else if constexpr (is_signed<T>) return T(power_signed(a, b));
-        else return T(power_unsigned(a, b));
+        if constexpr (is_float<T>)
+            return b == 2 ? a * a : T(pow(f64(a), f64(b)));
+        else if constexpr (is_signed<T>)
+            return T(power_signed(a, b));
+        else
+            return T(power_unsigned(a, b));
     }
 };
 
 struct Clamp : Takes<3> {
-    template <class T> __device__ T operator()(T x, T low, T high) { return Minimum()(Maximum()(x, low), high); }
+    template <class T> __device__ T operator()(T x, T low, T high) {
+        return Minimum()(Maximum()(x, low), high);
+    }
 };
 
 struct Where : Takes<3> {

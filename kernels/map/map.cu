@@ -1,6 +1,6 @@
 // Every elementwise op, cast, fill and copy: out = Function(inputs), through any strides.
-// Memory is the limit, so all that matters is wide accesses and enough of them in flight: a thread loads a few
-// packets of WIDTH elements from each input before it computes or stores any.
+// Memory is the limit, so all that matters is wide accesses and enough of them in flight: a thread loads a
+// few packets of WIDTH elements from each input before it computes or stores any.
 #include "kernels/map/args.h"
 #include "kernels/map/functions.cuh"
 
@@ -9,15 +9,19 @@ template <class Function, class Work, class In, int WIDTH> struct Inputs {
     using Value = Arithmetic<Work>;
     Value values[3][WIDTH];
 
-    template <class T> __device__ void load_one(const MapOperands &operands, int operand, i64 offset, i64 stride) {
+    template <class T>
+    __device__ void load_one(const MapOperands &operands, int operand, i64 offset, i64 stride) {
         Value(&loaded)[WIDTH] = values[operand - 1];
         const T *data = static_cast<const T *>(operands.data[operand]);
         if (data && (WIDTH == 1 || stride != 0)) {
             auto packet = *reinterpret_cast<const Packet<T, WIDTH> *>(data + offset);
-            for (int i = 0; i < WIDTH; i++) loaded[i] = convert<Value>(packet[i]);
+            for (int i = 0; i < WIDTH; i++)
+                loaded[i] = convert<Value>(packet[i]);
         } else {
-            Value same = data ? convert<Value>(data[offset]) : convert<Value>(from_bits<Work>(operands.constants[operand]));
-            for (int i = 0; i < WIDTH; i++) loaded[i] = same;
+            Value same = data ? convert<Value>(data[offset])
+                              : convert<Value>(from_bits<Work>(operands.constants[operand]));
+            for (int i = 0; i < WIDTH; i++)
+                loaded[i] = same;
         }
     }
 
@@ -30,21 +34,27 @@ template <class Function, class Work, class In, int WIDTH> struct Inputs {
     template <class Out> __device__ void store(Out *out) {
         Packet<Out, WIDTH> packet;
         for (int i = 0; i < WIDTH; i++) {
-            if constexpr (Function::ARITY == 1) packet[i] = convert<Out>(Function()(values[0][i]));
-            else if constexpr (Function::ARITY == 2) packet[i] = convert<Out>(Function()(values[0][i], values[1][i]));
-            else packet[i] = convert<Out>(Function()(values[0][i], values[1][i], values[2][i]));
+            if constexpr (Function::ARITY == 1)
+                packet[i] = convert<Out>(Function()(values[0][i]));
+            else if constexpr (Function::ARITY == 2)
+                packet[i] = convert<Out>(Function()(values[0][i], values[1][i]));
+            else
+                packet[i] = convert<Out>(Function()(values[0][i], values[1][i], values[2][i]));
         }
         *reinterpret_cast<Packet<Out, WIDTH> *>(out) = packet;
     }
 };
 
-// Adds each operand's offset for element number `index`. Index is 32 bits wide where that will do: it divides faster.
-template <int RANK, class Index> __device__ void locate(const MapDim (&dims)[RANK], Index index, i64 *offsets) {
+// Adds each operand's offset for element number `index`. Index is 32 bits wide where that will do: it divides
+// faster.
+template <int RANK, class Index>
+__device__ void locate(const MapDim (&dims)[RANK], Index index, i64 *offsets) {
 #pragma unroll
     for (int d = 0; d < RANK; d++) {
         Index position = d < RANK - 1 ? index % Index(dims[d].size) : index;
         index /= Index(dims[d].size);
-        for (int operand = 0; operand < MAP_OPERANDS; operand++) offsets[operand] += position * dims[d].strides[operand];
+        for (int operand = 0; operand < MAP_OPERANDS; operand++)
+            offsets[operand] += position * dims[d].strides[operand];
     }
 }
 
@@ -68,7 +78,8 @@ __global__ void __launch_bounds__(MAP_THREADS) map(MapArgs<RANK> args) {
     for (int u = 0; u < UNROLL; u++)
         if (first + u * MAP_THREADS < operands.packets) inputs[u].store(out + offsets[u][0]);
 
-    // A vector may end in less than a packet. With more dimensions, the host picks a WIDTH that divides the rows.
+    // A vector may end in less than a packet. With more dimensions, the host picks a WIDTH that divides the
+    // rows.
     if constexpr (RANK == 1 && WIDTH > 1) {
         i64 element = operands.packets * WIDTH + first;
         if (element < args.dims[0].size) {

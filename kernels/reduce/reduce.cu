@@ -1,22 +1,27 @@
-// Every reduction, along any dimension. Memory is the limit, so the host lays the threads along whichever way the
-// data runs: `lanes` threads of a block share an output, and if there are too few outputs to fill the GPU, so do
-// gridDim.y blocks, whose parts a second launch merges. No atomics are used, so results repeat bit for bit.
+// Every reduction, along any dimension. Memory is the limit, so the host lays the threads along whichever way
+// the data runs: `lanes` threads of a block share an output, and if there are too few outputs to fill the
+// GPU, so do gridDim.y blocks, whose parts a second launch merges. No atomics are used, so results repeat bit
+// for bit.
 #include "kernels/reduce/args.h"
 #include "kernels/reduce/reducers.cuh"
 
 // A second launch reads the first one's parts where the first read elements.
 template <class Reducer, class T> __device__ auto term(T x, i64 index, f64 center) {
-    if constexpr (is_same<T, typename Reducer::State>) return x;
-    else return Reducer::term(x, index, center);
+    if constexpr (is_same<T, typename Reducer::State>)
+        return x;
+    else
+        return Reducer::term(x, index, center);
 }
 
 template <class T> __device__ const T *row_of(const ReduceArgs &args, i64 output) {
     i64 outer = args.inner == 1 ? output : output / args.inner;
-    return static_cast<const T *>(args.x) + outer * args.outer_stride + (output - outer * args.inner) * args.inner_stride;
+    return static_cast<const T *>(args.x) + outer * args.outer_stride +
+           (output - outer * args.inner) * args.inner_stride;
 }
 
 // Packets `first`, `first + step` and so on of one output's elements. With WIDTH > 1 the stride is 1.
-template <class Reducer, class T, int WIDTH> __device__ auto fold(const ReduceArgs &args, i64 output, i64 first, i64 step) {
+template <class Reducer, class T, int WIDTH>
+__device__ auto fold(const ReduceArgs &args, i64 output, i64 first, i64 step) {
     using Load = Packet<T, WIDTH>;
     constexpr int UNROLL = sizeof(Load) >= 16 ? 4 : 8;
     const T *row = row_of<T>(args, output);
@@ -29,12 +34,14 @@ template <class Reducer, class T, int WIDTH> __device__ auto fold(const ReduceAr
         Load loaded[UNROLL];
 #pragma unroll
         for (int u = 0; u < UNROLL; u++)
-            if (packet + u * step < packets) loaded[u] = reinterpret_cast<const Load *>(row + head)[(packet + u * step) * stride];
+            if (packet + u * step < packets)
+                loaded[u] = reinterpret_cast<const Load *>(row + head)[(packet + u * step) * stride];
 #pragma unroll
         for (int u = 0; u < UNROLL; u++)
             if (packet + u * step < packets)
                 for (int i = 0; i < WIDTH; i++)
-                    total = Reducer::merge(total, term<Reducer>(loaded[u][i], head + (packet + u * step) * WIDTH + i, center));
+                    total = Reducer::merge(
+                        total, term<Reducer>(loaded[u][i], head + (packet + u * step) * WIDTH + i, center));
     }
     // What lies before the first aligned packet and after the last.
     if constexpr (WIDTH > 1) {
@@ -54,9 +61,11 @@ __global__ void __launch_bounds__(REDUCE_THREADS, REDUCE_BLOCKS_PER_SM) reduce(R
 
     int outputs_here = REDUCE_THREADS / args.lanes, lane_distance = args.lanes_adjacent ? 1 : outputs_here;
     int lane = threadIdx.x / lane_distance % args.lanes;
-    i64 output = i64(blockIdx.x) * outputs_here + (args.lanes_adjacent ? threadIdx.x / args.lanes : threadIdx.x % outputs_here);
+    i64 output = i64(blockIdx.x) * outputs_here +
+                 (args.lanes_adjacent ? threadIdx.x / args.lanes : threadIdx.x % outputs_here);
     State total = Reducer::identity();
-    if (output < args.outputs) total = fold<Reducer, T, WIDTH>(args, output, blockIdx.y * args.lanes + lane, gridDim.y * args.lanes);
+    if (output < args.outputs)
+        total = fold<Reducer, T, WIDTH>(args, output, blockIdx.y * args.lanes + lane, gridDim.y * args.lanes);
 
     // In each round the upper half of the remaining lanes hands over to the lower half.
     for (int half = args.lanes / 2; half > 0; half /= 2) {
@@ -65,8 +74,10 @@ __global__ void __launch_bounds__(REDUCE_THREADS, REDUCE_BLOCKS_PER_SM) reduce(R
         if (lane < half) total = Reducer::merge(total, totals[threadIdx.x + half * lane_distance]);
     }
     if (lane > 0 || output >= args.outputs) return;
-    if (args.partials) static_cast<State *>(args.partials)[blockIdx.y * args.outputs + output] = total;
-    else static_cast<Out *>(args.out)[output] = convert<Out>(Reducer::finish(total, args.divisor));
+    if (args.partials)
+        static_cast<State *>(args.partials)[blockIdx.y * args.outputs + output] = total;
+    else
+        static_cast<Out *>(args.out)[output] = convert<Out>(Reducer::finish(total, args.divisor));
 }
 
 // The plainest way: a thread an output, an element at a time.
@@ -76,6 +87,7 @@ template <class Reducer, class Out, class T> __global__ void reduce_reference(Re
     const T *row = row_of<T>(args, output);
     f64 center = args.centers ? args.centers[output] : 0;
     auto total = Reducer::identity();
-    for (i64 i = 0; i < args.length; i++) total = Reducer::merge(total, Reducer::term(row[i * args.stride], i, center));
+    for (i64 i = 0; i < args.length; i++)
+        total = Reducer::merge(total, Reducer::term(row[i * args.stride], i, center));
     static_cast<Out *>(args.out)[output] = convert<Out>(Reducer::finish(total, args.divisor));
 }

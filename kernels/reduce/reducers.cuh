@@ -52,8 +52,10 @@ template <class Total> struct Prod : Sum<Total> {
 };
 
 template <class Total> __device__ Total extreme(bool high) {
-    if constexpr (is_float<Total>) return Total(__uint_as_float(high ? 0x7f800000 : 0xff800000));
-    else return high ? highest<Total> : lowest<Total>;
+    if constexpr (is_float<Total>)
+        return Total(__uint_as_float(high ? 0x7f800000 : 0xff800000));
+    else
+        return high ? highest<Total> : lowest<Total>;
 }
 
 template <class Total> struct Min : Sum<Total> {
@@ -77,7 +79,9 @@ template <class Total> struct AbsMax : Norm1<Total> {
 template <class Total> struct ArgMax {
     using State = Partial<Total>;
     __device__ static State identity() { return {extreme<Total>(false), highest<i64>}; }
-    template <class T> __device__ static State term(T x, i64 index, f64) { return {convert<Total>(x), index}; }
+    template <class T> __device__ static State term(T x, i64 index, f64) {
+        return {convert<Total>(x), index};
+    }
     __device__ static State merge(State a, State b) {
         bool a_nan = a.value != a.value, b_nan = b.value != b.value;
         bool tie = a.value == b.value || (a_nan && b_nan);

@@ -35,10 +35,12 @@ __global__ void timing_gate(GateArgs args) {
 // The timer ticks coarsely on some GPUs, so both ends of the span are taken just as it ticks.
 __global__ void timing_clock(GateArgs args) {
     u64 before = nanoseconds_now(), start, stop;
-    do start = nanoseconds_now();
+    do
+        start = nanoseconds_now();
     while (start == before);
     i64 first_cycle = clock64();
-    do stop = nanoseconds_now();
+    do
+        stop = nanoseconds_now();
     while (stop < start + args.nanoseconds);
     args.gate->cycles = clock64() - first_cycle;
     args.gate->nanoseconds = stop - start;

@@ -33,11 +33,13 @@ static Device *mover(const Tensor *out, const Tensor *source) {
 
 static Status move_bytes(const Tensor *out, const Tensor *source, bool wait) {
     Device *device = mover(out, source), *target = tensor_device(out);
-    if (device->described && !target->described) return fail(STATUS_INVALID, "a tensor on a described GPU has no values");
+    if (device->described && !target->described)
+        return fail(STATUS_INVALID, "a tensor on a described GPU has no values");
     if (target->described) return STATUS_OK;
     if (wait) TRY(device_may_wait(device));
     if (target->kind == DEVICE_CUDA && target != device) TRY(target->calls->sync(target));
-    return device->calls->copy(device, tensor_data(out), tensor_data(source), tensor_count(out) * dtype_size(out->dtype), wait);
+    return device->calls->copy(device, tensor_data(out), tensor_data(source),
+                               tensor_count(out) * dtype_size(out->dtype), wait);
 }
 
 /* Only whole blocks cross between devices: strides, casts and broadcasts are settled on either side. */
@@ -70,7 +72,8 @@ Status op_copy(const Tensor *out, const Tensor *source) {
     if (tensor_count(out) == 0) return STATUS_OK;
     if (tensors_overlap(out, source)) return copy_through_temporary(out, source);
     if (tensor_device(out) != tensor_device(source)) return copy_across(out, source);
-    if (tensor_device(out)->kind == DEVICE_CUDA && same_bytes(out, source)) return move_bytes(out, source, false);
+    if (tensor_device(out)->kind == DEVICE_CUDA && same_bytes(out, source))
+        return move_bytes(out, source, false);
     return map_copy(out, source);
 }
 
@@ -79,11 +82,16 @@ Status op_copy_async(const Tensor *out, const Tensor *source) {
     TRY(check_operands(out, source));
     const Tensor *host = tensor_device(out)->kind == DEVICE_CPU ? out : source;
     if (!host->storage->pinned)
-        return fail(STATUS_INVALID, "an asynchronous copy needs pinned host memory: use pinned = true or t:pin()");
+        return fail(STATUS_INVALID,
+                    "an asynchronous copy needs pinned host memory: use pinned = true or t:pin()");
     if (!same_bytes(out, source))
-        return fail(STATUS_INVALID, "an asynchronous copy needs contiguous tensors of one shape and dtype, got %s %s and %s %s",
-                    dtype_name(out->dtype), shape_text(out->shape).text, dtype_name(source->dtype), shape_text(source->shape).text);
-    if (tensors_overlap(out, source)) return fail(STATUS_INVALID, "the tensor overlaps the source, which maps it");
+        return fail(
+            STATUS_INVALID,
+            "an asynchronous copy needs contiguous tensors of one shape and dtype, got %s %s and %s %s",
+            dtype_name(out->dtype), shape_text(out->shape).text, dtype_name(source->dtype),
+            shape_text(source->shape).text);
+    if (tensors_overlap(out, source))
+        return fail(STATUS_INVALID, "the tensor overlaps the source, which maps it");
     Device *gpu = mover(out, source);
     if (gpu->recording) TRY(graph_hold(gpu->recording, host->storage));
     return tensor_count(out) > 0 ? move_bytes(out, source, false) : STATUS_OK;

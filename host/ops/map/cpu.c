@@ -1,6 +1,6 @@
 /* Elementwise work on the CPU, a short run of a row at a time: widen the inputs, compute, narrow.
- * A double holds more than twice an f32's digits, so its sums, products, quotients and roots round to the very
- * f32, f16 or bf16 that narrow arithmetic gives. */
+ * A double holds more than twice an f32's digits, so its sums, products, quotients and roots round to the
+ * very f32, f16 or bf16 that narrow arithmetic gives. */
 #include "core/util.h"
 #include "core/view.h"
 #include "kernels/map/arithmetic.h"
@@ -17,11 +17,11 @@ typedef struct {
 } Run;
 
 /* Sets each a's `field` to an expression of `a`, `b` and `c`, and leaves the switch. */
-#define EACH(field, expression)                                           \
-    for (int64_t n = 0; n < run->count; n++) {                            \
+#define EACH(field, expression)                                                    \
+    for (int64_t n = 0; n < run->count; n++) {                                     \
         __attribute__((unused)) Value a = run->a[n], b = run->b[n], c = run->c[n]; \
-        run->a[n].field = (expression);                                   \
-    }                                                                     \
+        run->a[n].field = (expression);                                            \
+    }                                                                              \
     break
 
 static double minimum(double a, double b) {
@@ -85,7 +85,8 @@ static void compute_integers(MapFunction function, Run *run, bool is_signed) {
     case MAP_ADD: EACH(u, a.u + b.u);
     case MAP_SUB: EACH(u, a.u - b.u);
     case MAP_MUL: EACH(u, a.u * b.u);
-    case MAP_FLOOR_DIV: EACH(u, is_signed ? (uint64_t)floor_div_signed(a.i, b.i) : floor_div_unsigned(a.u, b.u));
+    case MAP_FLOOR_DIV:
+        EACH(u, is_signed ? (uint64_t)floor_div_signed(a.i, b.i) : floor_div_unsigned(a.u, b.u));
     case MAP_MOD: EACH(u, is_signed ? (uint64_t)floor_mod_signed(a.i, b.i) : floor_mod_unsigned(a.u, b.u));
     case MAP_POW: EACH(u, is_signed ? (uint64_t)power_signed(a.i, b.i) : power_unsigned(a.u, b.u));
     case MAP_MINIMUM: EACH(u, lower(a, b, is_signed).u);
@@ -118,11 +119,14 @@ static void map_run(const MapProblem *problem, int64_t first, Run *run) {
             values_load(values[i], input->dtype, element_at(input, first), row_stride(input), run->count);
             values_cast(values[i], input->dtype, problem->working, run->count);
         } else {
-            for (int64_t n = 0; n < run->count; n++) values[i][n] = problem->constants[i];
+            for (int64_t n = 0; n < run->count; n++)
+                values[i][n] = problem->constants[i];
         }
     }
-    if (dtype_is_float(problem->working)) compute_floats(problem->function, run);
-    else compute_integers(problem->function, run, dtype_kind(problem->working) == KIND_SIGNED);
+    if (dtype_is_float(problem->working))
+        compute_floats(problem->function, run);
+    else
+        compute_integers(problem->function, run, dtype_kind(problem->working) == KIND_SIGNED);
 
     const Tensor *out = &problem->operands[0];
     values_cast(run->a, map_result_dtype(problem->function, problem->working), out->dtype, run->count);

@@ -4,23 +4,29 @@
 #include "ops/launch.h"
 #include "ops/map/problem.h"
 
-_Static_assert(MAP_OPERANDS == 1 + MAP_MAX_INPUTS && COUNT_OF(((MapArgs *)0)->dims) == MAX_RANK, "MapArgs is too small");
+_Static_assert(MAP_OPERANDS == 1 + MAP_MAX_INPUTS && COUNT_OF(((MapArgs *)0)->dims) == MAX_RANK,
+               "MapArgs is too small");
 
 enum {
     PACKET_BYTES = 16,
-    FEWEST_PACKED = 1 << 15, /* below this a launch takes as long either way, and one instance serves more problems */
+    FEWEST_PACKED =
+        1 << 15, /* below this a launch takes as long either way, and one instance serves more problems */
     SHORTEST_TILED = 16,
 };
 
 static MapArgs arguments_of(const MapProblem *problem) {
     const Shape *shape = &problem->operands[0].shape;
     MapArgs args = {0};
-    for (int d = 0; d < shape->rank; d++) args.dims[d].size = shape->sizes[shape->rank - 1 - d];
+    for (int d = 0; d < shape->rank; d++)
+        args.dims[d].size = shape->sizes[shape->rank - 1 - d];
     for (int i = 0; i <= map_infos[problem->function].arity; i++) {
         const Tensor *operand = &problem->operands[i];
-        if (operand->storage) args.operands.data[i] = tensor_data(operand);
-        else args.operands.constants[i] = value_bits(problem->constants[i], problem->working);
-        for (int d = 0; d < shape->rank; d++) args.dims[d].strides[i] = operand->strides[shape->rank - 1 - d];
+        if (operand->storage)
+            args.operands.data[i] = tensor_data(operand);
+        else
+            args.operands.constants[i] = value_bits(problem->constants[i], problem->working);
+        for (int d = 0; d < shape->rank; d++)
+            args.dims[d].strides[i] = operand->strides[shape->rank - 1 - d];
     }
     return args;
 }
@@ -48,18 +54,21 @@ static Status launch_map(Context *context, const MapProblem *problem, MapArgs *a
         if (!packs(problem, args, i, 0, width)) width = 1;
 
     args->operands.packets = count / width;
-    Geometry geometry = {.grid = {ceil_div(count / width, (int64_t)MAP_UNROLL(width) * MAP_THREADS)}, .block = {MAP_THREADS}};
+    Geometry geometry = {.grid = {ceil_div(count / width, (int64_t)MAP_UNROLL(width) * MAP_THREADS)},
+                         .block = {MAP_THREADS}};
     return launch(context, "map/map.cu", geometry, args, "map<%s, %s, %s, %s, %d, %d, %s>",
                   map_infos[problem->function].functor, dtype_name(out->dtype), dtype_name(problem->working),
                   dtype_name(problem->input), out->shape.rank, width, count > UINT32_MAX ? "i64" : "u32");
 }
 
-/* The dimension along which a copy's input runs, if that is not the output's and tiles would pay; or else 0. */
+/* The dimension along which a copy's input runs, if that is not the output's and tiles would pay; or else 0.
+ */
 static int transposed_dim(const MapProblem *problem, const MapArgs *args) {
     const MapDim *inner = &args->dims[0];
     if (problem->function != MAP_COPY || inner->strides[0] != 1 || inner->strides[1] <= 1) return 0;
     for (int d = 1; d < problem->operands[0].shape.rank; d++)
-        if (args->dims[d].strides[1] == 1 && min_i64(args->dims[d].size, inner->size) >= SHORTEST_TILED) return d;
+        if (args->dims[d].strides[1] == 1 && min_i64(args->dims[d].size, inner->size) >= SHORTEST_TILED)
+            return d;
     return 0;
 }
 
@@ -72,9 +81,11 @@ static Status launch_transpose(Context *context, const MapProblem *problem, MapA
     int width = widest_packet(problem);
     if (!packs(problem, args, 0, 0, width) || !packs(problem, args, 1, 1, width)) width = 1;
     int64_t blocks = 1;
-    for (int d = 0; d < out->shape.rank; d++) blocks *= ceil_div(args->dims[d].size, d < 2 ? TRANSPOSE_TILE : 1);
+    for (int d = 0; d < out->shape.rank; d++)
+        blocks *= ceil_div(args->dims[d].size, d < 2 ? TRANSPOSE_TILE : 1);
     return launch(context, "map/transpose.cu", (Geometry){.grid = {blocks}, .block = {MAP_THREADS}}, args,
-                  "transpose<%s, %s, %d, %d>", dtype_name(out->dtype), dtype_name(problem->input), out->shape.rank, width);
+                  "transpose<%s, %s, %d, %d>", dtype_name(out->dtype), dtype_name(problem->input),
+                  out->shape.rank, width);
 }
 
 static Status run_on_gpu(Context *context, const void *description) {

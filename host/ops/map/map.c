@@ -30,10 +30,12 @@ const MapInfo map_infos[MAP_FUNCTION_COUNT] = {
     [MAP_WHERE] = {"Where", 3, YIELDS_SAME, true},
 };
 
-const char *const map_input_names[MAP_MAX_INPUTS] = {"the first operand", "the second operand", "the third operand"};
+const char *const map_input_names[MAP_MAX_INPUTS] = {"the first operand", "the second operand",
+                                                     "the third operand"};
 
-static const Op map_op = {
-    .name = "map", .impls = (const Impl *const[]){&map_cuda, &map_cpu, NULL}, .problem_size = sizeof(MapProblem)};
+static const Op map_op = {.name = "map",
+                          .impls = (const Impl *const[]){&map_cuda, &map_cpu, NULL},
+                          .problem_size = sizeof(MapProblem)};
 
 DType map_working_dtype(MapFunction function, DType dtype) {
     return map_infos[function].yields == YIELDS_REAL && !dtype_is_float(dtype) ? DTYPE_F64 : dtype;
@@ -53,7 +55,8 @@ static Status check_dtypes(MapProblem *problem, const MapInput *inputs) {
         const Tensor *tensor = inputs[i].tensor;
         if (!first) first = tensor;
         if (tensor && tensor->dtype != first->dtype)
-            return fail(STATUS_INVALID, "the tensors are %s and %s, and must share a dtype: cast one with :to",
+            return fail(STATUS_INVALID,
+                        "the tensors are %s and %s, and must share a dtype: cast one with :to",
                         dtype_name(first->dtype), dtype_name(tensor->dtype));
     }
     problem->input = first ? first->dtype : problem->working;

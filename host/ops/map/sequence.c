@@ -32,8 +32,9 @@ static Status run_on_gpu(Context *context, const void *description) {
 
 static const Impl on_cpu = {.name = "cpu", .devices = DEVICE_CPU, .run = run_on_cpu};
 static const Impl on_gpu = {.name = "cuda", .devices = DEVICE_CUDA, .run = run_on_gpu};
-static const Op sequence_op = {
-    .name = "sequence", .impls = (const Impl *const[]){&on_gpu, &on_cpu, NULL}, .problem_size = sizeof(Sequence)};
+static const Op sequence_op = {.name = "sequence",
+                               .impls = (const Impl *const[]){&on_gpu, &on_cpu, NULL},
+                               .problem_size = sizeof(Sequence)};
 
 Status op_sequence(const Tensor *out, DType working, Value first, Value step) {
     TRY(op_output(tensor_device(out), out, "the tensor"));

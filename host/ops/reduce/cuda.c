@@ -6,15 +6,15 @@
 
 enum {
     PACKET_BYTES = 16,
-    LOADS_PER_THREAD = 4,   /* fewer, and merging the lanes costs more than loading */
-    LOADS_PER_PART = 16,    /* fewer a thread, and a second launch costs more than it gains */
-    OUTPUTS_ACROSS = 64,    /* neighbouring outputs in a block, when the data runs across them */
+    LOADS_PER_THREAD = 4, /* fewer, and merging the lanes costs more than loading */
+    LOADS_PER_PART = 16,  /* fewer a thread, and a second launch costs more than it gains */
+    OUTPUTS_ACROSS = 64,  /* neighbouring outputs in a block, when the data runs across them */
 };
 
 static const char *const reducers[REDUCE_FUNCTION_COUNT] = {
-    [REDUCE_SUM] = "Sum",     [REDUCE_MEAN] = "Mean",   [REDUCE_PROD] = "Prod",   [REDUCE_MIN] = "Min",
-    [REDUCE_MAX] = "Max",     [REDUCE_AMAX] = "AbsMax", [REDUCE_NORM1] = "Norm1", [REDUCE_NORM2] = "Norm2",
-    [REDUCE_VAR] = "Var",     [REDUCE_ARGMAX] = "ArgMax",
+    [REDUCE_SUM] = "Sum", [REDUCE_MEAN] = "Mean",     [REDUCE_PROD] = "Prod",   [REDUCE_MIN] = "Min",
+    [REDUCE_MAX] = "Max", [REDUCE_AMAX] = "AbsMax",   [REDUCE_NORM1] = "Norm1", [REDUCE_NORM2] = "Norm2",
+    [REDUCE_VAR] = "Var", [REDUCE_ARGMAX] = "ArgMax",
 };
 
 /* One reduction's launches. The variance takes two of these. */
@@ -30,10 +30,19 @@ static Pass pass_of(const ReduceProblem *problem, const double *centers) {
     bool only_compares = problem->function == REDUCE_MIN || problem->function == REDUCE_MAX ||
                          problem->function == REDUCE_AMAX || problem->function == REDUCE_ARGMAX;
     if (only_compares && dtype_is_float(x->dtype) && x->dtype != DTYPE_F64) total = DTYPE_F32;
-    return (Pass){reducers[problem->function], dtype_name(total), dtype_name(problem->out.dtype), x->dtype,
-                  {.x = tensor_data(x), .out = tensor_data(&problem->out), .centers = centers,
-                   .outputs = tensor_count(&problem->out), .inner = x->shape.sizes[INNER], .length = x->shape.sizes[ALONG],
-                   .outer_stride = x->strides[OUTER], .inner_stride = x->strides[INNER], .stride = x->strides[ALONG],
+    return (Pass){reducers[problem->function],
+                  dtype_name(total),
+                  dtype_name(problem->out.dtype),
+                  x->dtype,
+                  {.x = tensor_data(x),
+                   .out = tensor_data(&problem->out),
+                   .centers = centers,
+                   .outputs = tensor_count(&problem->out),
+                   .inner = x->shape.sizes[INNER],
+                   .length = x->shape.sizes[ALONG],
+                   .outer_stride = x->strides[OUTER],
+                   .inner_stride = x->strides[INNER],
+                   .stride = x->strides[ALONG],
                    .divisor = problem->divisor}};
 }
 
@@ -42,17 +51,24 @@ static int64_t lay_out(ReduceArgs *args, int width) {
     int64_t across = args->inner > 1 ? args->inner_stride : args->outer_stride;
     int64_t useful = power_of_two_above(ceil_div(args->length, (int64_t)width * LOADS_PER_THREAD));
     args->lanes_adjacent = args->outputs == 1 || args->stride <= across;
-    int64_t outputs_here = args->lanes_adjacent ? 1 : min_i64(power_of_two_above(args->outputs), OUTPUTS_ACROSS);
+    int64_t outputs_here =
+        args->lanes_adjacent ? 1 : min_i64(power_of_two_above(args->outputs), OUTPUTS_ACROSS);
     args->lanes = (int32_t)min_i64(useful, REDUCE_THREADS / outputs_here);
     return ceil_div(args->outputs, REDUCE_THREADS / args->lanes);
 }
 
 static Status merge_parts(Context *context, const Pass *pass, int64_t parts) {
-    ReduceArgs args = {.x = pass->args.partials, .out = pass->args.out, .outputs = pass->args.outputs, .inner = 1,
-                       .length = parts, .outer_stride = 1, .stride = pass->args.outputs, .divisor = pass->args.divisor};
+    ReduceArgs args = {.x = pass->args.partials,
+                       .out = pass->args.out,
+                       .outputs = pass->args.outputs,
+                       .inner = 1,
+                       .length = parts,
+                       .outer_stride = 1,
+                       .stride = pass->args.outputs,
+                       .divisor = pass->args.divisor};
     Geometry geometry = {.grid = {lay_out(&args, 1)}, .block = {REDUCE_THREADS}};
-    return launch(context, "reduce/reduce.cu", geometry, &args, "reduce<%s<%s>, %s, Partial<%s>, 1>", pass->reducer,
-                  pass->total, pass->out, pass->total);
+    return launch(context, "reduce/reduce.cu", geometry, &args, "reduce<%s<%s>, %s, Partial<%s>, 1>",
+                  pass->reducer, pass->total, pass->out, pass->total);
 }
 
 static Status launch_tuned(Context *context, Pass pass) {
@@ -61,24 +77,29 @@ static Status launch_tuned(Context *context, Pass pass) {
     int width = args->stride == 1 && args->length >= 2L * widest ? widest : 1;
     int64_t blocks = lay_out(args, width);
     int64_t resident = (int64_t)context->device->info.sm_count * REDUCE_BLOCKS_PER_SM;
-    int64_t parts = max_i64(min_i64(resident / blocks, args->length / width / args->lanes / LOADS_PER_PART), 1);
-    if (parts > 1) TRY(context_workspace(context, parts * args->outputs * REDUCE_PARTIAL_BYTES, &args->partials));
+    int64_t parts =
+        max_i64(min_i64(resident / blocks, args->length / width / args->lanes / LOADS_PER_PART), 1);
+    if (parts > 1)
+        TRY(context_workspace(context, parts * args->outputs * REDUCE_PARTIAL_BYTES, &args->partials));
 
-    TRY(launch(context, "reduce/reduce.cu", (Geometry){.grid = {blocks, parts}, .block = {REDUCE_THREADS}}, args,
-               "reduce<%s<%s>, %s, %s, %d>", pass.reducer, pass.total, pass.out, dtype_name(pass.in), width));
+    TRY(launch(context, "reduce/reduce.cu", (Geometry){.grid = {blocks, parts}, .block = {REDUCE_THREADS}},
+               args, "reduce<%s<%s>, %s, %s, %d>", pass.reducer, pass.total, pass.out, dtype_name(pass.in),
+               width));
     return parts > 1 ? merge_parts(context, &pass, parts) : STATUS_OK;
 }
 
 static Status launch_reference(Context *context, Pass pass) {
     Geometry geometry = {.grid = {ceil_div(pass.args.outputs, REDUCE_THREADS)}, .block = {REDUCE_THREADS}};
-    return launch(context, "reduce/reduce.cu", geometry, &pass.args, "reduce_reference<%s<%s>, %s, %s>", pass.reducer,
-                  pass.total, pass.out, dtype_name(pass.in));
+    return launch(context, "reduce/reduce.cu", geometry, &pass.args, "reduce_reference<%s<%s>, %s, %s>",
+                  pass.reducer, pass.total, pass.out, dtype_name(pass.in));
 }
 
 /* The variance finds the means first: one pass over sums of squares would cancel when the mean is large. */
-static Status run_passes(Context *context, const ReduceProblem *problem, Status (*launch_pass)(Context *, Pass)) {
+static Status run_passes(Context *context, const ReduceProblem *problem,
+                         Status (*launch_pass)(Context *, Pass)) {
     if (problem->function != REDUCE_VAR) return launch_pass(context, pass_of(problem, NULL));
-    ReduceProblem means = {.function = REDUCE_MEAN, .x = problem->x, .divisor = (double)problem->x.shape.sizes[ALONG]};
+    ReduceProblem means = {
+        .function = REDUCE_MEAN, .x = problem->x, .divisor = (double)problem->x.shape.sizes[ALONG]};
     TRY(context_tensor(context, problem->out.shape, DTYPE_F64, &means.out));
     TRY(launch_pass(context, pass_of(&means, NULL)));
     return launch_pass(context, pass_of(problem, tensor_data(&means.out)));

@@ -11,7 +11,8 @@ const Op reduce_op = {
 };
 
 DType reduce_total_dtype(ReduceFunction function, DType dtype) {
-    if (dtype_is_float(dtype) || function == REDUCE_MEAN || function == REDUCE_VAR || function == REDUCE_NORM2)
+    if (dtype_is_float(dtype) || function == REDUCE_MEAN || function == REDUCE_VAR ||
+        function == REDUCE_NORM2)
         return DTYPE_F64;
     return dtype_kind(dtype) == KIND_UNSIGNED ? DTYPE_U64 : DTYPE_I64;
 }
@@ -25,8 +26,10 @@ DType reduce_dtype(ReduceFunction function, DType dtype) {
 Shape reduce_shape(Shape shape, const ReduceOptions *options) {
     Shape reduced = {0};
     for (int d = 0; d < shape.rank; d++) {
-        if (options->dim != REDUCE_ALL && options->dim != d) reduced.sizes[reduced.rank++] = shape.sizes[d];
-        else if (options->keepdim) reduced.sizes[reduced.rank++] = 1;
+        if (options->dim != REDUCE_ALL && options->dim != d)
+            reduced.sizes[reduced.rank++] = shape.sizes[d];
+        else if (options->keepdim)
+            reduced.sizes[reduced.rank++] = 1;
     }
     return reduced;
 }
@@ -34,8 +37,10 @@ Shape reduce_shape(Shape shape, const ReduceOptions *options) {
 static Shape three_dimensions(Shape shape, int dim) {
     Shape three = {3, {1, 1, 1}};
     for (int d = 0; d < shape.rank; d++) {
-        if (dim == REDUCE_ALL || d == dim) three.sizes[ALONG] *= shape.sizes[d];
-        else three.sizes[d < dim ? OUTER : INNER] *= shape.sizes[d];
+        if (dim == REDUCE_ALL || d == dim)
+            three.sizes[ALONG] *= shape.sizes[d];
+        else
+            three.sizes[d < dim ? OUTER : INNER] *= shape.sizes[d];
     }
     return three;
 }
@@ -62,10 +67,12 @@ Status op_reduce(const Tensor *out, const Tensor *x, const ReduceOptions *option
     Shape three = three_dimensions(x->shape, options->dim);
     double length = (double)three.sizes[ALONG];
     if (length == 0 && (function == REDUCE_MIN || function == REDUCE_MAX || function == REDUCE_ARGMAX))
-        return fail(STATUS_INVALID, "the tensor is %s, so there are no elements to choose from", shape_text(x->shape).text);
+        return fail(STATUS_INVALID, "the tensor is %s, so there are no elements to choose from",
+                    shape_text(x->shape).text);
     if (tensor_count(out) == 0) return STATUS_OK;
 
-    ReduceProblem problem = {function, *x, *out, function == REDUCE_VAR ? fmax(length - options->correction, 0) : length};
+    ReduceProblem problem = {function, *x, *out,
+                             function == REDUCE_VAR ? fmax(length - options->correction, 0) : length};
     if (options->dim == REDUCE_ALL && function != REDUCE_ARGMAX) views_simplify((Tensor *[]){&problem.x}, 1);
     if (!view_reshape(&problem.x, three)) return reduce_a_copy(&problem, three, &options->choice);
     return op_run(&reduce_op, &options->choice, device, &problem);

@@ -45,8 +45,10 @@ static Value sum(const Row *row, bool of_magnitudes) {
     Value total = {0};
     for (int64_t i = 0; i < row->length; i++) {
         Value x = of_magnitudes ? magnitude(element(row, i), row->total) : element(row, i);
-        if (row->total == DTYPE_F64) total.f += x.f;
-        else total.u += x.u;
+        if (row->total == DTYPE_F64)
+            total.f += x.f;
+        else
+            total.u += x.u;
     }
     return total;
 }
@@ -54,8 +56,10 @@ static Value sum(const Row *row, bool of_magnitudes) {
 static Value product(const Row *row) {
     Value total = row->total == DTYPE_F64 ? (Value){.f = 1} : (Value){.u = 1};
     for (int64_t i = 0; i < row->length; i++) {
-        if (row->total == DTYPE_F64) total.f *= element(row, i).f;
-        else total.u *= element(row, i).u;
+        if (row->total == DTYPE_F64)
+            total.f *= element(row, i).f;
+        else
+            total.u *= element(row, i).u;
     }
     return total;
 }
@@ -76,7 +80,8 @@ static Value reduce_row(const Row *row, const ReduceProblem *problem) {
     case REDUCE_PROD: return product(row);
     case REDUCE_MEAN: return (Value){.f = sum(row, false).f / problem->divisor};
     case REDUCE_NORM2: return (Value){.f = sqrt(squares_about(row, 0))};
-    case REDUCE_VAR: return (Value){.f = squares_about(row, sum(row, false).f / (double)row->length) / problem->divisor};
+    case REDUCE_VAR:
+        return (Value){.f = squares_about(row, sum(row, false).f / (double)row->length) / problem->divisor};
     default: return extreme(row, problem->function);
     }
 }
@@ -85,10 +90,12 @@ static Status run(Context *context, const void *description) {
     const ReduceProblem *problem = description;
     const Tensor *x = &problem->x, *out = &problem->out;
     int64_t size = dtype_size(x->dtype), inner = x->shape.sizes[INNER];
-    Row row = {NULL, x->dtype, reduce_total_dtype(problem->function, x->dtype), x->shape.sizes[ALONG], x->strides[ALONG] * size};
+    Row row = {NULL, x->dtype, reduce_total_dtype(problem->function, x->dtype), x->shape.sizes[ALONG],
+               x->strides[ALONG] * size};
     for (int64_t n = 0; n < tensor_count(out); n++) {
         if (row.length > 0)
-            row.data = (const char *)tensor_data(x) + (n / inner * x->strides[OUTER] + n % inner * x->strides[INNER]) * size;
+            row.data = (const char *)tensor_data(x) +
+                       (n / inner * x->strides[OUTER] + n % inner * x->strides[INNER]) * size;
         Value result = reduce_row(&row, problem);
         values_store(&result, out->dtype, (char *)tensor_data(out) + n * dtype_size(out->dtype), 1, 1);
     }

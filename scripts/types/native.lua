@@ -1,0 +1,231 @@
+---@meta gpu.native
+
+--- An implementation with its parameters, to pass as `impl`.
+---@class gpu.Impl
+---@field op string
+---@field name string
+---@field params table<string, integer>
+
+---@class gpu.DTypeInfo
+---@field size integer bytes
+---@field kind "float"|"signed"|"unsigned"|"bool"
+---@field min number
+---@field max number
+---@field epsilon number floats only: the largest relative error of one rounding
+---@field tiny number floats only: the smallest normal value
+
+---@class gpu.Properties
+---@field device string
+---@field name string
+---@field sm_count integer cores, on the CPU
+---@field l2_bytes integer the last level of cache, on the CPU
+---@field memory_bytes integer
+---@field arch? string
+---@field compute? integer 90 for compute capability 9.0
+---@field threads_per_sm? integer
+---@field shared_per_block? integer
+---@field shared_per_sm? integer
+---@field clock_mhz? integer
+---@field peak_gbps? number
+
+---@class gpu.Memory
+---@field used integer bytes in tensors, garbage included
+---@field peak integer the most that `used` has been
+---@field blocks integer the allocations behind `used`
+---@field free integer bytes still to be had
+---@field total integer
+
+---@class gpu.Launch
+---@field name string
+---@field grid integer[]
+---@field block integer[]
+---@field shared_bytes integer static and dynamic
+---@field registers integer
+---@field spill_bytes integer
+---@field stack_bytes integer
+
+--- The C half of the library. gpu/init.lua picks its public part.
+---@class gpu.native
+---@field dtypes gpu.DType[]
+---@field tensor_metatable table
+local native = {}
+
+--- A tensor of the values in a nested table, or in another tensor, or of one number.
+---@param data table|number|boolean|gpu.Tensor
+---@param opts? gpu.TensorOptions
+---@return gpu.Tensor
+function native.tensor(data, opts) end
+
+--- A tensor with undefined contents.
+---@param shape integer[]
+---@param opts? gpu.TensorOptions
+---@return gpu.Tensor
+function native.empty(shape, opts) end
+
+--- A tensor of zeros.
+---@param shape integer[]
+---@param opts? gpu.TensorOptions
+---@return gpu.Tensor
+function native.zeros(shape, opts) end
+
+--- A tensor of ones.
+---@param shape integer[]
+---@param opts? gpu.TensorOptions
+---@return gpu.Tensor
+function native.ones(shape, opts) end
+
+--- A tensor of one value.
+---@param shape integer[]
+---@param value number|boolean
+---@param opts? gpu.TensorOptions
+---@return gpu.Tensor
+function native.full(shape, value, opts) end
+
+--- The identity matrix; with two sizes, a rectangular one.
+---@param n integer
+---@param columns? integer|gpu.TensorOptions
+---@param opts? gpu.TensorOptions
+---@return gpu.Tensor
+function native.eye(n, columns, opts) end
+
+--- The values that `for x = first, last, step` would take.
+---@param first number
+---@param last number
+---@param step? number|gpu.TensorOptions
+---@param opts? gpu.TensorOptions
+---@return gpu.Tensor
+function native.arange(first, last, step, opts) end
+
+--- `a` where the bool tensor `mask` is true, and `b` elsewhere.
+---@param mask gpu.Tensor
+---@param a gpu.Operand
+---@param b gpu.Operand
+---@return gpu.Tensor
+function native.where(mask, a, b) end
+
+--- Whether a value is a tensor.
+---@param value any
+---@return boolean
+function native.is_tensor(value) end
+
+--- A dtype's size and range.
+---@param dtype gpu.DType
+---@return gpu.DTypeInfo
+function native.dtype_info(dtype) end
+
+--- The names of an op's implementations on a device.
+---@param op string "gemm", "gemv", "conv", "random" or "reduce"
+---@param opts? {device?: string}
+---@return string[]
+function native.impls(op, opts) end
+
+--- An implementation with parameters of your choice. Those left out keep their presets, which `params` shows.
+---@param op string
+---@param name string
+---@param params? table<string, integer>
+---@return gpu.Impl
+function native.impl(op, name, params) end
+
+--- Sets the implementations that ops use when a call names none; "auto" undoes that.
+---@param defaults? table<string, string|gpu.Impl> by op
+---@return table<string, string|gpu.Impl> previous every op's default as it was
+function native.use(defaults) end
+
+--- Calls `fn`, and lists the kernels that it launched, but for those inside vendors' libraries.
+---@param fn function
+---@return gpu.Launch[]
+function native.launches(fn) end
+
+--- Calls `fn` with a GPU on paper as the default device, and lists the kernels that it would launch.
+--- They are compiled and not run, so this needs no GPU, and tensors made inside have no values.
+---@param fn function
+---@param opts? {arch?: string} "sm_90a" by default
+---@return gpu.Launch[]
+function native.plan(fn, opts) end
+
+--- The default device: "cpu" or "cuda:N".
+---@return string
+function native.device() end
+
+--- The number of usable GPUs.
+---@return integer
+function native.device_count() end
+
+--- Waits for all work on the device.
+---@param device? string
+function native.sync(device) end
+
+--- Evicts the device's last level of cache.
+---@param device? string
+function native.flush_l2(device) end
+
+--- How much of the device's memory is in use.
+---@param device? string
+---@return gpu.Memory
+function native.memory(device) end
+
+--- A new stream.
+---@param opts? {device?: string}
+---@return gpu.Stream
+function native.stream(opts) end
+
+--- A new event.
+---@param opts? {device?: string}
+---@return gpu.Event
+function native.event(opts) end
+
+--- Records the ops that `fn` calls, without running them. A sync, a read, a random draw, a stream or an event
+--- inside `fn` raises.
+---@param fn function
+---@param opts? {device?: string}
+---@return gpu.Graph
+function native.graph(fn, opts) end
+
+--- Monotonic seconds on the host's clock.
+---@return number
+function native.clock() end
+
+---@param device? string
+---@return gpu.Properties
+function native.properties(device) end
+
+--- The versions of the libraries opened so far.
+---@return table<string, string>
+function native.libraries() end
+
+--- Times one span of `repeats` calls on the default device, with the collector stopped.
+---@param fn function
+---@param opts? {flush?: boolean, gate?: boolean, wall?: boolean, repeats?: integer}
+---@return number seconds
+---@return boolean synchronised whether `fn` waited for the device, so that the gate did not hold
+---@return number? megahertz the SM clock just afterwards
+function native.sample(fn, opts) end
+
+---@return {throttle: string[], other_processes?: integer, mps: boolean}
+function native.health() end
+
+--- Fills with a pattern that no computation gives: a NaN of all ones in floats, bytes of 0xA5 in integers.
+---@param tensor gpu.Tensor
+function native.poison(tensor) end
+
+--- Sets whether `empty` poisons.
+---@param on boolean
+---@return boolean previous
+function native.poison_empty(on) end
+
+--- The nearest line outside the library, which is the user's call, as "script.lua:12: ". Empty if none.
+---@return string
+function native.caller_position() end
+
+--- A value as an error message shows it: 3, 'text', nil, a table.
+---@param value any
+---@return string
+function native.describe(value) end
+
+--- What to append to an error about an unknown name: the nearest known one, or else all of them.
+---@param name any
+---@param known any[]
+---@return string hint such as " (did you mean 'mode'?)"; empty when nothing is known
+function native.suggest(name, known) end
+
+return native

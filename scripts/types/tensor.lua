@@ -1,0 +1,277 @@
+---@meta
+
+---@alias gpu.DType "f16"|"bf16"|"f32"|"f64"|"i8"|"u8"|"i16"|"u16"|"i32"|"u32"|"i64"|"u64"|"bool"
+---@alias gpu.Operand gpu.Tensor|number|boolean
+
+---@class gpu.TensorOptions
+---@field dtype? gpu.DType "f32" by default
+---@field device? string "cpu", "cuda" or "cuda:N"; by default, gpu.device()
+---@field pinned? boolean page-locked host memory; implies device = "cpu"
+
+---@class gpu.ReduceOptions
+---@field dim? integer the dimension to reduce; by default, all of them
+---@field keepdim? boolean keep reduced dimensions, with size 1
+---@field impl? string|gpu.Impl
+---@field correction? number for var: it divides by the count less this, which is 1 by default
+
+--- A strided, row-major view of a block of memory on one device. Indices and dimensions count from 1, or
+--- from -1 at the end. `t[2]`, `t[{2, 3}]` and `t[{{}, {2, -1}}]` give a number when every dimension is indexed,
+--- and otherwise a view; they can be assigned a number, a nested table or a tensor.
+---@class gpu.Tensor
+---@field shape integer[]
+---@field strides integer[] in elements
+---@field dtype gpu.DType
+---@field device string "cpu" or "cuda:N"
+---@field pinned boolean
+---@field [integer|table] any
+---@operator add(gpu.Operand): gpu.Tensor
+---@operator sub(gpu.Operand): gpu.Tensor
+---@operator mul(gpu.Operand): gpu.Tensor
+---@operator div(gpu.Operand): gpu.Tensor
+---@operator idiv(gpu.Operand): gpu.Tensor
+---@operator mod(gpu.Operand): gpu.Tensor
+---@operator pow(gpu.Operand): gpu.Tensor
+---@operator unm: gpu.Tensor
+---@operator len: integer
+local Tensor = {}
+
+--- The number of elements.
+---@return integer
+function Tensor:numel() end
+
+--- The one element of a tensor that has just one: a number, or a boolean if the dtype is bool.
+---@return any
+function Tensor:item() end
+
+--- The elements as nested tables.
+---@return any
+function Tensor:totable() end
+
+--- Gives the memory back now, for this tensor and all that share it. `local t <close>` does the same.
+function Tensor:free() end
+
+--- Whether the memory has been given back.
+---@return boolean
+function Tensor:is_freed() end
+
+--- Whether the elements lie side by side in row-major order.
+---@return boolean
+function Tensor:is_contiguous() end
+
+--- The same memory in another shape. One size may be -1: whatever is left. Raises if that takes a copy.
+---@param shape integer[]
+---@return gpu.Tensor
+function Tensor:view(shape) end
+
+--- As `view`, but copies if it has to.
+---@param shape integer[]
+---@return gpu.Tensor
+function Tensor:reshape(shape) end
+
+--- A view of `length` indices of one dimension, from `first` on.
+---@param dim integer
+---@param first integer
+---@param length integer
+---@return gpu.Tensor
+function Tensor:narrow(dim, first, length) end
+
+--- A view of one index of a dimension, which it drops.
+---@param dim integer
+---@param index integer
+---@return gpu.Tensor
+function Tensor:select(dim, index) end
+
+--- A view with the last two dimensions swapped.
+---@return gpu.Tensor
+function Tensor:t() end
+
+--- A view whose dimension i is this tensor's dims[i].
+---@param dims integer[]
+---@return gpu.Tensor
+function Tensor:permute(dims) end
+
+--- A view broadcast to a larger shape. It cannot be written.
+---@param shape integer[]
+---@return gpu.Tensor
+function Tensor:expand(shape) end
+
+--- A view of the same bytes as another dtype of the same size.
+---@param dtype gpu.DType
+---@return gpu.Tensor
+function Tensor:bitcast(dtype) end
+
+--- A contiguous copy.
+---@return gpu.Tensor
+function Tensor:clone() end
+
+--- The tensor itself if it is contiguous, or else a copy that is.
+---@return gpu.Tensor
+function Tensor:contiguous() end
+
+--- The same N x C x ... values stored with C innermost: the tensor itself if they already are, or else a copy.
+---@return gpu.Tensor
+function Tensor:channels_last() end
+
+--- A contiguous copy in another dtype, on another device, or both. It is always a copy.
+---@param target string|{dtype?: gpu.DType, device?: string}
+---@param other? string
+---@return gpu.Tensor
+function Tensor:to(target, other) end
+
+--- Broadcasts and casts `source`, from any device, into this tensor. With `async`, a copy between a GPU and
+--- pinned memory returns at once.
+---@param source gpu.Tensor|table
+---@param opts? {async?: boolean}
+---@return gpu.Tensor self
+function Tensor:copy(source, opts) end
+
+--- Sets every element.
+---@param value number|boolean
+---@return gpu.Tensor self
+function Tensor:fill(value) end
+
+--- Page-locks a CPU tensor's memory where it is.
+---@return gpu.Tensor self
+function Tensor:pin() end
+
+--- Undoes `pin`.
+---@return gpu.Tensor self
+function Tensor:unpin() end
+
+--- A pinned tensor's own memory as a tensor on the default device: kernels reach it over the bus, with no copy.
+---@return gpu.Tensor
+function Tensor:mapped() end
+
+--- The magnitude of each element.
+---@return gpu.Tensor
+function Tensor:abs() end
+
+--- e to the power of each element. Integers give f64.
+---@return gpu.Tensor
+function Tensor:exp() end
+
+--- The natural logarithm of each element. Integers give f64.
+---@return gpu.Tensor
+function Tensor:log() end
+
+--- The square root of each element. Integers give f64.
+---@return gpu.Tensor
+function Tensor:sqrt() end
+
+--- The hyperbolic tangent of each element. Integers give f64.
+---@return gpu.Tensor
+function Tensor:tanh() end
+
+--- A bool tensor: which elements are NaN.
+---@return gpu.Tensor
+function Tensor:isnan() end
+
+--- A bool tensor: which elements are neither infinite nor NaN.
+---@return gpu.Tensor
+function Tensor:isfinite() end
+
+--- The lower of each element and `x`; NaN if either is.
+---@param x gpu.Operand
+---@return gpu.Tensor
+function Tensor:minimum(x) end
+
+--- The higher of each element and `x`; NaN if either is.
+---@param x gpu.Operand
+---@return gpu.Tensor
+function Tensor:maximum(x) end
+
+--- A bool tensor: which elements equal `x`.
+---@param x gpu.Operand
+---@return gpu.Tensor
+function Tensor:eq(x) end
+
+--- A bool tensor: which elements differ from `x`.
+---@param x gpu.Operand
+---@return gpu.Tensor
+function Tensor:ne(x) end
+
+--- A bool tensor: which elements are below `x`.
+---@param x gpu.Operand
+---@return gpu.Tensor
+function Tensor:lt(x) end
+
+--- A bool tensor: which elements are at most `x`.
+---@param x gpu.Operand
+---@return gpu.Tensor
+function Tensor:le(x) end
+
+--- A bool tensor: which elements are above `x`.
+---@param x gpu.Operand
+---@return gpu.Tensor
+function Tensor:gt(x) end
+
+--- A bool tensor: which elements are at least `x`.
+---@param x gpu.Operand
+---@return gpu.Tensor
+function Tensor:ge(x) end
+
+--- Each element brought into a range. Either bound may be nil.
+---@param lo? gpu.Operand
+---@param hi? gpu.Operand
+---@return gpu.Tensor
+function Tensor:clamp(lo, hi) end
+
+--- The sum. Integers and bools give 64-bit integers.
+---@param dim? integer|gpu.ReduceOptions
+---@param opts? gpu.ReduceOptions
+---@return gpu.Tensor
+function Tensor:sum(dim, opts) end
+
+--- The mean. Integers give f64.
+---@param dim? integer|gpu.ReduceOptions
+---@param opts? gpu.ReduceOptions
+---@return gpu.Tensor
+function Tensor:mean(dim, opts) end
+
+--- The product. Integers give 64-bit integers.
+---@param dim? integer|gpu.ReduceOptions
+---@param opts? gpu.ReduceOptions
+---@return gpu.Tensor
+function Tensor:prod(dim, opts) end
+
+--- The lowest element; NaN if there is one.
+---@param dim? integer|gpu.ReduceOptions
+---@param opts? gpu.ReduceOptions
+---@return gpu.Tensor
+function Tensor:min(dim, opts) end
+
+--- The highest element; NaN if there is one.
+---@param dim? integer|gpu.ReduceOptions
+---@param opts? gpu.ReduceOptions
+---@return gpu.Tensor
+function Tensor:max(dim, opts) end
+
+--- The highest magnitude.
+---@param dim? integer|gpu.ReduceOptions
+---@param opts? gpu.ReduceOptions
+---@return gpu.Tensor
+function Tensor:amax(dim, opts) end
+
+--- The sum of magnitudes.
+---@param dim? integer|gpu.ReduceOptions
+---@param opts? gpu.ReduceOptions
+---@return gpu.Tensor
+function Tensor:norm1(dim, opts) end
+
+--- The square root of the sum of squares.
+---@param dim? integer|gpu.ReduceOptions
+---@param opts? gpu.ReduceOptions
+---@return gpu.Tensor
+function Tensor:norm2(dim, opts) end
+
+--- The sample variance; with `correction = 0`, the population's.
+---@param dim? integer|gpu.ReduceOptions
+---@param opts? gpu.ReduceOptions
+---@return gpu.Tensor
+function Tensor:var(dim, opts) end
+
+--- The index, from 1, of the first NaN or else of the first highest element. With no `dim`, in row-major order.
+---@param dim? integer|gpu.ReduceOptions
+---@param opts? gpu.ReduceOptions
+---@return gpu.Tensor
+function Tensor:argmax(dim, opts) end
