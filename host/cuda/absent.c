@@ -30,6 +30,7 @@ Status cuda_map(Device *gpu, Storage *pinned, Storage **mapped) { return absent(
 Status kernel_builtin(Device *device, const char *file, const char *name, Kernel **kernel) { return absent(); }
 Status kernel_load(Kernel *kernel) { return absent(); }
 Status kernel_launch(Kernel *kernel, Geometry geometry, void **arguments) { return absent(); }
+Status kernel_set_global(Kernel *kernel, const char *name, const void *source, int64_t bytes) { return absent(); }
 // clang-format on
 
 // NOLINTEND(readability-non-const-parameter)

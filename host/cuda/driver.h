@@ -44,6 +44,7 @@
     X(cuMemPoolTrimTo)           \
     X(cuMemcpyAsync)             \
     X(cuModuleGetFunction)       \
+    X(cuModuleGetGlobal)         \
     X(cuModuleLoadData)          \
     X(cuModuleUnload)            \
     X(cuStreamBeginCapture)      \

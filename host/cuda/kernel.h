@@ -29,6 +29,11 @@ Status kernel_load(Kernel *kernel);
 /* Queues the kernel on its device's current stream. `arguments` points to each parameter's bytes. */
 Status kernel_launch(Kernel *kernel, Geometry geometry, void **arguments);
 
+/* Queues, on the current stream, a copy to the start of a __constant__ or __device__ variable of the kernel's
+ * module. `name` is the variable's symbol. `source` is on the kernel's device, or in pageable host memory,
+ * which is read before the call returns. On a described device it does nothing. */
+Status kernel_set_global(Kernel *kernel, const char *name, const void *source, int64_t bytes);
+
 /* Hears of every launch, on real and described devices. */
 typedef struct LaunchObserver {
     Status (*notice)(struct LaunchObserver *self, const Kernel *kernel, const Geometry *geometry);

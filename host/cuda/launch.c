@@ -46,6 +46,21 @@ Status kernel_load(Kernel *kernel) {
     return STATUS_OK;
 }
 
+Status kernel_set_global(Kernel *kernel, const char *name, const void *source, int64_t bytes) {
+    if (kernel->device->described) return STATUS_OK;
+    TRY(kernel_load(kernel));
+    CUdeviceptr address = 0;
+    size_t size = 0;
+    CUresult result = driver.cuModuleGetGlobal(&address, &size, kernel->module, name);
+    if (result == CUDA_ERROR_NOT_FOUND)
+        return fail(STATUS_INVALID, "the source of %s has no __constant__ or __device__ variable '%s'",
+                    kernel->name, name);
+    TRY(driver_status(result, "cuModuleGetGlobal"));
+    if (bytes > (int64_t)size)
+        return fail(STATUS_INVALID, "'%s' holds %zu bytes, and the value has %" PRId64, name, size, bytes);
+    return bytes > 0 ? cuda_copy(kernel->device, pointer_of(address), source, bytes, false) : STATUS_OK;
+}
+
 static CUresult launch_with_attributes(const Kernel *kernel, const Geometry *g, void **arguments) {
     CUlaunchAttribute attributes[2] = {
         {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = g->cooperative},
