@@ -6,6 +6,8 @@ local tensors = require "gpu.check.tensors"
 
 local compare = {}
 
+local OVERFLOW_MARGIN = 0.01 -- however loose the bound, an answer must be this near to overflowing for Inf
+
 --- |got - value| in f64.
 local function distances(got, value)
   if got.dtype == value.dtype and got.dtype ~= "f64" then -- 64-bit integers: subtract before rounding
@@ -23,7 +25,7 @@ end
 --- Whether every size is within its bound. A NaN on either side makes it false.
 local function all_within(sizes, bound)
   local excess <close> = sizes - bound
-  return excess:max():item() <= 0
+  return tensors.reduce(excess, "max") <= 0
 end
 
 --- Where a NaN or an Inf is the right result: the answer has the same one, or overflows the result's dtype.
@@ -31,10 +33,11 @@ local function right_specials(got, answer, bound)
   local wide = got:to("f64")
   local right = wide:isnan() * answer:isnan() + wide:eq(answer)
   if native.dtype_info(got.dtype).kind == "float" then
-    local overflows = got:eq((answer + bound):to(got.dtype)) + got:eq((answer - bound):to(got.dtype))
+    local margin = bound:minimum(answer:abs() * OVERFLOW_MARGIN)
+    local overflows = got:eq((answer + margin):to(got.dtype)) + got:eq((answer - margin):to(got.dtype))
     right = right + overflows * answer:isfinite()
   end
-  return right * tensors.invert(wide:isfinite())
+  return right * wide:isfinite():eq(false)
 end
 
 --- Whether all zeros would meet both bounds.
@@ -59,23 +62,23 @@ function compare.elements(got, value, bound, norm_bound)
   local found = {count = 0, total = got:numel()}
   local error_norm, answer_norm
   if all_within(errors, bound) then
-    error_norm, answer_norm = errors:norm2():item(), answer:norm2():item()
+    error_norm, answer_norm = tensors.reduce(errors, "norm2"), tensors.reduce(answer, "norm2")
   else
     local right = right_specials(got, answer, bound)
-    local wrong = tensors.invert(errors:le(bound) * errors:isfinite() + right)
+    local wrong = (errors:le(bound) * errors:isfinite() + right):eq(false)
     found.count = tensors.count(wrong)
     if found.count > 0 then
       found.worst = diagnose.worst(got, value, bound, errors, wrong)
       found.where, found.causes = diagnose.where(wrong), diagnose.causes(got, answer, bound, wrong)
     end
-    error_norm = tensors.keep(errors, tensors.invert(right)):norm2():item()
-    answer_norm = tensors.keep(answer, answer:isfinite()):norm2():item()
+    error_norm = tensors.reduce(native.where(right, 0, errors), "norm2")
+    answer_norm = tensors.reduce(tensors.finite_part(answer), "norm2")
   end
   found.error = error_norm == 0 and 0.0 or error_norm / answer_norm
   found.error_limit = norm_bound / answer_norm < math.huge and norm_bound / answer_norm or nil
   found.ok = found.count == 0 and error_norm <= norm_bound
   found.zeros_pass = zeros_pass(answer, bound, answer_norm, norm_bound)
-  found.answer_is_zero = found.zeros_pass and answer:amax():item() == 0
+  found.answer_is_zero = found.zeros_pass and tensors.reduce(answer, "amax") == 0
   return found
 end
 

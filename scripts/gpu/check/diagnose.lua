@@ -30,7 +30,7 @@ end
 ---@param wrong gpu.Tensor mask with at least one element set
 ---@return gpu.WorstElement
 function diagnose.worst(got, value, bound, errors, wrong)
-  local index = unravel(tensors.keep(errors - bound, wrong):argmax():item(), got.shape)
+  local index = unravel(tensors.reduce(native.where(wrong, errors - bound, 0), "argmax"), got.shape)
   local function at(t)
     return #index == 0 and t:item() or t[index]
   end
@@ -52,7 +52,7 @@ local function project(wrong, dim)
   for d = 1, dim - 1 do
     before = before * shape[d]
   end
-  return wrong:reshape({before, shape[dim], wrong:numel() // (before * shape[dim])}):sum(3):sum(1)
+  return wrong:reshape({before, shape[dim], -1}):sum(3, tensors.OWN):sum(1, tensors.OWN)
 end
 
 --- The stretches of set elements in a 1-D mask, as {first, last} pairs.
@@ -92,8 +92,9 @@ local function describe_indices(mask, name)
   end
   local first, last
   if size > LONGEST_LISTED then
-    local positions = native.arange(1, size, 1, {dtype = "i64", device = mask.device})
-    first, last = mask:to("u8"):argmax():item(), tensors.keep(positions, mask):max():item()
+    local positions = native.arange(1, size, {dtype = "i64", device = mask.device})
+    first = tensors.reduce(native.where(mask, positions, size), "min")
+    last = tensors.reduce(native.where(mask, positions, 1), "max")
   else
     local runs = runs_of(mask)
     if #runs <= MOST_RUNS then
@@ -121,7 +122,7 @@ local function describe_cross(wrong)
   local columns = project(wrong, 2):ge(math.ceil(FULL_LINE * height))
   local cross = rows:reshape({height, 1}) + columns:reshape({1, width})
   local row_text, column_text = describe_indices(rows, "row"), describe_indices(columns, "column")
-  if row_text and column_text and tensors.count(wrong * tensors.invert(cross)) == 0 then
+  if row_text and column_text and tensors.count(wrong * cross:eq(false)) == 0 then
     return ("%s and %s only"):format(row_text, column_text)
   end
 end
@@ -160,7 +161,7 @@ local function share(evidence, mask, what)
 end
 
 local function matches(candidate, evidence)
-  return ((candidate - evidence.answer):abs() - evidence.bound):max():item() <= 0
+  return tensors.reduce((candidate - evidence.answer):abs() - evidence.bound, "max") <= 0
 end
 
 --- Each one looks for a known kind of fault and names it.
@@ -170,7 +171,7 @@ local DETECTORS = {
     return share(evidence, tensors.poisoned(evidence.got), "never written (or made from unwritten memory)")
   end,
   function(evidence)
-    return share(evidence, evidence.wide:isnan() * tensors.invert(tensors.poisoned(evidence.got)), "NaN")
+    return share(evidence, evidence.wide:isnan() * tensors.poisoned(evidence.got):eq(false), "NaN")
   end,
   function(evidence)
     return share(evidence, evidence.wide:abs():eq(math.huge), "infinite")
@@ -185,7 +186,8 @@ local DETECTORS = {
     end
   end,
   function(evidence)
-    local factor = (evidence.wide * evidence.answer):sum():item() / evidence.answer:norm2():item() ^ 2
+    local answer = evidence.answer
+    local factor = tensors.reduce(evidence.wide * answer, "sum") / tensors.reduce(answer, "norm2") ^ 2
     if evidence.count > 1 and factor ~= 0 and matches(evidence.wide / factor, evidence) then
       return ("the result equals the answer times %.7g"):format(factor)
     end

@@ -78,7 +78,7 @@ function expectation.as_tensor(caller, what, value, other_dtype)
 end
 
 local function magnitudes(value)
-  local wide <close> = tensors.copy_as(value, "f64")
+  local wide <close> = value:to("f64")
   return wide:abs()
 end
 
@@ -95,7 +95,7 @@ end
 function expectation.approx(answer, opts)
   local tolerance = options.check("approx", opts, APPROX_RULES)
   local source = expectation.as_tensor("approx", "the answer", answer)
-  local value = tensors.copy_as(source, KEEPS_DTYPE[source.dtype] and source.dtype or "f64")
+  local value = source:to(KEEPS_DTYPE[source.dtype] and source.dtype or "f64")
   if not (tolerance.rtol or tolerance.atol) then
     return expectation.new {value = value, dtype = source.dtype}
   end
@@ -116,9 +116,9 @@ function expectation.default_bound(want, dtype)
     dtype = want.dtype --[[@as string]]
   end
   local sizes <close> = magnitudes(want.value)
-  local mean = sizes:mean():item()
+  local mean = tensors.reduce(sizes, "mean")
   if mean ~= mean or mean == math.huge then
-    mean = tensors.keep(sizes, sizes:isfinite()):mean():item()
+    mean = tensors.reduce(tensors.finite_part(sizes), "mean")
   end
   local info, tolerance = native.dtype_info(dtype), TOLERANCES[dtype]
   local subnormal_step = 2 * info.epsilon * info.tiny

@@ -5,12 +5,15 @@ local tensors = {}
 
 local UNSIGNED_OF_SIZE = {[1] = "u8", [2] = "u16", [4] = "u32", [8] = "u64"}
 
---- A copy in `dtype` that never shares storage with `t`, so that the caller may free it.
+--- Options that keep a reduction on gpulua's own kernels, whatever `gpu.use` has chosen.
+tensors.OWN = {impl = "auto"}
+
+--- A reduction of all of `t`, as a number.
 ---@param t gpu.Tensor
----@param dtype string
----@return gpu.Tensor
-function tensors.copy_as(t, dtype)
-  return t.dtype == dtype and t:clone() or t:to(dtype)
+---@param reduction "sum"|"mean"|"min"|"max"|"amax"|"norm2"|"argmax"
+---@return number
+function tensors.reduce(t, reduction)
+  return t[reduction](t, tensors.OWN):item()
 end
 
 --- The bytes of `t` as unsigned integers, under which NaN equals itself and 0 differs from -0.
@@ -24,22 +27,15 @@ end
 ---@param mask gpu.Tensor
 ---@return integer
 function tensors.count(mask)
-  return math.floor(mask:sum():item())
+  return tensors.reduce(mask, "sum") --[[@as integer]]
 end
 
---- The opposite of a bool tensor.
----@param mask gpu.Tensor
----@return gpu.Tensor
-function tensors.invert(mask)
-  return mask:ne(native.ones({}, {dtype = "bool", device = mask.device}))
-end
-
---- `t`, with zeros wherever `mask` is false.
+--- `t`, with zeros for its NaNs and Infs.
 ---@param t gpu.Tensor
----@param mask gpu.Tensor
 ---@return gpu.Tensor
-function tensors.keep(t, mask)
-  return native.where(mask, t, native.zeros({}, {dtype = t.dtype, device = t.device}))
+function tensors.finite_part(t)
+  local finite <close> = t:isfinite()
+  return native.where(finite, t, 0)
 end
 
 --- Where two tensors of one shape and dtype differ in any bit.

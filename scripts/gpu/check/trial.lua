@@ -22,8 +22,8 @@ local function each_tensor(value, name, visit, seen)
     visit(name, value)
   elseif type(value) == "table" and not seen[value] then
     seen[value] = true
-    for _, key in ipairs(options.sorted_keys(value)) do
-      each_tensor(value[key], name and name .. "." .. tostring(key) or tostring(key), visit, seen)
+    for key, item in pairs(value) do
+      each_tensor(item, name and name .. "." .. tostring(key) or tostring(key), visit, seen)
     end
   end
 end
@@ -36,6 +36,9 @@ function Trial.new(data)
   each_tensor(data, nil, function(name, tensor)
     saved[#saved + 1] = {name = name, tensor = tensor, original = tensor:clone()}
   end, {})
+  table.sort(saved, function(a, b)
+    return a.name < b.name
+  end)
   return setmetatable({data = data, saved = saved, writable = {}, expected = {}}, Trial)
 end
 

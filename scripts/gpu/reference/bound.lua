@@ -34,7 +34,7 @@ local TF32_STEP = 2 ^ -10 -- what an operand loses at most when it is cut, not r
 local function evaluate(op, transform)
   local copies = {}
   for i, operand in ipairs(op.operands) do
-    local wide = tensors.copy_as(operand, "f64")
+    local wide = operand:to("f64")
     local _ <close> = transform and wide or nil
     copies[i] = transform and transform(wide) or wide
   end
@@ -109,9 +109,10 @@ local function float_bounds(op, sum, value)
   if worst:numel() == 0 then
     return worst, 0
   end
-  local finite <close> = worst:isfinite()
+  local finite_typical <close> = tensors.finite_part(typical)
+  local finite_worst <close> = tensors.finite_part(worst)
   -- Any one element may use all of its own bound, which matters when there are few.
-  return worst, tensors.keep(typical, finite):norm2():item() + tensors.keep(worst, finite):max():item()
+  return worst, tensors.reduce(finite_typical, "norm2") + tensors.reduce(finite_worst, "max")
 end
 
 --- Computes the op in f64 and bounds the error of a correct implementation. Integer results must be exact.

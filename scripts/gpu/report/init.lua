@@ -68,7 +68,7 @@ function report.save(caller, document, path)
     local known = table.concat(options.sorted_keys(WRITERS), ", .")
     options.fail("%s: the path must end in one of .%s, got '%s'", caller, known, path)
   end
-  local written, problem = system.write_file(path, write(document))
+  local written, problem = system.write_file(path, format.utf8(write(document)))
   if not written then
     options.fail("%s: %s", caller, problem)
   end

@@ -1,0 +1,165 @@
+local native = require "gpu.native"
+local support = require "support"
+
+local NAN, INF = 0 / 0, math.huge
+
+local function explanation(got, want)
+  local ok, report = gpu.check(got, want)
+  assert(not ok and not report.ok, "the check passed")
+  return tostring(report), report
+end
+
+describe("gpu.check", function()
+  it("takes a tensor on any device, a table or a number", function()
+    local t = gpu.tensor {{1, 2}, {3, 4}}
+    assert(gpu.check(t, t) and gpu.check(t, t:to("cpu")) and gpu.check(t:t(), {{1, 3}, {2, 4}}))
+    assert(gpu.check(t:sum(), 10) and gpu.check(gpu.ones {3}, 1) and gpu.check(0.5, 0.5))
+    assert(gpu.check(t:gt(2), {{false, false}, {true, true}}) and not gpu.check(t:gt(2), true))
+    assert(gpu.check(gpu.empty {0, 3}, gpu.empty {0, 3}) and gpu.check(gpu.empty {0}, {}))
+    assert(t:sum():item() == 10) -- nothing of the caller's was freed
+  end)
+
+  it("fails on another shape, even one that would broadcast", function()
+    support.assert_contains(explanation(gpu.ones {2, 3}, gpu.ones {3}), "result is 2x3 and the answer is 3")
+  end)
+
+  it("sets tolerances by the coarser dtype, at any scale", function()
+    for dtype, step in pairs {bf16 = 8e-3, f16 = 1e-3, f32 = 1e-6, f64 = 1e-14} do
+      for _, scale in ipairs {1e-3, 1, 1e3} do
+        local want = gpu.full({3}, scale, {dtype = "f64"})
+        assert(gpu.check((want * (1 + step)):to(dtype), want), dtype)
+        assert(gpu.check(want * (1 + step), want:to(dtype)), dtype)
+        assert(not gpu.check((want * (1 + 500 * step)):to(dtype), want), dtype)
+      end
+    end
+    assert(not gpu.check(gpu.zeros {2}, {1e-20, 2e-20}))
+    assert(not gpu.check(gpu.tensor {-1e30, 0.6}, {-1e30, 0.5}))
+  end)
+
+  it("holds integers exact, beyond what f64 can tell apart", function()
+    for _, dtype in ipairs {"i64", "u64"} do
+      local big = gpu.tensor({(1 << 60) + 1}, {dtype = dtype})
+      assert(gpu.check(big, {(1 << 60) + 1}) and not gpu.check(big, {1 << 60}))
+      assert(not gpu.check(big, gpu.tensor({1 << 60}, {dtype = dtype})))
+    end
+    assert(not gpu.check(gpu.tensor({math.mininteger}, {dtype = "i64"}), {math.maxinteger}))
+    assert(not gpu.check(gpu.tensor({1000000}, {dtype = "i32"}), gpu.tensor {1000001}))
+  end)
+
+  it("passes NaN and Inf only where the answer has the same", function()
+    local values = {NAN, INF, -INF, 1}
+    for i, got in ipairs(values) do
+      for j, want in ipairs(values) do
+        for _, tolerance in ipairs {{}, {rtol = 0.1}, {atol = INF}} do
+          local ok = gpu.check(gpu.tensor {2, got, 3}, gpu.approx({2, want, 3}, tolerance))
+          assert(ok == (i == j), ("%s against %s"):format(got, want))
+        end
+      end
+    end
+    assert(not gpu.check(gpu.tensor {NAN, 5}, {NAN, 1}))
+  end)
+
+  it("passes Inf where the answer overflows the result's dtype", function()
+    local got = gpu.tensor({INF, -INF}, {dtype = "f16"})
+    assert(gpu.check(got, {7e4, -7e4}) and not gpu.check(got, {6e4, -7e4}) and not gpu.check(got, {7e4, 7e4}))
+  end)
+
+  it("warns when zeros would pass", function()
+    local small = gpu.tensor {1e-6, -2e-6}
+    local ok, report = gpu.check(small, gpu.approx(small, {atol = 1e-5}))
+    assert(ok and #report.warnings == 1)
+    support.assert_contains(tostring(report), "warning: all zeros would pass")
+    assert(#select(2, gpu.check(small, small)).warnings == 0)
+  end)
+
+  it("refuses what it cannot compare", function()
+    local t = gpu.ones {2}
+    gpu.assert_error(function() gpu.check(t) end, "check: the answer must be a tensor, a number or a table")
+    gpu.assert_error(function() gpu.check("x", t) end, "check: the result must be")
+    gpu.assert_error(function() gpu.check(t, {c = t}) end, "check: the answer must be")
+    gpu.assert_error(function() gpu.check(t, t, {atol = 1}) end, "gpu.approx")
+  end)
+end)
+
+describe("a failed check's report", function()
+  local want = gpu.arange(1, 40 * 64):to("f32"):reshape {40, 64}
+
+  local function spoiled(value, ...)
+    local got = want:clone()
+    for _, region in ipairs {...} do
+      got[region] = value
+    end
+    return explanation(got, want)
+  end
+
+  it("gives the count and the worst element", function()
+    local got = want:clone()
+    got[{2, 3}], got[{7, 5}] = 68, -1
+    local text, report = explanation(got, want)
+    assert(report.count == 2 and report.total == 2560 and report.worst.got == -1 and report.worst.want == 389)
+    support.assert_contains(text, "2 of 2560 elements wrong: rows 2, 7, columns 3, 5 only")
+    support.assert_contains(text, "worst at [7, 5]: got -1, expected 389")
+  end)
+
+  it("says where the errors are", function()
+    support.assert_contains(spoiled(-1, {{}, {49, 64}}), ": columns 49-64 only")
+    support.assert_contains(spoiled(-1, {40, {}}), ": row 40 only")
+    support.assert_contains(spoiled(-1, {{33, 40}, {}}, {{}, {61, 64}}), "rows 33-40 and columns 61-64 only")
+    support.assert_contains(spoiled(-1, {{}, {}}), ": everywhere")
+    local striped = want:clone()
+    striped:view({40, 8, 8})[{{}, {}, 8}] = -1
+    support.assert_contains(explanation(striped, want), ": columns 8, 16 ... 64 (every 8) only")
+    local batch = gpu.ones {3, 2, 2}
+    batch[3] = 0
+    support.assert_contains(explanation(batch, 1), ": batch item 3 only")
+    local long = gpu.ones {70000}
+    long[{{69001, 70000}}] = 2
+    support.assert_contains(explanation(long, 1), ": elements 69001-70000 only")
+  end)
+
+  it("says what they have in common", function()
+    local got = want:clone()
+    native.poison(got:narrow(1, 40, 1))
+    support.assert_contains(explanation(got, want), "row 40 only; never written")
+    support.assert_contains(spoiled(NAN, {1, 1}), "; NaN")
+    support.assert_contains(spoiled(0, {1, {}}), "; exactly zero")
+    support.assert_contains(explanation(want * 2, want), "the answer times 2")
+    local square = want:narrow(2, 1, 40)
+    support.assert_contains(explanation(square:t(), square), "equals the transpose")
+  end)
+end)
+
+describe("gpu.approx", function()
+  it("allows atol + rtol * |answer|, and a tolerance that is left out is 0", function()
+    local want = gpu.approx({0, 100}, {rtol = 0.01, atol = 0.5})
+    assert(gpu.check({0.5, 101.5}, want))
+    assert(not gpu.check({0.6, 100}, want) and not gpu.check({0, 102}, want))
+    assert(not gpu.check({1e-9, 100}, gpu.approx({0, 100}, {rtol = 0.01})))
+  end)
+
+  it("copies the answer", function()
+    local t = gpu.ones({2}, {dtype = "f64"})
+    local want = gpu.approx(t)
+    t:fill(2)
+    assert(not gpu.check(t, want))
+  end)
+
+  it("refuses bad tolerances", function()
+    gpu.assert_error(function() gpu.approx(1, {rtol = -1}) end, "approx: option 'rtol' must be at least 0")
+  end)
+end)
+
+describe("gpu.assert_close", function()
+  it("raises the report at the caller's line", function()
+    assert(gpu.assert_close(gpu.ones {2}, {1, 1}).ok)
+    local message = gpu.assert_error(function() gpu.assert_close(gpu.ones {2}, {1, 2}) end)
+    assert(message:find("check_test%.lua:%d+: assert_close: 1 of 2 elements wrong"), message)
+  end)
+
+  it("warns on stderr when zeros would pass, unless the answer is zero", function()
+    local script = "gpu.assert_close(0, 0)\ngpu.assert_close(1e-9, gpu.approx(1e-9, {atol = 1}))"
+    local run = support.gpulua {"--device", "cpu", "-e", script}
+    assert(run.code == 0)
+    assert(run.stderr:find("^[^\n]*:2: assert_close: warning: all zeros[^\n]*\n$"), run.stderr)
+  end)
+end)

@@ -1,0 +1,130 @@
+local fake = require "fake_timing"
+local support = require "support"
+
+describe("gpu.race", function()
+  fake.install()
+
+  it("gives each entrant its time, speedup and interval, and says that nothing was checked", function()
+    local entrants = {mine = fake.work(1e-3), theirs = fake.work(2e-3)}
+    local race = gpu.race(entrants, {baseline = "theirs", flops = 1e9})
+    assert(fake.near(race.mine.median, 1e-3) and fake.near(race.mine.tflops, 1))
+    assert(fake.near(race.mine.speedup, 2) and race.theirs.speedup == 1)
+    assert(race.mine.interval[1] <= race.mine.speedup and race.mine.speedup <= race.mine.interval[2])
+    assert(tostring(race):find("unchecked.*mine.*2%.00x.*theirs.*baseline"), tostring(race))
+    support.assert_equal(require("gpu.options").sorted_keys(race), {"mine", "theirs"})
+  end)
+
+  it("compares with the slowest unless told otherwise", function()
+    local race = gpu.race {a = fake.work(1e-3), b = fake.work(3e-3), c = fake.work(2e-3)}
+    assert(race.b.baseline and fake.near(race.a.speedup, 3))
+  end)
+
+  it("gives every entrant every place, and each rival as the one before", function()
+    local order, entrants = {}, {}
+    for _, name in ipairs {"a", "b", "c"} do
+      entrants[name] = function()
+        order[#order + 1] = fake.timing and name or nil
+        fake.spend(1e-3)
+      end
+    end
+    gpu.race(entrants, {max_samples = 6})
+    assert(table.concat(order, "", #order - 17) == "abc" .. "bca" .. "cab" .. "acb" .. "bac" .. "cba")
+  end)
+
+  it("is fair on a card that slows down as it goes", function()
+    local function work()
+      fake.spend(1e-3 * (1 + 2 * fake.now))
+    end
+    local race = gpu.race({a = work, b = work}, {baseline = "a"})
+    assert(race.b.max > 1.05 * race.b.min and fake.near(race.b.speedup, 1, 0.005))
+  end)
+
+  it("brings an entrant's data back into the cache before a hot sample", function()
+    local cached
+    local function work(name)
+      return function()
+        fake.spend(cached == name and 1e-3 or 2e-3)
+        cached = name
+      end
+    end
+    local race = gpu.race({a = work "a", b = work "b"}, {mode = "hot"})
+    assert(fake.near(race.a.max, 1e-3) and fake.near(race.b.max, 1e-3))
+  end)
+
+  it("always sees a 5% slowdown through 2% noise, and seldom sees one that is not there", function()
+    local false_alarms = 0
+    for _ = 1, 100 do
+      local entrants = {old = fake.work(1e-3, 0.02), same = fake.work(1e-3, 0.02)}
+      entrants.slow = fake.work(1.05e-3, 0.02)
+      local race = gpu.race(entrants, {baseline = "old", max_time = 0.05})
+      assert(race.slow.interval[2] < 1)
+      false_alarms = false_alarms + ((race.same.interval[2] < 1 or race.same.interval[1] > 1) and 1 or 0)
+    end
+    assert(false_alarms <= 3, false_alarms)
+  end)
+
+  describe("with an answer", function()
+    local function filler(t, value)
+      return function()
+        t:fill(value)
+        fake.spend(1e-3)
+      end
+    end
+
+    it("times only the right entrants, though `out` starts with the answer in it", function()
+      local out = gpu.ones {4}
+      local entrants = {good = filler(out, 1), off = filler(out, 2), idle = fake.work(1e-6)}
+      local race = gpu.race(entrants, {out = out, expect = gpu.ones {4}, baseline = "good"})
+      assert(race.good.status == "ok" and race.good.error == 0)
+      assert(race.off.status == "wrong" and not race.off.median and not race.off.speedup)
+      support.assert_contains(race.idle.message, "never written")
+      assert(not tostring(race):find("unchecked"))
+      gpu.assert_error(function() race:assert_ok() end, "2 of 3 rows failed")
+    end)
+
+    it("checks work in place from the same start", function()
+      local x = gpu.tensor {1, 2}
+      local race = gpu.race({a = function() x:copy(x * 2) end, b = function() x:copy(x + x) end},
+        {out = x, expect = {2, 4}, max_samples = 3})
+      race:assert_ok()
+    end)
+
+    it("checks several outputs, or what the entrants return", function()
+      local out = {x = gpu.zeros {2}, y = gpu.zeros {2}}
+      local race = gpu.race({half = filler(out.x, 1)}, {out = out, expect = {x = 1, y = 1}})
+      assert(race.half.message:find("^y: "))
+      race = gpu.race({good = function() return gpu.ones {2} end, bad = function() return gpu.zeros {2} end},
+        {expect = {1, 1}, max_samples = 3})
+      assert(race.good.status == "ok" and race.bad.status == "wrong")
+    end)
+
+    it("gives no speedups over a wrong baseline", function()
+      local out = gpu.zeros {4}
+      local race = gpu.race({a = filler(out, 1), b = filler(out, 2)}, {out = out, expect = 1, baseline = "b"})
+      assert(race.a.median and not race.a.speedup)
+    end)
+  end)
+
+  it("marks an unsupported entrant, and raises any other error", function()
+    local race = gpu.race {a = fake.work(1e-3), b = function() error("gemm: unsupported: too big") end}
+    assert(race.b.status == "unsupported")
+    support.assert_contains(tostring(race), "b: unsupported: too big")
+    race:assert_ok()
+    gpu.assert_error(function() gpu.race {a = function() error("a typo") end} end, "a typo")
+  end)
+
+  it("refuses bad arguments", function()
+    local work = fake.work(1e-3)
+    for message, arguments in pairs {
+      ["there are no entrants"] = {{}},
+      ["an entrant's name must be a string, got 1"] = {{work}},
+      ["entrant 'a' must be a function, got 3"] = {{a = 3}},
+      ["cannot be named 'save'"] = {{save = work}},
+      ["(did you mean 'cublas'?)"] = {{cublas = work}, {baseline = "cuBLAS"}},
+      ["needs option 'out'"] = {{a = work}, {expect = 1}},
+      ["out.y must be a tensor, got nil"] = {{a = work}, {out = {}, expect = {y = 1}}},
+    } do
+      gpu.assert_error(function() gpu.race(table.unpack(arguments)) end, message)
+    end
+  end)
+end)
