@@ -7,7 +7,8 @@
 #include <string.h>
 
 #include <jansson.h>
-#include <lauxlib.h>
+
+#include "bindings/arguments.h"
 
 #define DOCUMENT "gpu.json.Document"
 #define OBJECT "gpu.json.object" /* the metatable that makes an empty table an object */
@@ -30,9 +31,7 @@ static int document_release(lua_State *L) {
 
 /* The document is released when the calling function ends, however it ends. */
 static Document *push_document(lua_State *L) {
-    Document *document = lua_newuserdatauv(L, sizeof *document, 0);
-    *document = (Document){0};
-    luaL_setmetatable(L, DOCUMENT);
+    Document *document = push_object(L, DOCUMENT, sizeof *document);
     lua_toclose(L, -1);
     return document;
 }
@@ -64,17 +63,15 @@ static json_t *new_node(lua_State *L) {
     case LUA_TNUMBER:
         if (lua_isinteger(L, -1)) return json_integer(lua_tointeger(L, -1));
         if (isfinite(lua_tonumber(L, -1))) return json_real(lua_tonumber(L, -1));
-        luaL_error(L, "json.encode: JSON has no number %f", lua_tonumber(L, -1));
-        return NULL;
+        raise_error(L, "JSON has no number %g", lua_tonumber(L, -1));
     case LUA_TSTRING: {
         json_t *node = json_stringn(lua_tostring(L, -1), lua_rawlen(L, -1));
-        if (!node) luaL_error(L, "json.encode: a string is not valid UTF-8");
+        if (!node) raise_error(L, "a string is not valid UTF-8");
         return node;
     }
     default:
         if (lua_islightuserdata(L, -1) && !lua_touserdata(L, -1)) return json_null();
-        luaL_error(L, "json.encode: cannot encode a %s", luaL_typename(L, -1));
-        return NULL;
+        raise_error(L, "cannot encode a %s", luaL_typename(L, -1));
     }
 }
 
@@ -82,13 +79,12 @@ static json_t *new_node(lua_State *L) {
  */
 static void fill_node(lua_State *L, json_t *node, int depth) {
     if (!lua_istable(L, -1)) return;
-    if (depth > MAX_DEPTH)
-        luaL_error(L, "json.encode: a table holds itself, or nests over %d deep", MAX_DEPTH);
+    if (depth > MAX_DEPTH) raise_error(L, "a table holds itself, or nests over %d deep", MAX_DEPTH);
     luaL_checkstack(L, SLOTS_A_LEVEL, NULL);
     if (json_is_array(node)) {
         for (lua_Integer i = 1; lua_rawgeti(L, -1, i) != LUA_TNIL; i++) {
             json_t *child = new_node(L);
-            if (json_array_append_new(node, child) != 0) luaL_error(L, "json.encode: not enough memory");
+            if (json_array_append_new(node, child) != 0) raise_error(L, "not enough memory");
             fill_node(L, child, depth + 1);
             lua_pop(L, 1);
         }
@@ -97,22 +93,17 @@ static void fill_node(lua_State *L, json_t *node, int depth) {
     }
     for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
         if (lua_type(L, -2) != LUA_TSTRING) {
-            luaL_error(L, "json.encode: keys must be all strings or 1 to n, got %s",
-                       luaL_tolstring(L, -2, NULL));
+            raise_error(L, "keys must be all strings or 1 to n, got %s", push_description(L, -2));
         }
-        size_t length = 0;
-        const char *key = lua_tolstring(L, -2, &length);
-        if (strlen(key) != length) luaL_error(L, "json.encode: a key contains a NUL");
+        const char *key = check_string(L, -2, "a key");
         json_t *child = new_node(L);
-        if (json_object_set_new(node, key, child) != 0)
-            luaL_error(L, "json.encode: a key is not valid UTF-8");
+        if (json_object_set_new(node, key, child) != 0) raise_error(L, "a key is not valid UTF-8");
         fill_node(L, child, depth + 1);
     }
 }
 
 static int json_encode(lua_State *L) {
-    lua_Integer indent = luaL_optinteger(L, 2, 0);
-    luaL_argcheck(L, indent >= 0 && indent <= JSON_MAX_INDENT, 2, "expected an indent of 0 to 31 spaces");
+    int64_t indent = lua_isnoneornil(L, 2) ? 0 : check_integer_in(L, 2, "the indent", 0, JSON_MAX_INDENT);
     lua_settop(L, 1);
     Document *document = push_document(L);
     lua_pushvalue(L, 1);
@@ -120,7 +111,7 @@ static int json_encode(lua_State *L) {
     fill_node(L, document->root, 1);
     size_t layout = indent > 0 ? JSON_INDENT((size_t)indent) : JSON_COMPACT;
     document->text = json_dumps(document->root, layout | JSON_SORT_KEYS | JSON_ENCODE_ANY);
-    if (!document->text) return luaL_error(L, "json.encode: not enough memory");
+    if (!document->text) raise_error(L, "not enough memory");
     lua_pushstring(L, document->text);
     return 1;
 }
@@ -188,9 +179,9 @@ static const luaL_Reg functions[] = {
 
 int luaopen_gpu_json(lua_State *L) {
     luaL_newmetatable(L, OBJECT);
-    luaL_newmetatable(L, DOCUMENT);
-    luaL_setfuncs(L, document_methods, 0);
-    luaL_newlib(L, functions);
+    register_type(L, DOCUMENT, document_methods);
+    lua_newtable(L);
+    register_functions(L, functions);
     lua_pushlightuserdata(L, NULL);
     lua_setfield(L, -2, "null");
     return 1;

@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <lauxlib.h>
+#include "bindings/arguments.h"
 
 #define CHILD "gpu.process.Child"
 #define CHANNEL_VARIABLE "GPULUA_CHANNEL" /* tells a child the descriptor of its end of the channel */
@@ -34,6 +34,10 @@ typedef struct {
     int theirs[STREAMS]; /* the child's ends, held only while it is started */
 } Child;
 
+static Child *check_child(lua_State *L) {
+    return check_object(L, 1, CHILD, "self");
+}
+
 static void close_descriptor(int *descriptor) {
     if (*descriptor >= 0) close(*descriptor);
     *descriptor = -1;
@@ -45,7 +49,7 @@ static bool has_ended(Child *child) {
 }
 
 static int child_release(lua_State *L) {
-    Child *child = luaL_checkudata(L, 1, CHILD);
+    Child *child = check_child(L);
     if (child->running) {
         kill(-child->pid, SIGKILL);
         while (waitpid(child->pid, &child->status, 0) < 0 && errno == EINTR)
@@ -60,30 +64,18 @@ static int child_release(lua_State *L) {
 }
 
 static Child *push_child(lua_State *L) {
-    Child *child = lua_newuserdatauv(L, sizeof *child, 0);
+    Child *child = push_object(L, CHILD, sizeof *child);
     *child = (Child){.ours = {-1, -1, -1, -1}, .theirs = {-1, -1, -1, -1}};
-    luaL_setmetatable(L, CHILD);
     return child;
 }
 
 /* ---- Starting ---- */
 
 static Route check_route(lua_State *L, int options, Stream stream) {
-    lua_getfield(L, options, stream_names[stream]);
-    Route route = stream == STDIN ? DISCARD : INHERIT;
-    if (stream == CHANNEL) {
-        route = lua_toboolean(L, -1) ? PIPE : INHERIT;
-    } else if (!lua_isnil(L, -1)) {
-        const char *name = luaL_tolstring(L, -1, NULL);
-        for (route = INHERIT; route_names[route] && strcmp(route_names[route], name) != 0;)
-            route++;
-        if (route > (stream == STDERR ? WITH_STDOUT : DISCARD)) {
-            luaL_error(L, "spawn: %s must be 'inherit', 'pipe' or 'null', got '%s'", stream_names[stream],
-                       name);
-        }
-        lua_pop(L, 1);
-    }
-    lua_pop(L, 1);
+    const char *name = stream_names[stream];
+    if (stream == CHANNEL) return option_boolean(L, options, name, false) ? PIPE : INHERIT;
+    Route route = option_name(L, options, name, stream == STDIN ? DISCARD : INHERIT, route_names);
+    if (route == WITH_STDOUT && stream != STDERR) raise_error(L, "only stderr can go to 'stdout'");
     return route;
 }
 
@@ -106,15 +98,12 @@ static bool open_stream(Child *child, Stream stream, Route route) {
 }
 
 /* The strings of the list at `index` as a NULL-terminated array, which lives on the stack. */
-static char **push_string_array(lua_State *L, int index) {
+static char **push_string_array(lua_State *L, int index, const char *what) {
     size_t count = lua_rawlen(L, index);
     char **array = lua_newuserdatauv(L, (count + 1) * sizeof *array, 0);
     for (size_t i = 0; i < count; i++) {
-        if (lua_rawgeti(L, index, (lua_Integer)i + 1) != LUA_TSTRING) {
-            luaL_error(L, "spawn: argument %d must be a string, got a %s", (int)i + 1, luaL_typename(L, -1));
-        }
-        array[i] = (char *)lua_tostring(L, -1);
-        if (strlen(array[i]) != lua_rawlen(L, -1)) luaL_error(L, "spawn: '%s' goes on after a NUL", array[i]);
+        lua_rawgeti(L, index, (lua_Integer)i + 1);
+        array[i] = (char *)check_string(L, -1, what);
         lua_pop(L, 1);
     }
     array[count] = NULL;
@@ -125,8 +114,8 @@ static char **push_string_array(lua_State *L, int index) {
 static void push_environment(lua_State *L, int options, int channel) {
     lua_newtable(L);
     int list = lua_gettop(L);
-    if (lua_getfield(L, options, "env") == LUA_TNIL) lua_newtable(L);
-    if (!lua_istable(L, -1)) luaL_error(L, "spawn: env must be a table, got a %s", luaL_typename(L, -1));
+    if (!push_option(L, options, "env")) lua_newtable(L);
+    if (!lua_istable(L, -1)) raise_expected(L, -1, "env", "a table");
     int changes = lua_gettop(L);
     lua_Integer count = 0;
     if (channel >= 0) { /* first, since the first of two settings counts */
@@ -143,10 +132,8 @@ static void push_environment(lua_State *L, int options, int channel) {
     }
     for (lua_pushnil(L); lua_next(L, changes); lua_pop(L, 1)) {
         if (!lua_toboolean(L, -1)) continue;
-        if (lua_type(L, -2) != LUA_TSTRING || !lua_isstring(L, -1)) {
-            luaL_error(L, "spawn: env must map names to strings or false");
-        }
-        lua_pushfstring(L, "%s=%s", lua_tostring(L, -2), lua_tostring(L, -1));
+        lua_pushfstring(L, "%s=%s", check_string(L, -2, "a name in env"),
+                        check_string(L, -1, "a value in env"));
         lua_rawseti(L, list, ++count);
     }
     lua_settop(L, list);
@@ -195,28 +182,20 @@ static int start(Child *child, const Command *command) {
 }
 
 static int process_spawn(lua_State *L) {
-    enum { ARGUMENTS = 1, OPTIONS, RESULT, DIRECTORY, ENVIRONMENT };
-    luaL_checktype(L, ARGUMENTS, LUA_TTABLE);
-    luaL_argcheck(L, lua_rawlen(L, ARGUMENTS) > 0, ARGUMENTS, "expected a program and its arguments");
-    lua_settop(L, OPTIONS);
-    if (lua_isnil(L, OPTIONS)) {
-        lua_newtable(L);
-        lua_replace(L, OPTIONS);
-    }
-    luaL_checktype(L, OPTIONS, LUA_TTABLE);
+    enum { ARGUMENTS = 1, OPTIONS, RESULT };
+    static const char *const option_names[] = {"env", "cwd", "stdin", "stdout", "stderr", "channel", NULL};
+    if (check_list(L, ARGUMENTS, "the command") == 0) raise_error(L, "the command must name a program");
+    check_options(L, OPTIONS, option_names);
 
     Child *child = push_child(L);
     for (Stream stream = STDIN; stream < STREAMS; stream++) {
-        if (!open_stream(child, stream, check_route(L, OPTIONS, stream)))
-            return luaL_fileresult(L, false, "spawn");
+        Route route = check_route(L, OPTIONS, stream);
+        if (!open_stream(child, stream, route)) return luaL_fileresult(L, false, "spawn");
     }
-    if (lua_getfield(L, OPTIONS, "cwd") != LUA_TNIL && !lua_isstring(L, DIRECTORY)) {
-        return luaL_error(L, "spawn: cwd must be a string, got a %s", luaL_typename(L, DIRECTORY));
-    }
-    Command command = {.directory = lua_tostring(L, DIRECTORY)};
+    Command command = {.arguments = push_string_array(L, ARGUMENTS, "each word of the command")};
+    if (push_option(L, OPTIONS, "cwd")) command.directory = check_string(L, -1, "cwd");
     push_environment(L, OPTIONS, child->theirs[CHANNEL]);
-    command.environment = push_string_array(L, ENVIRONMENT);
-    command.arguments = push_string_array(L, ARGUMENTS);
+    command.environment = push_string_array(L, lua_gettop(L), "env");
     errno = start(child, &command);
     if (errno != 0) return luaL_fileresult(L, false, command.arguments[0]);
     lua_settop(L, RESULT);
@@ -226,8 +205,8 @@ static int process_spawn(lua_State *L) {
 /* ---- Talking ---- */
 
 static int *check_stream(lua_State *L) {
-    Child *child = luaL_checkudata(L, 1, CHILD);
-    return &child->ours[luaL_checkoption(L, 2, NULL, stream_names)];
+    Child *child = check_child(L);
+    return &child->ours[check_name(L, 2, "stream", stream_names)];
 }
 
 static int child_read(lua_State *L) {
@@ -269,7 +248,7 @@ static int child_close(lua_State *L) {
 }
 
 static int child_pid(lua_State *L) {
-    const Child *child = luaL_checkudata(L, 1, CHILD);
+    const Child *child = check_child(L);
     lua_pushinteger(L, child->pid);
     return 1;
 }
@@ -277,7 +256,7 @@ static int child_pid(lua_State *L) {
 static int child_kill(lua_State *L) {
     static const char *const names[] = {"KILL", "TERM", "INT", NULL};
     static const int signals[] = {SIGKILL, SIGTERM, SIGINT};
-    const Child *child = luaL_checkudata(L, 1, CHILD);
+    const Child *child = check_child(L);
     int number = signals[luaL_checkoption(L, 2, "KILL", names)];
     if (child->running) kill(-child->pid, number);
     return 0;
@@ -294,7 +273,7 @@ typedef struct {
 
 static Naps check_timeout(lua_State *L, int index) {
     double seconds = luaL_optnumber(L, index, INFINITY);
-    luaL_argcheck(L, !isnan(seconds), index, "expected seconds, got nan");
+    if (isnan(seconds)) raise_expected(L, index, "the timeout", "in seconds");
     return (Naps){.left = fmax(0, 1000 * seconds), .next_span = 1};
 }
 
@@ -308,7 +287,7 @@ static bool nap(Naps *naps, struct pollfd *watched, size_t count) {
 }
 
 static int child_wait(lua_State *L) {
-    Child *child = luaL_checkudata(L, 1, CHILD);
+    Child *child = check_child(L);
     Naps naps = check_timeout(L, 2);
     while (!has_ended(child) && nap(&naps, NULL, 0))
         continue;
@@ -324,17 +303,15 @@ static int child_wait(lua_State *L) {
 
 static Child *child_at(lua_State *L, size_t index) {
     lua_rawgeti(L, 1, (lua_Integer)index + 1);
-    Child *child = luaL_testudata(L, -1, CHILD);
-    luaL_argcheck(L, child != NULL, 1, "expected a list of children");
+    Child *child = check_object(L, -1, CHILD, "each of the children");
     lua_pop(L, 1);
     return child;
 }
 
 static int process_poll(lua_State *L) {
     enum { OUTPUTS = STREAMS - STDOUT };
-    luaL_checktype(L, 1, LUA_TTABLE);
+    size_t count = (size_t)check_list(L, 1, "the children");
     Naps naps = check_timeout(L, 2);
-    size_t count = lua_rawlen(L, 1);
     struct pollfd *watched = lua_newuserdatauv(L, count * OUTPUTS * sizeof *watched, 0);
     for (size_t i = 0; i < count * OUTPUTS; i++) {
         watched[i] =
@@ -370,13 +347,13 @@ static void push_channel_file(lua_State *L, int descriptor, const char *mode) {
     *file = (luaL_Stream){0};
     luaL_setmetatable(L, LUA_FILEHANDLE);
     file->f = fdopen(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), mode);
-    if (!file->f) luaL_error(L, "channel: %s", strerror(errno));
+    if (!file->f) raise_error(L, "%s", strerror(errno));
     file->closef = close_channel_file;
 }
 
 static int process_channel(lua_State *L) {
     const char *setting = getenv(CHANNEL_VARIABLE);
-    if (!setting) return luaL_error(L, "channel: this process was given none, or has taken it already");
+    if (!setting) raise_error(L, "this process was given none, or has taken it already");
     int descriptor = (int)strtol(setting, NULL, 10);
     push_channel_file(L, descriptor, "r");
     push_channel_file(L, descriptor, "w");
@@ -386,12 +363,10 @@ static int process_channel(lua_State *L) {
 }
 
 static const luaL_Reg child_methods[] = {
-    {"close", child_close}, {"kill", child_kill},   {"pid", child_pid}, {"read", child_read},
-    {"wait", child_wait},   {"write", child_write}, {NULL, NULL},
+    {"close", child_close},     {"kill", child_kill},    {"pid", child_pid},
+    {"read", child_read},       {"wait", child_wait},    {"write", child_write},
+    {"__close", child_release}, {"__gc", child_release}, {NULL, NULL},
 };
-
-static const luaL_Reg child_metamethods[] = {
-    {"__close", child_release}, {"__gc", child_release}, {NULL, NULL}};
 
 static const luaL_Reg functions[] = {
     {"channel", process_channel},
@@ -401,10 +376,8 @@ static const luaL_Reg functions[] = {
 };
 
 int luaopen_gpu_process(lua_State *L) {
-    luaL_newmetatable(L, CHILD);
-    luaL_setfuncs(L, child_metamethods, 0);
-    luaL_newlib(L, child_methods);
-    lua_setfield(L, -2, "__index");
-    luaL_newlib(L, functions);
+    register_type(L, CHILD, child_methods);
+    lua_newtable(L);
+    register_functions(L, functions);
     return 1;
 }

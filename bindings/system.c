@@ -16,15 +16,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include <lauxlib.h>
+#include "bindings/arguments.h"
 
-/* C would stop at a NUL, and so act on another file than the one named. */
-static const char *check_text(lua_State *L, int index) {
-    size_t length = 0;
-    const char *text = luaL_checklstring(L, index, &length);
-    luaL_argcheck(L, strlen(text) == length, index, "contains a NUL");
-    return text;
-}
+#define LISTING "gpu.system.Listing"
 
 static int check_descriptor(lua_State *L, int index) {
     const luaL_Stream *stream = luaL_checkudata(L, index, LUA_FILEHANDLE);
@@ -40,7 +34,7 @@ static int push_real_path(lua_State *L, const char *path) {
 }
 
 static int system_real_path(lua_State *L) {
-    return push_real_path(L, check_text(L, 1));
+    return push_real_path(L, check_string(L, 1, "the path"));
 }
 
 static int system_executable(lua_State *L) {
@@ -51,7 +45,7 @@ static int system_executable(lua_State *L) {
 }
 
 static int system_kind(lua_State *L) {
-    const char *path = check_text(L, 1);
+    const char *path = check_string(L, 1, "the path");
     struct stat status;
     if (stat(path, &status) != 0) return luaL_fileresult(L, false, path);
     lua_pushstring(L, S_ISDIR(status.st_mode) ? "directory" : S_ISREG(status.st_mode) ? "file" : "other");
@@ -77,10 +71,8 @@ static int is_child_entry(const struct dirent *entry) {
 }
 
 static int system_list(lua_State *L) {
-    const char *path = check_text(L, 1);
-    Listing *listing = lua_newuserdatauv(L, sizeof *listing, 0);
-    *listing = (Listing){0};
-    luaL_setmetatable(L, "gpu.system.Listing");
+    const char *path = check_string(L, 1, "the path");
+    Listing *listing = push_object(L, LISTING, sizeof *listing);
     listing->count = scandir(path, &listing->entries, is_child_entry, alphasort);
     if (listing->count < 0) return luaL_fileresult(L, false, path);
     lua_createtable(L, listing->count, 0);
@@ -99,7 +91,7 @@ static bool ensure_directory(const char *path) {
 }
 
 static int system_make_directory(lua_State *L) {
-    const char *path = check_text(L, 1);
+    const char *path = check_string(L, 1, "the path");
     for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
         const char *parent = lua_pushlstring(L, path, (size_t)(slash - path) + 1);
         if (!ensure_directory(parent)) return luaL_fileresult(L, false, path);
@@ -124,7 +116,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 static int system_remove_tree(lua_State *L) {
     enum { OPEN_FOLDERS = 16 };
-    const char *path = check_text(L, 1);
+    const char *path = check_string(L, 1, "the path");
     return luaL_fileresult(L, nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0, path);
 }
 
@@ -136,7 +128,7 @@ static bool write_whole(const char *path, const char *data, size_t size) {
 }
 
 static int system_write_file(lua_State *L) {
-    const char *path = check_text(L, 1);
+    const char *path = check_string(L, 1, "the path");
     size_t size = 0;
     const char *data = luaL_checklstring(L, 2, &size);
 
@@ -180,21 +172,14 @@ static int system_pid(lua_State *L) {
 }
 
 static int system_setenv(lua_State *L) {
-    const char *name = check_text(L, 1);
-    int result = lua_isnoneornil(L, 2) ? unsetenv(name) : setenv(name, check_text(L, 2), 1);
+    const char *name = check_string(L, 1, "the name");
+    int result = lua_isnoneornil(L, 2) ? unsetenv(name) : setenv(name, check_string(L, 2, "the value"), 1);
     return luaL_fileresult(L, result == 0, name);
 }
 
-static int system_clock(lua_State *L) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    lua_pushnumber(L, (double)now.tv_sec + 1e-9 * (double)now.tv_nsec);
-    return 1;
-}
-
 static int system_sleep(lua_State *L) {
-    double seconds = luaL_checknumber(L, 1);
-    luaL_argcheck(L, seconds >= 0, 1, "expected 0 or more seconds");
+    double seconds = check_number(L, 1, "the time");
+    if (!(seconds >= 0)) raise_expected(L, 1, "the time", "0 or more seconds");
     seconds = fmin(seconds, INT_MAX);
     struct timespec span = {.tv_sec = (time_t)seconds, .tv_nsec = (long)(1e9 * fmod(seconds, 1))};
     nanosleep(&span, NULL); /* Ctrl-C cuts it short */
@@ -202,7 +187,6 @@ static int system_sleep(lua_State *L) {
 }
 
 static const luaL_Reg functions[] = {
-    {"clock", system_clock},
     {"cores", system_cores},
     {"executable", system_executable},
     {"is_terminal", system_is_terminal},
@@ -220,10 +204,11 @@ static const luaL_Reg functions[] = {
     {NULL, NULL},
 };
 
+static const luaL_Reg listing_methods[] = {{"__gc", listing_release}, {NULL, NULL}};
+
 int luaopen_gpu_system(lua_State *L) {
-    luaL_newmetatable(L, "gpu.system.Listing");
-    lua_pushcfunction(L, listing_release);
-    lua_setfield(L, -2, "__gc");
-    luaL_newlib(L, functions);
+    register_type(L, LISTING, listing_methods);
+    lua_newtable(L);
+    register_functions(L, functions);
     return 1;
 }

@@ -6,7 +6,8 @@
 #include <wchar.h>
 
 #include <histedit.h>
-#include <lauxlib.h>
+
+#include "bindings/arguments.h"
 
 #define EDITOR "gpu.editline.Editor"
 
@@ -129,15 +130,18 @@ static int editor_remember(lua_State *L) {
     return 0;
 }
 
-static const luaL_Reg methods[] = {{"read", editor_read}, {"remember", editor_remember}, {NULL, NULL}};
-static const luaL_Reg metamethods[] = {{"__close", editor_release}, {"__gc", editor_release}, {NULL, NULL}};
+static const luaL_Reg methods[] = {
+    {"read", editor_read},
+    {"remember", editor_remember},
+    {"__close", editor_release},
+    {"__gc", editor_release},
+    {NULL, NULL},
+};
+
 static const luaL_Reg functions[] = {{"new", editline_new}, {NULL, NULL}};
 
 int luaopen_gpu_editline(lua_State *L) {
-    luaL_newmetatable(L, EDITOR);
-    luaL_setfuncs(L, metamethods, 0);
-    luaL_newlib(L, methods);
-    lua_setfield(L, -2, "__index");
+    register_type(L, EDITOR, methods);
     luaL_newlib(L, functions);
     return 1;
 }

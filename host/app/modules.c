@@ -10,7 +10,6 @@
 #include "bindings/system.h"
 #include "core/embedded.h"
 
-
 static const EmbeddedFile *find_module(lua_State *L, const char *name) {
     const char *stem = luaL_gsub(L, name, ".", "/");
     const EmbeddedFile *file = embedded_find(lua_pushfstring(L, "%s.lua", stem));

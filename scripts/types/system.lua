@@ -75,10 +75,6 @@ function system.pid() end
 ---@return string? problem
 function system.setenv(name, value) end
 
---- Seconds on a clock that never goes back.
----@return number
-function system.clock() end
-
 --- Does nothing for a while, or until Ctrl-C.
 ---@param seconds number
 function system.sleep(seconds) end

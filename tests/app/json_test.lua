@@ -46,7 +46,7 @@ describe("json", function()
       ["cannot encode a function"] = {f = print},
       ["a string is not valid UTF-8"] = {"\255"},
       ["a key is not valid UTF-8"] = {["\255"] = {}},
-      ["a key contains a NUL"] = {["a\0"] = 1},
+      ["a key must not contain a zero byte"] = {["a\0"] = 1},
       ["keys must be all strings or 1 to n, got 1"] = {1, a = 2},
       ["keys must be all strings or 1 to n"] = {1, nil, 3},
       ["holds itself"] = ring,

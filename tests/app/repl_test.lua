@@ -17,11 +17,11 @@ end
 
 --- Waits for text to appear, and forgets the screen up to its end. Returns what came before it.
 function Terminal:expect(text)
-  local deadline = system.clock() + 20
+  local deadline = gpu.clock() + 20
   while not self.screen:find(text, 1, true) do
     process.poll({self.child}, 1)
     local more = self.child:read("stdout")
-    if not more or system.clock() > deadline then
+    if not more or gpu.clock() > deadline then
       error(("expected %s, but the screen shows %s"):format(inspect(text), inspect(self.screen)), 2)
     end
     self.screen = self.screen .. more:gsub("\r", "")
@@ -148,6 +148,13 @@ describe("completion", function()
     equal(completion("square[1].d"), {"epth"})
     equal(completion("list[square.w"), {"idth"})
     equal(completion("'a'..squa"), {"re"})
+  end)
+
+  it("finds the fields and methods of a tensor", function()
+    globals.t = gpu.zeros({2}, {device = "cpu"})
+    equal(completion("t.sha"), {"pe"})
+    equal(completion("t:tota"), {"ble"})
+    equal(completion("t:sha"), {})
   end)
 
   it("calls nothing that was typed, and survives a failing lookup", function()

@@ -47,7 +47,7 @@ describe("system", function()
   end)
 
   it("refuses a path that goes on after a NUL", function()
-    gpu.assert_error(function() system.kind("a\0b") end, "contains a NUL")
+    gpu.assert_error(function() system.kind("a\0b") end, "must not contain a zero byte")
   end)
 
   it("sets and removes environment variables", function()
@@ -58,9 +58,9 @@ describe("system", function()
   end)
 
   it("sleeps at least as long as asked", function()
-    local started = system.clock()
+    local started = gpu.clock()
     system.sleep(0.02)
-    assert(system.clock() - started >= 0.02)
+    assert(gpu.clock() - started >= 0.02)
     gpu.assert_error(function() system.sleep(0 / 0) end, "0 or more seconds")
   end)
 

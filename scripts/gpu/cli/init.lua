@@ -80,9 +80,7 @@ end
 
 ---@param request gpu.cli.Request
 local function run(request)
-  rawset(_G, "gpu", binary.read("gpu/init.lua") and require "gpu"
-    or {args = require "gpu.args", assert_error = require "gpu.test.assert_error",
-      device = function() return "cpu" end})
+  rawset(_G, "gpu", (require "gpu"))
   if request.command then
     return commands.load(request.command)(request.arguments) or EXIT.ok
   end

@@ -1,6 +1,7 @@
 --- Runs one test file for `gpulua test`, and tells it of each step in a line of JSON on the channel.
 local format = require "gpu.format"
 local json = require "gpu.json"
+local native = require "gpu.native"
 local process = require "gpu.process"
 local script = require "gpu.cli.script"
 local suite = require "gpu.test.suite"
@@ -33,12 +34,12 @@ return function(arguments)
     end
   end
   for i, test in ipairs(chosen) do
-    local name, started = format.utf8(test.name), system.clock()
+    local name, started = format.utf8(test.name), native.clock()
     send({starting = name, later = #chosen - i})
     local status, message = suite.run(test)
     collectgarbage() -- a test's tensors must not weigh on the next
     message = message and format.utf8(message)
-    send({result = {name = name, status = status, message = message, seconds = system.clock() - started}})
+    send({result = {name = name, status = status, message = message, seconds = native.clock() - started}})
   end
   send({finished = true})
   return 0

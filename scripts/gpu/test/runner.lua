@@ -1,6 +1,7 @@
 --- Runs test files, each in a process of its own, so that a crash, a hang or a dead GPU context stays there.
 local format = require "gpu.format"
 local json = require "gpu.json"
+local native = require "gpu.native"
 local process = require "gpu.process"
 local system = require "gpu.system"
 
@@ -39,7 +40,7 @@ Job.__index = Job
 
 local function start(file, settings)
   local command = {system.executable(), "test_worker", file.path, settings.filter, table.unpack(file.roots)}
-  local now = system.clock()
+  local now = native.clock()
   return setmetatable({
     child = assert(process.spawn(command, {stdout = "pipe", stderr = "stdout", channel = true})),
     outcome = {path = file.path, results = {}, output = "", seconds = 0},
@@ -55,7 +56,7 @@ function Job:listen()
   self.outcome.output = (self.outcome.output .. (self.child:read("stdout") or "")):sub(-MOST_OUTPUT)
   local lines, rest = ("\n" .. self.unread .. (self.child:read("channel") or "")):match("^(.*\n)(.*)$")
   for line in lines:gmatch("[^\n]+") do
-    self.current, self.heard = assert(json.decode(line)), system.clock()
+    self.current, self.heard = assert(json.decode(line)), native.clock()
     self.outcome.results[#self.outcome.results + 1] = self.current.result
   end
   self.unread = rest
@@ -66,7 +67,7 @@ function Job:blame(message)
   if (self.current.later or 0) > 0 then
     message = ("%s; %s did not run"):format(message, format.count(self.current.later, "later test"))
   end
-  local name, seconds = self.current.starting or "(ending the file)", system.clock() - self.heard
+  local name, seconds = self.current.starting or "(ending the file)", native.clock() - self.heard
   table.insert(self.outcome.results, {name = name, status = "failed", message = message, seconds = seconds})
 end
 
@@ -74,12 +75,12 @@ end
 function Job:advance()
   local code, signal = self.child:wait(0) -- before listening, so that no last word is missed
   self:listen()
-  self.outcome.seconds = system.clock() - self.started
+  self.outcome.seconds = native.clock() - self.started
   if signal then
     self:blame("the process crashed: " .. signal)
   elseif code and not (code == 0 and self.current.finished) then
     self:blame(("the process exited with code %d"):format(code))
-  elseif not code and system.clock() > self.heard + self.timeout then
+  elseif not code and native.clock() > self.heard + self.timeout then
     self.child:kill()
     self.child:wait()
     self:blame(("timed out after %g s"):format(self.timeout))
@@ -104,7 +105,7 @@ local function wait_for_news(jobs)
   for i, job in ipairs(jobs) do
     children[i], deadline = job.child, math.min(deadline, job.heard + job.timeout)
   end
-  process.poll(children, deadline - system.clock())
+  process.poll(children, deadline - native.clock())
 end
 
 --- Runs the files, and hands each outcome to `on_outcome` as soon as it is complete.
