@@ -1,0 +1,20 @@
+-- Runs every example as a user would. They time things, and so must have the machine to themselves.
+-- gpulua: alone
+local support = require "support"
+local system = require "gpu.system"
+
+local folder = support.root .. "/examples"
+
+describe("the example", function()
+  for _, name in ipairs(assert(system.list(folder))) do
+    if name:match("%.lua$") then
+      it(name, function()
+        local path = folder .. "/" .. name
+        local arguments = name:match("_test%.lua$") and {"test", path} or {path}
+        local result = support.gpulua(arguments, {cwd = support.folder()})
+        assert(result.code == 0, ("exit code %d\n%s%s"):format(result.code, result.stdout, result.stderr))
+        assert(result.stdout:find("%S"), "it printed nothing")
+      end)
+    end
+  end
+end)
