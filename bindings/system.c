@@ -110,7 +110,6 @@ static int system_temp_directory(lua_State *L) {
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
-    (void)status, (void)type, (void)place;
     return remove(path);
 }
 

@@ -40,7 +40,6 @@ static int call_completer(lua_State *L) {
 
 /* No Lua error may unwind through libedit, which would leave the terminal raw. */
 static unsigned char on_tab(EditLine *line, wint_t key) {
-    (void)key;
     lua_State *L = editor_of(line)->L;
     int top = lua_gettop(L);
     unsigned char outcome = CC_ERROR;

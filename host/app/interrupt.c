@@ -19,7 +19,6 @@ static volatile sig_atomic_t stage = UNGUARDED;
 static volatile sig_atomic_t interactive = false;
 
 static void raise_if_due(lua_State *L, lua_Debug *event) {
-    (void)event;
     if (stage == REQUESTED) {
         stage = RAISED;
     } else if (stage < INSISTING) {
@@ -37,13 +36,11 @@ static void enter_stage(Stage next) {
 }
 
 static void on_interrupt(int number) {
-    (void)number;
     if (stage == STUCK || (stage == UNGUARDED && !interactive)) _exit(EXIT_INTERRUPTED);
     if (stage == RUNNING) enter_stage(REQUESTED);
 }
 
 static void on_alarm(int number) {
-    (void)number;
     static const char note[] = "\ngpulua: busy in a call that cannot be stopped; Ctrl-C again quits\n";
     if (stage == REQUESTED || stage == RAISED) {
         enter_stage(INSISTING);

@@ -28,7 +28,6 @@ static int protected_main(lua_State *L) {
 }
 
 int main(int argc, char **argv) {
-    (void)argc;
     lua_State *L = luaL_newstate();
     if (!L) {
         fputs("gpulua: not enough memory\n", stderr);

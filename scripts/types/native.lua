@@ -51,7 +51,7 @@
 local native = {}
 
 --- A tensor of the values in a nested table, or in another tensor, or of one number.
----@param data table|number|boolean|gpu.Tensor
+---@param data any[]|number|boolean|gpu.Tensor
 ---@param opts? gpu.TensorOptions
 ---@return gpu.Tensor
 function native.tensor(data, opts) end

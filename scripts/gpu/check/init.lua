@@ -37,8 +37,8 @@ end
 
 --- Compares a result with the expected answer, on the result's device.
 --- A NaN or an Inf passes only where the answer has the same. `tostring(report)` explains the outcome.
----@param got gpu.Tensor|table|number
----@param want gpu.Expectation|gpu.Tensor|table|number plain values get tolerances by dtype
+---@param got gpu.Tensor|any[]|number
+---@param want gpu.Expectation|gpu.Tensor|any[]|number plain values get tolerances by dtype
 ---@return boolean ok
 ---@return gpu.CheckReport report
 function check.check(got, want, ...)
@@ -48,8 +48,8 @@ end
 
 --- As `gpu.check`, but raises the report on failure. If zeros would have passed for an answer that is not
 --- zero, it says so on stderr.
----@param got gpu.Tensor|table|number
----@param want gpu.Expectation|gpu.Tensor|table|number
+---@param got gpu.Tensor|any[]|number
+---@param want gpu.Expectation|gpu.Tensor|any[]|number
 ---@return gpu.CheckReport report
 function check.assert_close(got, want, ...)
   local found = run("assert_close", got, want, ...)
