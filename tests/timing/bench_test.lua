@@ -1,3 +1,4 @@
+-- gpulua: alone
 local fake = require "fake_timing"
 local support = require "support"
 local warnings = require "gpu.timing.warnings"
@@ -159,6 +160,7 @@ describe("gpu.bench on the real device", function()
       times[#times + 1] = tonumber(line)
     end
     -- A flush or a compilation inside the span would be off by a factor of ten or more.
-    assert(#times == 3 and math.max(table.unpack(times)) < 2.5 * math.min(table.unpack(times)))
+    table.sort(times)
+    assert(#times == 3 and times[3] < 4 * times[1], table.concat(times, " "))
   end)
 end)

@@ -38,7 +38,7 @@ local WRITERS = {
 ---@field format? string
 ---@field version? integer
 ---@field date? string UTC, in ISO 8601
----@field machine? table from `gpu.info`
+---@field machine? gpu.Info
 ---@field kind "race"|"sweep"
 ---@field name string
 ---@field mode string

@@ -228,7 +228,7 @@ end
 ---@param document gpu.Document
 ---@return string
 function layout.provenance(document)
-  local machine = document.machine
+  local machine = document.machine --[[@as gpu.Info]]
   local parts = {"gpulua " .. machine.version}
   parts[#parts + 1] = machine.driver and "driver " .. machine.driver
   for _, versions in ipairs({machine.libraries, machine.environment}) do

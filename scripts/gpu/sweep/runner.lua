@@ -100,7 +100,7 @@ function Runner:check_and_time(task)
   end
   local launches = native.launches(entrant.run)
   native.sync()
-  local row = self.spec.expect and verify() or {status = "ok"} --[[@as gpu.Row]]
+  local row = options.merge(self.spec.expect and verify() or {status = "ok"})
   record_resources(row, launches)
   if row.status == "ok" then
     timing.record(row, timing.measure({entrant}, self:timing_options(POINT_STOP))[1])

@@ -66,10 +66,11 @@ function Timer.new(fn, opts)
   self.synchronises = false
   self:warm()
   native.sync()
-  self.calls = batch_size(opts, (self:time_span()))
+  local calls = batch_size(opts, (self:time_span()))
+  self.calls = calls
   if opts.mode == "graph" then
     local graph = native.graph(function()
-      for _ = 1, self.calls do
+      for _ = 1, calls do
         fn()
       end
     end)
@@ -78,7 +79,7 @@ function Timer.new(fn, opts)
     end
     self:time_span() -- the first launch uploads the graph
   else
-    self.span.repeats = self.calls
+    self.span.repeats = calls
   end
   return self
 end

@@ -9,7 +9,7 @@ local UNSETTLED = 0.05 -- the uncertainty of a median from which a 5% difference
 --- The warnings for one result.
 ---@param timing gpu.Timing
 ---@param health table from `native.health`, just after the samples
----@param machine table from `gpu.info`
+---@param machine gpu.Info
 ---@return string[]
 function warnings.of(timing, health, machine)
   local list = {}
