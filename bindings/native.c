@@ -13,6 +13,7 @@ int luaopen_gpu_native(lua_State *L) {
     open_values(L);
     open_map(L);
     open_reduce(L);
+    open_gemm(L);
     open_impls(L);
     open_device(L);
     open_streams(L);

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-enum { MAX_GPUS = 64, OLDEST_COMPUTE = 75 };
+enum { OLDEST_COMPUTE = 75 };
 
 static Gpu *current;
 

@@ -3,6 +3,8 @@
 
 #include "core/device.h"
 
+enum { MAX_GPUS = 64 };
+
 /* STATUS_UNAVAILABLE, and why, if there is no driver or no GPU. */
 Status cuda_device_count(int *count);
 

@@ -20,6 +20,7 @@ local gpu = {
   zeros = native.zeros,
 
   -- Ops
+  gemm = native.gemm,
 
   -- Implementations
   impl = native.impl,

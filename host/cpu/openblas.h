@@ -1,0 +1,19 @@
+/* OpenBLAS, opened on first use. Its few functions are declared here, so that building needs no header. */
+#pragma once
+
+#include "core/status.h"
+
+enum { CBLAS_ROW_MAJOR = 101, CBLAS_NO_TRANSPOSE = 111, CBLAS_TRANSPOSE = 112 };
+
+typedef struct {
+    const char *(*openblas_get_config)(void);
+    void (*cblas_sgemm)(int order, int transpose_a, int transpose_b, int m, int n, int k, float alpha,
+                        const float *a, int lda, const float *b, int ldb, float beta, float *c, int ldc);
+    void (*cblas_dgemm)(int order, int transpose_a, int transpose_b, int m, int n, int k, double alpha,
+                        const double *a, int lda, const double *b, int ldb, double beta, double *c, int ldc);
+} OpenBlas;
+
+/* Valid once openblas_open has succeeded. */
+extern OpenBlas openblas;
+
+Status openblas_open(void);

@@ -1,0 +1,56 @@
+#include "cuda/cublas.h"
+
+#include "cuda/device.h"
+
+#include <stdio.h>
+
+Cublas cublas;
+
+#define SYMBOL(name) LIBRARY_SYMBOL(Cublas, name)
+static const LibrarySymbol symbols[] = {CUBLAS_FUNCTIONS(SYMBOL){0}};
+
+#define FILE_OF_VERSION(major) "libcublas.so." LIBRARY_QUOTE(major)
+static Library library = {
+    .name = "cublas", .file = FILE_OF_VERSION(CUBLAS_VER_MAJOR), .symbols = symbols, .table = &cublas};
+
+/* By device ordinal. Like the devices, they last as long as the process. */
+static cublasHandle_t handles[MAX_GPUS];
+
+Status cublas_check(cublasStatus_t result, const char *function) {
+    if (result == CUBLAS_STATUS_SUCCESS) return STATUS_OK;
+    Status status = result == CUBLAS_STATUS_NOT_SUPPORTED  ? STATUS_UNSUPPORTED
+                    : result == CUBLAS_STATUS_ALLOC_FAILED ? STATUS_NO_MEMORY
+                                                           : STATUS_FAILED;
+    return fail(status, "%s: %s", function, cublas.cublasGetStatusString(result));
+}
+
+static Status open_library(void) {
+    if (library.open) return STATUS_OK;
+    TRY(library_open(&library));
+    int major = 0, minor = 0, patch = 0;
+    TRY(CUBLAS_CALL(cublasGetProperty, MAJOR_VERSION, &major));
+    TRY(CUBLAS_CALL(cublasGetProperty, MINOR_VERSION, &minor));
+    TRY(CUBLAS_CALL(cublasGetProperty, PATCH_LEVEL, &patch));
+    snprintf(library.version, sizeof library.version, "%d.%d.%d", major, minor, patch);
+    return STATUS_OK;
+}
+
+Status cublas_handle(Device *device, void *workspace, cublasHandle_t *handle) {
+    TRY(open_library());
+    TRY(cuda_enter(device));
+    cublasHandle_t *own = &handles[device->ordinal];
+    if (!*own) TRY(CUBLAS_CALL(cublasCreate, own));
+    *handle = *own;
+    TRY(CUBLAS_CALL(cublasSetMathMode, *handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
+    /* In this order: setting the stream forgets the workspace. */
+    TRY(CUBLAS_CALL(cublasSetStream, *handle, (cudaStream_t)device->stream));
+    return CUBLAS_CALL(cublasSetWorkspace, *handle, workspace, CUBLAS_WORKSPACE_BYTES);
+}
+
+cudaDataType cublas_type(DType dtype) {
+    static const cudaDataType types[DTYPE_COUNT] = {
+        [DTYPE_F16] = CUDA_R_16F, [DTYPE_BF16] = CUDA_R_16BF, [DTYPE_F32] = CUDA_R_32F,
+        [DTYPE_F64] = CUDA_R_64F, [DTYPE_I8] = CUDA_R_8I,     [DTYPE_I32] = CUDA_R_32I,
+    };
+    return types[dtype];
+}

@@ -1,0 +1,130 @@
+/* gemm's argument checks and its table of implementations. */
+#include "ops/gemm/gemm.h"
+
+#include "core/view.h"
+#include "ops/gemm/problem.h"
+
+#include <math.h>
+
+static const Impl *const impls[] = {
+    &gemm_cpu_reference, &gemm_cuda_reference, &gemm_single_block,  &gemm_naive, &gemm_block_tile,
+    &gemm_thread_tile,   &gemm_vectorized,     &gemm_double_buffer, &gemm_tuned, &gemm_openblas,
+#if GPULUA_CUDA
+    &gemm_cublas,
+#endif
+    NULL,
+};
+
+/* Our own kernels come first where they are measured to match cuBLAS, which also spares opening it. */
+static const Impl *const *preference(const void *data, const DeviceInfo *device) {
+    static const Impl *const own_first[] = {&gemm_tuned, NULL};
+    static const Impl *const vendor_first[] = {
+#if GPULUA_CUDA
+&gemm_cublas,
+#endif
+&gemm_tuned, &gemm_openblas, &gemm_cpu_reference, NULL,};
+    const GemmProblem *problem = data;
+    bool plain_f32 = problem->a.dtype == DTYPE_F32 && problem->options.precision != PRECISION_TF32;
+    return plain_f32 && device->compute == 90 ? own_first : vendor_first;
+}
+
+const Op gemm_op = {
+    .name = "gemm", .impls = impls, .preference = preference, .problem_size = sizeof(GemmProblem)};
+
+static Status check_operand(const Tensor *tensor, const char *name) {
+    if (tensor->shape.rank != 2 && tensor->shape.rank != 3)
+        return fail(STATUS_INVALID, "%s must have 2 dimensions, or 3 for a batch, got %d (%s)", name,
+                    tensor->shape.rank, shape_text(tensor->shape).text);
+    if (!dtype_is_float(tensor->dtype) && tensor->dtype != DTYPE_I8)
+        return fail(STATUS_INVALID, "the dtype of %s must be f16, bf16, f32, f64 or i8, got %s", name,
+                    dtype_name(tensor->dtype));
+    return STATUS_OK;
+}
+
+static Tensor as_batch(const Tensor *tensor) {
+    Tensor batch = *tensor;
+    if (batch.shape.rank == 2) view_insert(&batch, 0);
+    return batch;
+}
+
+Status gemm_result(const Tensor *a, const Tensor *b, Shape *shape, DType *dtype) {
+    TRY(check_operand(a, "a"));
+    TRY(check_operand(b, "b"));
+    if (a->dtype != b->dtype)
+        return fail(STATUS_INVALID, "a is %s and b is %s: dtypes differ", dtype_name(a->dtype),
+                    dtype_name(b->dtype));
+
+    Shape left = as_batch(a).shape, right = as_batch(b).shape;
+    int64_t batch = left.sizes[GEMM_BATCH] == 1 ? right.sizes[GEMM_BATCH] : left.sizes[GEMM_BATCH];
+    bool inner_agrees = left.sizes[GEMM_COLUMN] == right.sizes[GEMM_ROW];
+    bool batch_agrees = right.sizes[GEMM_BATCH] == 1 || right.sizes[GEMM_BATCH] == batch;
+    if (!inner_agrees || !batch_agrees)
+        return fail(STATUS_INVALID, "a is %s and b is %s: %s sizes differ", shape_text(a->shape).text,
+                    shape_text(b->shape).text, inner_agrees ? "batch" : "inner");
+
+    int64_t m = left.sizes[GEMM_ROW], n = right.sizes[GEMM_COLUMN];
+    *shape = a->shape.rank == 3 || b->shape.rank == 3 ? (Shape){3, {batch, m, n}} : (Shape){2, {m, n}};
+    *dtype = a->dtype == DTYPE_I8 ? DTYPE_I32 : a->dtype;
+    return shape_check(*shape);
+}
+
+static Status check_integer_scale(double value, const char *name) {
+    if (value >= INT32_MIN && value <= INT32_MAX && value == trunc(value)) return STATUS_OK;
+    return fail(STATUS_INVALID, "with i8 operands %s must be an integer that fits i32, got %.17g", name, value);
+}
+
+static Status check_options(GemmOptions options, DType dtype) {
+    if (options.precision != PRECISION_IEEE && dtype != DTYPE_F32)
+        return fail(STATUS_INVALID, "precision \"%s\" needs f32 operands, got %s",
+                    precision_names[options.precision], dtype_name(dtype));
+    if (dtype != DTYPE_I8) return STATUS_OK;
+    TRY(check_integer_scale(options.alpha, "alpha"));
+    return check_integer_scale(options.beta, "beta");
+}
+
+/* A stride along a size of 1 means nothing, so it gets the value that suits implementations best. */
+static Tensor normalised(const Tensor *tensor, int64_t batch) {
+    Tensor view = as_batch(tensor);
+    for (int d = 0; d < 3; d++)
+        if (view.shape.sizes[d] == 1) view.strides[d] = d == GEMM_BATCH ? 0 : 1;
+    view.shape.sizes[GEMM_BATCH] = batch;
+    return view;
+}
+
+static GemmProblem describe(const Tensor *out, const Tensor *a, const Tensor *b, GemmOptions options) {
+    int64_t batch = as_batch(out).shape.sizes[GEMM_BATCH];
+    GemmProblem problem = {.a = normalised(a, batch), .b = normalised(b, batch), .out = normalised(out, batch)};
+    problem.batch = batch;
+    problem.m = problem.out.shape.sizes[GEMM_ROW];
+    problem.n = problem.out.shape.sizes[GEMM_COLUMN];
+    problem.k = problem.a.shape.sizes[GEMM_COLUMN];
+    problem.options = options;
+    return problem;
+}
+
+/* With nothing to multiply, libraries disagree on whether beta applies. The reference settles it for all. */
+static Status scale_only(Device *device, GemmProblem problem) {
+    problem.k = 0;
+    problem.options.alpha = 0;
+    Choice reference = choice_of(device->kind == DEVICE_CPU ? &gemm_cpu_reference : &gemm_cuda_reference);
+    return op_run(&gemm_op, &reference, device, &problem);
+}
+
+Status op_gemm(const Choice *choice, const Tensor *out, const Tensor *a, const Tensor *b, GemmOptions options) {
+    Device *device = tensor_device(a);
+    Shape shape;
+    DType dtype;
+    TRY(op_input(device, a, "a"));
+    TRY(op_input(device, b, "b"));
+    TRY(op_output(device, out, "out"));
+    TRY(gemm_result(a, b, &shape, &dtype));
+    TRY(op_expect(out, shape, dtype));
+    TRY(op_apart(out, a, "a"));
+    TRY(op_apart(out, b, "b"));
+    TRY(check_options(options, a->dtype));
+    if (tensor_count(out) == 0) return STATUS_OK;
+
+    GemmProblem problem = describe(out, a, b, options);
+    if (problem.k == 0 || options.alpha == 0) return scale_only(device, problem);
+    return op_run(&gemm_op, choice, device, &problem);
+}

@@ -1,0 +1,19 @@
+/* Matrix products: out = alpha * a * b + beta * out. */
+#pragma once
+
+#include "ops/op.h"
+#include "ops/precision.h"
+
+typedef struct {
+    double alpha, beta;
+    Precision precision;
+} GemmOptions;
+
+extern const Op gemm_op;
+
+/* Checks the operands and says what they produce. Each is a matrix or a batch of them; a single matrix, or a
+ * batch of one, serves the other's whole batch. */
+Status gemm_result(const Tensor *a, const Tensor *b, Shape *shape, DType *dtype);
+
+/* As in BLAS, `out` is not read if beta is 0, nor are `a` and `b` if alpha is 0. */
+Status op_gemm(const Choice *choice, const Tensor *out, const Tensor *a, const Tensor *b, GemmOptions options);

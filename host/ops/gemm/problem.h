@@ -1,0 +1,39 @@
+/* What gemm's implementations are given, and what they share. */
+#pragma once
+
+#include "kernels/gemm/args.h"
+#include "ops/gemm/gemm.h"
+#include "ops/launch.h"
+
+/* The dimensions of a problem's tensors. */
+enum { GEMM_BATCH, GEMM_ROW, GEMM_COLUMN };
+
+/* `a` is batch x m x k, `b` is batch x k x n and `out` is batch x m x n. No size is 0, except that the
+ * reference also gets k = 0. A row or column dimension of size 1 has stride 1, and a batch of 1 stride 0. */
+typedef struct {
+    Tensor a, b, out;
+    int64_t batch, m, n, k;
+    GemmOptions options;
+} GemmProblem;
+
+extern const Impl gemm_cpu_reference, gemm_openblas;
+extern const Impl gemm_cuda_reference, gemm_cublas, gemm_tuned;
+extern const Impl gemm_single_block, gemm_naive, gemm_block_tile, gemm_thread_tile, gemm_vectorized,
+    gemm_double_buffer;
+
+/* The same work, put so that the rows of `out` are contiguous if its rows or its columns are: by way of
+ * out' = b' * a'. */
+GemmProblem gemm_by_rows(const GemmProblem *problem);
+
+/* The problem as kernels take it, from matrix `first` of the batch on. */
+GemmArgs gemm_args(const GemmProblem *problem, int64_t first);
+
+/* A kernel that takes GemmArgs and gives each bm x bn tile of each matrix a block. */
+typedef struct {
+    const char *file;
+    char name[96];
+    int64_t bm, bn;
+    Geometry geometry; /* but for the grid */
+} GemmTiledKernel;
+
+Status gemm_launch_tiles(const Context *context, const GemmProblem *problem, const GemmTiledKernel *kernel);

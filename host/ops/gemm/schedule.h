@@ -1,0 +1,34 @@
+/* Deals the tiles of a gemm to blocks, and estimates how long that takes, so that tiles can be compared. */
+#pragma once
+
+#include "ops/gemm/problem.h"
+
+/* What the model needs to know of a kernel. Times are in cycles of one multiprocessor. */
+typedef struct {
+    int bm, bn, bk;
+    int resident;          /* blocks that a multiprocessor holds */
+    int sum_bytes;         /* of an element of a partial tile */
+    double cycles_per_k;   /* that a block adds when it shares a multiprocessor that is kept busy */
+    double latency_per_k;  /* that a block takes at the least, even alone */
+    double cycles_a_block; /* to start and to write its tile */
+} TileCost;
+
+typedef struct {
+    GemmSchedule schedule; /* with no `partials` yet */
+    double cycles;
+} GemmEstimate;
+
+/* Tiles go to the multiprocessors in waves, and the last wave leaves some idle. Its tiles are split `splits`
+ * ways along k, or with 0 as many ways as is quickest. There must be fewer than 2^30 tiles. */
+GemmEstimate gemm_schedule(const GemmProblem *problem, TileCost tile, int splits, const DeviceInfo *device);
+
+/* Gives the schedule its workspace. If there is no memory for that, it splits nothing instead. */
+Status gemm_reserve_partials(Context *context, TileCost tile, GemmSchedule *schedule);
+
+static inline int64_t gemm_blocks(const GemmSchedule *schedule) {
+    return schedule->whole_tiles + (int64_t)schedule->split_tiles * schedule->splits;
+}
+
+/* Finishes the split tiles, if there are any, whose partial sums have the dtype `sum`. */
+Status gemm_add_partials(const Context *context, const ScheduledGemmArgs *args, TileCost tile, DType sum,
+                         DType out);

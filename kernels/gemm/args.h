@@ -1,0 +1,40 @@
+/* What the host passes to the gemm kernels. */
+#pragma once
+
+#include "kernels/portable.h"
+
+/* A batch of matrices. Strides count elements; a batch stride of 0 repeats one matrix. */
+typedef struct {
+    void *data;
+    int64_t row_stride, column_stride, batch_stride;
+} GemmOperand;
+
+/* c = alpha * a * b + beta * c, where a is m x k and b is k x n. With beta = 0, c is never read. */
+typedef struct {
+    GemmOperand a, b, c;
+    int64_t m, n, k;
+    double alpha, beta;
+} GemmArgs;
+
+/* How the tiles of c, numbered through the whole batch, are dealt to blocks. Each of the first `whole_tiles`
+ * gets one block. Each later tile gets `splits` blocks, which sum `split_depth` of k apiece into `partials`;
+ * a second kernel then adds those up. */
+typedef struct {
+    int32_t tiles_down, tiles_across; /* of one matrix */
+    int32_t whole_tiles, split_tiles;
+    int32_t splits;
+    int64_t split_depth;
+    void *partials; /* [split_tiles][splits][tile rows][tile columns] */
+} GemmSchedule;
+
+typedef struct {
+    GemmArgs gemm;
+    GemmSchedule schedule;
+} ScheduledGemmArgs;
+
+/* Floats added to each row of a transposed shared tile: they spread a column over the banks, and keep the
+ * rows 16-byte aligned. */
+enum { GEMM_TILE_PADDING = 4 };
+
+/* Threads in a block of add_partials. A tile must hold a multiple of four times as many elements. */
+enum { GEMM_ADD_THREADS = 256 };

@@ -1,0 +1,36 @@
+// Which tile of c, and which stretch of k, a block works on. See GemmSchedule.
+#pragma once
+
+#include "kernels/gemm/matrix.cuh"
+
+struct TilePlace {
+    i64 batch, row, column;
+};
+
+// Tiles are numbered down bands of a few rows. The blocks that run together then cover a squarish patch of
+// c, and find most of their rows of a and columns of b in L2.
+template <int BM, int BN> __device__ TilePlace place_tile(const GemmSchedule &schedule, u32 tile) {
+    constexpr u32 BAND = 8;
+    const u32 down = schedule.tiles_down, across = schedule.tiles_across;
+    const u32 batch = tile / (down * across), in_matrix = tile % (down * across);
+    const u32 band_top = in_matrix / across / BAND * BAND;
+    const u32 in_band = in_matrix - band_top * across;
+    const u32 height = min(BAND, down - band_top);
+    return {batch, i64(band_top + in_band % height) * BM, i64(in_band / height) * BN};
+}
+
+struct Assignment {
+    u32 tile;
+    i64 first_k, depth;
+    int partial; // which tile of `partials` takes the sums, or -1 if they are whole and go to c
+};
+
+__device__ inline Assignment assign_block(const GemmSchedule &schedule, i64 k) {
+    if (blockIdx.x < schedule.whole_tiles) return {blockIdx.x, 0, k, -1};
+    // Neighbouring blocks take the same stretch of k in different tiles, and so share operands.
+    const u32 index = blockIdx.x - schedule.whole_tiles;
+    const u32 split = index / schedule.split_tiles, tile = index % schedule.split_tiles;
+    const i64 first_k = split * schedule.split_depth;
+    return {schedule.whole_tiles + tile, first_k, min(schedule.split_depth, k - first_k),
+            int(tile * schedule.splits + split)};
+}

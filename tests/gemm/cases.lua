@@ -1,0 +1,138 @@
+--- Runs a gemm on small integers, whose answer is exact, in operands of many layouts.
+--- Each operand lies in a larger buffer: NaN round the inputs shows a stray read, and the whole of the
+--- output's buffer is compared, which shows a stray write.
+local cases = {}
+
+cases.DTYPES = {"f16", "bf16", "f32", "f64", "i8"}
+cases.TUNED_TILES = {{128, 128}, {64, 128}, {64, 64}, {128, 32}, {16, 128}, {32, 64}}
+
+local function as_is(buffer)
+  return buffer
+end
+
+--- Each gives the shape of a buffer, and how to view it as batch x rows x columns.
+local LAYOUTS = {}
+
+function LAYOUTS.rows(batch, rows, columns)
+  return {batch, rows, columns}, as_is
+end
+
+function LAYOUTS.columns(batch, rows, columns)
+  return {batch, columns, rows}, function(buffer) return buffer:permute {1, 3, 2} end
+end
+
+function LAYOUTS.padded(batch, rows, columns) -- rows stay aligned
+  return {batch, rows + 1, columns // 16 * 16 + 16}, function(buffer)
+    return buffer:narrow(2, 1, rows):narrow(3, 1, columns)
+  end
+end
+
+function LAYOUTS.shifted(batch, rows, columns) -- starts one element into its buffer
+  local count = batch * rows * columns
+  return {count + 2}, function(buffer) return buffer:narrow(1, 2, count):view {batch, rows, columns} end
+end
+
+function LAYOUTS.interleaved(batch, rows, columns) -- the matrices of the batch take turns, row by row
+  return {rows, batch, columns}, function(buffer) return buffer:permute {2, 1, 3} end
+end
+
+function LAYOUTS.gapped(batch, rows, columns) -- no stride is 1
+  return {batch, rows, columns, 2}, function(buffer) return buffer:select(4, 1) end
+end
+
+function LAYOUTS.matrix(_, rows, columns) -- 2-D, whatever the batch
+  return {rows, columns}, as_is
+end
+
+--- Layouts for inputs only: one matrix, or one row of each, stands for all.
+local REPEATED = {repeated_matrix = 1, repeated_row = 2}
+
+local function operand(layout, sizes, dtype, surround)
+  local stored = {table.unpack(sizes)}
+  if REPEATED[layout] then
+    stored[REPEATED[layout]] = 1
+  end
+  local shape, view = (LAYOUTS[layout] or LAYOUTS.rows)(table.unpack(stored))
+  assert(LAYOUTS[layout] or REPEATED[layout], layout)
+  local buffer = gpu.full(shape, surround, {dtype = dtype, device = "cpu"})
+  view(buffer):copy(gpu.randint(-2, 2, view(buffer).shape, {dtype = dtype, device = "cpu"}))
+  return buffer, REPEATED[layout] and function(t) return view(t):expand(sizes) end or view
+end
+
+local function describe_case(case)
+  local parts = {}
+  for key, value in pairs(case) do
+    parts[#parts + 1] = ("%s = %s"):format(key, value)
+  end
+  table.sort(parts)
+  return table.concat(parts, ", ")
+end
+
+--- `case` is {m, n, k} with any of dtype, batch, alpha, beta, precision, and the layouts a, b and out.
+--- Raises if the answer is wrong. Returns false, and why, if the implementation does not support the case.
+function cases.try(impl, case)
+  local m, n, k = table.unpack(case)
+  local dtype, batch, device = case.dtype or "f32", case.batch or 1, case.device or gpu.device()
+  local out_dtype, poison = dtype == "i8" and "i32" or dtype, dtype == "i8" and 77 or 0 / 0
+  local a, view_a = operand(case.a or "rows", {batch, m, k}, dtype, poison)
+  local b, view_b = operand(case.b or "rows", {batch, k, n}, dtype, poison)
+  local want, view_out = operand(case.out or "rows", {batch, m, n}, out_dtype, 99)
+  if not case.beta then
+    view_out(want):fill(poison)
+  end
+
+  local got = want:clone():to(device)
+  local ran, why = pcall(gpu.gemm, view_a(a:to(device)), view_b(b:to(device)),
+    {out = view_out(got), alpha = case.alpha, beta = case.beta, precision = case.precision, impl = impl})
+  if not ran then
+    assert(tostring(why):find("unsupported: ", 1, true), why)
+    return false, why
+  end
+  gpu.gemm(view_a(a), view_b(b), {out = view_out(want), alpha = case.alpha, beta = case.beta, impl = "reference"})
+  local right = got:to("cpu"):eq(want):to("i64"):sum():item()
+  assert(right == want:numel(), ("%d elements are wrong with %s"):format(want:numel() - right, describe_case(case)))
+  return true
+end
+
+--- The same, for a case that must be supported.
+function cases.check(impl, case)
+  local ran, why = cases.try(impl, case)
+  assert(ran, ("%s, with %s"):format(why, describe_case(case)))
+end
+
+--- What each implementation may refuse. Those not named here must take every f32 problem.
+local LIMITS = {
+  reference = {dtypes = cases.DTYPES},
+  tuned = {dtypes = cases.DTYPES},
+  auto = {dtypes = cases.DTYPES},
+  cublas = {dtypes = cases.DTYPES, blas = true},
+  openblas = {dtypes = {"f32", "f64"}, blas = true},
+  single_block = {side = 32},
+}
+
+--- The dtypes that an implementation must take.
+function cases.dtypes_of(name)
+  return LIMITS[name] and LIMITS[name].dtypes or {"f32"}
+end
+
+--- Checks a case, unless it is beyond the implementation's stated limits and is refused.
+function cases.check_within_limits(name, case)
+  local limits = LIMITS[name] or {}
+  local excused = limits.side and math.max(case[1], case[2]) > limits.side
+  for _, layout in pairs {case.a, case.b, case.out} do
+    excused = excused or limits.blas and (layout == "gapped" or layout == "repeated_row")
+  end
+  excused = excused or limits.blas and case.dtype == "i8" -- it needs rows that start at multiples of 4
+  return (excused and cases.try or cases.check)(name, case)
+end
+
+--- The names of the implementations on the default device, and "auto".
+function cases.impls()
+  local names = {"auto"}
+  for _, name in ipairs(gpu.impls("gemm")) do
+    names[#names + 1] = name ~= "auto" and name or nil
+  end
+  return names
+end
+
+return cases
