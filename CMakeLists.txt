@@ -17,6 +17,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include(scripts/cmake/cuda.cmake)
 include(scripts/cmake/dependencies.cmake)
 include(scripts/cmake/embed.cmake)
+include(scripts/cmake/thrust.cmake)
 
 # No contraction: a fused multiply-add would make the CPU's results depend on the compiler and its target.
 # No strict aliasing: one storage may be viewed as several dtypes.
@@ -35,7 +36,8 @@ endif()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} host/*.c bindings/*.c)
 list(FILTER sources EXCLUDE REGEX "^host/app/")
 select_cuda_sources(sources)
-embed_files(embedded_table)
+build_thrust_module(thrust_module)
+embed_files(embedded_table ${thrust_module})
 
 add_library(gpulua_library STATIC ${sources} ${embedded_table})
 set_target_properties(gpulua_library PROPERTIES OUTPUT_NAME gpulua)

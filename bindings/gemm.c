@@ -16,7 +16,8 @@ static int gemm(lua_State *L) {
 
     const Tensor *out = push_tensor_option(L, 3, "out");
     if (!out) {
-        if (options.beta != 0) raise_error(L, "beta is %g, but there is no out for it to scale", options.beta);
+        if (options.beta != 0)
+            raise_error(L, "beta is %g, but there is no out for it to scale", options.beta);
         Shape shape;
         DType dtype;
         check_status(L, gemm_result(a, b, &shape, &dtype));

@@ -7,14 +7,14 @@
 
 #include <cublas_v2.h>
 
-#define CUBLAS_FUNCTIONS(X) \
-    X(cublasCreate) \
-    X(cublasGetProperty) \
+#define CUBLAS_FUNCTIONS(X)  \
+    X(cublasCreate)          \
+    X(cublasGetProperty)     \
     X(cublasGetStatusString) \
-    X(cublasSetMathMode) \
-    X(cublasSetStream) \
-    X(cublasSetWorkspace) \
-    X(cublasGemmEx) \
+    X(cublasSetMathMode)     \
+    X(cublasSetStream)       \
+    X(cublasSetWorkspace)    \
+    X(cublasGemmEx)          \
     X(cublasGemmStridedBatchedEx)
 
 typedef struct {
@@ -28,7 +28,8 @@ extern Cublas cublas;
 enum { CUBLAS_WORKSPACE_BYTES = 32 << 20 };
 
 /* The device's handle, ready for a call on its current stream. It keeps sums in the compute type to the end.
- * `workspace` is CUBLAS_WORKSPACE_BYTES that belong to that call alone, so streams and graphs share nothing. */
+ * `workspace` is CUBLAS_WORKSPACE_BYTES that belong to that call alone, so streams and graphs share nothing.
+ */
 Status cublas_handle(Device *device, void *workspace, cublasHandle_t *handle);
 
 /* Turns what `function` returned into a status. */

@@ -23,7 +23,8 @@ Status blas_layout(const Tensor *tensor, const char *name, BlasLayout *layout) {
                     " and %" PRId64,
                     name, tensor->strides[row], tensor->strides[column]);
     if (max_i64(leading, max_i64(tensor->shape.sizes[row], tensor->shape.sizes[column])) > INT_MAX)
-        return fail(STATUS_UNSUPPORTED, "BLAS needs sizes and strides below 2^31, and %s has larger ones", name);
+        return fail(STATUS_UNSUPPORTED, "BLAS needs sizes and strides below 2^31, and %s has larger ones",
+                    name);
     *layout = (BlasLayout){.by_columns = !by_rows, .leading = (int)leading};
     return STATUS_OK;
 }

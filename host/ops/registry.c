@@ -1,8 +1,10 @@
 #include "ops/gemm/gemm.h"
+#include "ops/random/random.h"
 #include "ops/reduce/reduce.h"
 
 const Op *const public_ops[] = {
     &gemm_op,
+    &random_op,
     &reduce_op,
     NULL,
 };

@@ -8,8 +8,12 @@
 using Float4 = Packet<f32, 4>;
 
 // The four floats from `first` on, which must be 16-byte aligned.
-__device__ inline Float4 &packet_at(f32 &first) { return reinterpret_cast<Float4 &>(first); }
-__device__ inline Float4 packet_at(const f32 &first) { return reinterpret_cast<const Float4 &>(first); }
+__device__ inline Float4 &packet_at(f32 &first) {
+    return reinterpret_cast<Float4 &>(first);
+}
+__device__ inline Float4 packet_at(const f32 &first) {
+    return reinterpret_cast<const Float4 &>(first);
+}
 
 template <typename T> struct Matrix {
     T *data;
@@ -68,8 +72,8 @@ template <typename In, typename Out = In, typename Sum = Out> struct Product {
     Sum alpha, beta;
 
     __device__ Product(const GemmArgs &args, i64 batch)
-        : a(args.a, batch, args.m, args.k), b(args.b, batch, args.k, args.n), c(args.c, batch, args.m, args.n),
-          alpha(Sum(args.alpha)), beta(Sum(args.beta)) {}
+        : a(args.a, batch, args.m, args.k), b(args.b, batch, args.k, args.n),
+          c(args.c, batch, args.m, args.n), alpha(Sum(args.alpha)), beta(Sum(args.beta)) {}
 
     // With beta = 0 the old value is not read: it may be NaN.
     __device__ void store(i64 row, i64 column, Sum sum) const {

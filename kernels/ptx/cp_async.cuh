@@ -5,7 +5,9 @@
 #include "kernels/prelude.cuh"
 
 // The 32-bit address by which PTX names a place in shared memory.
-__device__ inline u32 shared_address(const void *pointer) { return u32(__cvta_generic_to_shared(pointer)); }
+__device__ inline u32 shared_address(const void *pointer) {
+    return u32(__cvta_generic_to_shared(pointer));
+}
 
 // Copies BYTES (4, 8 or 16, and so aligned) if `wanted`. A predicate, unlike a branch, leaves the compiler
 // free to mix the copy in among the arithmetic. Only 16-byte copies can skip L1.
@@ -26,7 +28,9 @@ template <int BYTES> __device__ inline void cp_async_or_zero(bool inside, u32 to
                  "r"(inside ? BYTES : 0));
 }
 
-__device__ inline void cp_async_commit() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+__device__ inline void cp_async_commit() {
+    asm volatile("cp.async.commit_group;" ::: "memory");
+}
 
 // Waits until at most PENDING of this thread's groups are unfinished.
 template <int PENDING> __device__ inline void cp_async_wait() {

@@ -22,6 +22,16 @@ local gpu = {
   -- Ops
   gemm = native.gemm,
 
+  -- Random numbers
+  default_generator = native.default_generator,
+  generator = native.generator,
+  init = require "gpu.initializers",
+  rand = native.rand,
+  randint = native.randint,
+  randn = native.randn,
+  random_bits = native.random_bits,
+  seed = native.seed,
+
   -- Implementations
   impl = native.impl,
   impls = native.impls,

@@ -20,7 +20,8 @@ static Status supports(const void *data, const int *params, const DeviceInfo *de
     TRY(vendor_gemm(problem, &gemm));
     if (problem->a.dtype == DTYPE_I8 &&
         !(aligned_to_four(&gemm.problem.a, gemm.a) && aligned_to_four(&gemm.problem.b, gemm.b)))
-        return fail(STATUS_UNSUPPORTED, "cuBLAS needs the rows of i8 operands to start at multiples of 4 bytes");
+        return fail(STATUS_UNSUPPORTED,
+                    "cuBLAS needs the rows of i8 operands to start at multiples of 4 bytes");
     return STATUS_OK;
 }
 
@@ -62,12 +63,12 @@ static Status run(Context *context, const void *data) {
     cudaDataType in = cublas_type(problem->a.dtype), out = cublas_type(problem->out.dtype);
     if (problem->batch == 1)
         return CUBLAS_CALL(cublasGemmEx, handle, operation(gemm.b), operation(gemm.a), n, m, k, &alpha,
-                           args.b.data, in, gemm.b.leading, args.a.data, in, gemm.a.leading, &beta, args.c.data,
-                           out, gemm.out.leading, compute_type(problem), CUBLAS_GEMM_DEFAULT);
-    return CUBLAS_CALL(cublasGemmStridedBatchedEx, handle, operation(gemm.b), operation(gemm.a), n, m, k, &alpha,
-                       args.b.data, in, gemm.b.leading, args.b.batch_stride, args.a.data, in, gemm.a.leading,
-                       args.a.batch_stride, &beta, args.c.data, out, gemm.out.leading, args.c.batch_stride,
-                       (int)problem->batch, compute_type(problem), CUBLAS_GEMM_DEFAULT);
+                           args.b.data, in, gemm.b.leading, args.a.data, in, gemm.a.leading, &beta,
+                           args.c.data, out, gemm.out.leading, compute_type(problem), CUBLAS_GEMM_DEFAULT);
+    return CUBLAS_CALL(cublasGemmStridedBatchedEx, handle, operation(gemm.b), operation(gemm.a), n, m, k,
+                       &alpha, args.b.data, in, gemm.b.leading, args.b.batch_stride, args.a.data, in,
+                       gemm.a.leading, args.a.batch_stride, &beta, args.c.data, out, gemm.out.leading,
+                       args.c.batch_stride, (int)problem->batch, compute_type(problem), CUBLAS_GEMM_DEFAULT);
 }
 
 const Impl gemm_cublas = {

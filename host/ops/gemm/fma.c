@@ -7,17 +7,16 @@
 
 typedef struct {
     int bm, bn, bk, tm, tn, stages, resident; /* as in kernels/gemm/fma/tile.cuh and fma.cu */
-    double busy, alone; /* the share of a multiprocessor's FMA rate that many blocks reach, and that one does */
+    double busy,
+        alone; /* the share of a multiprocessor's FMA rate that many blocks reach, and that one does */
 } FmaTile;
 
-/* Shares measured on an H100. Larger tiles spend less on loads; smaller ones waste less on edges and waves. */
+/* Shares measured on an H100. Larger tiles spend less on loads; smaller ones waste less on edges and waves.
+ */
 static const FmaTile tiles[] = {
-    {128, 128, 16, 8, 16, 3, 2, 0.84, 0.75},
-    {64, 128, 16, 8, 8, 3, 3, 0.76, 0.65},
-    {64, 64, 16, 8, 4, 3, 4, 0.66, 0.55},
-    {32, 64, 16, 4, 4, 4, 6, 0.5, 0.4},
-    {16, 128, 16, 4, 4, 4, 5, 0.5, 0.4},
-    {128, 32, 16, 8, 4, 4, 4, 0.6, 0.5},
+    {128, 128, 16, 8, 16, 3, 2, 0.84, 0.75}, {64, 128, 16, 8, 8, 3, 3, 0.76, 0.65},
+    {64, 64, 16, 8, 4, 3, 4, 0.66, 0.55},    {32, 64, 16, 4, 4, 4, 6, 0.5, 0.4},
+    {16, 128, 16, 4, 4, 4, 5, 0.5, 0.4},     {128, 32, 16, 8, 4, 4, 4, 0.6, 0.5},
 };
 
 enum {
@@ -37,7 +36,8 @@ static TileCost cost_of(const FmaTile *tile, const DeviceInfo *device) {
         .bm = tile->bm,
         .bn = tile->bn,
         .bk = tile->bk,
-        .resident = (int)min_i64(tile->resident, device->shared_per_sm / (shared_bytes(tile) + SHARED_RESERVED)),
+        .resident =
+            (int)min_i64(tile->resident, device->shared_per_sm / (shared_bytes(tile) + SHARED_RESERVED)),
         .sum_bytes = sizeof(float),
         .cycles_per_k = cycles / tile->busy,
         .latency_per_k = cycles / tile->alone,
@@ -69,7 +69,8 @@ Status gemm_fma_supports(const GemmProblem *problem, const int *params, const De
     if (problem->a.dtype != DTYPE_F32)
         return fail(STATUS_UNSUPPORTED, "tuned has tiles to choose from only for f32, got %s",
                     dtype_name(problem->a.dtype));
-    if (device->compute < 80) return fail(STATUS_UNSUPPORTED, "tuned's tiles need sm_80, got %s", device->arch);
+    if (device->compute < 80)
+        return fail(STATUS_UNSUPPORTED, "tuned's tiles need sm_80, got %s", device->arch);
     if (!loader_for(&problem->a, GEMM_COLUMN) || !loader_for(&problem->b, GEMM_ROW) ||
         problem->out.strides[GEMM_COLUMN] != 1 || problem->k > INT32_MAX)
         return fail(STATUS_UNSUPPORTED, "tuned's tiles need contiguous rows or columns, and k below 2^31");
@@ -99,8 +100,9 @@ Status gemm_fma_run(Context *context, const GemmProblem *problem) {
     Geometry geometry = {.grid = {gemm_blocks(&args.schedule)},
                          .block = {tile->bm * tile->bn / (tile->tm * tile->tn)},
                          .shared_bytes = shared_bytes(tile)};
-    TRY(launch(context, "gemm/fma.cu", geometry, &args, "fma_gemm<FmaTile<%d, %d, %d, %d, %d, %d>, %d, %s, %s>",
-               tile->bm, tile->bn, tile->bk, tile->tm, tile->tn, tile->stages, tile->resident,
-               loader_for(&problem->a, GEMM_COLUMN), loader_for(&problem->b, GEMM_ROW)));
+    TRY(launch(context, "gemm/fma.cu", geometry, &args,
+               "fma_gemm<FmaTile<%d, %d, %d, %d, %d, %d>, %d, %s, %s>", tile->bm, tile->bn, tile->bk,
+               tile->tm, tile->tn, tile->stages, tile->resident, loader_for(&problem->a, GEMM_COLUMN),
+               loader_for(&problem->b, GEMM_ROW)));
     return gemm_add_partials(context, &args, cost, DTYPE_F32, DTYPE_F32);
 }

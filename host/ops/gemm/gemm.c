@@ -7,8 +7,16 @@
 #include <math.h>
 
 static const Impl *const impls[] = {
-    &gemm_cpu_reference, &gemm_cuda_reference, &gemm_single_block,  &gemm_naive, &gemm_block_tile,
-    &gemm_thread_tile,   &gemm_vectorized,     &gemm_double_buffer, &gemm_tuned, &gemm_openblas,
+    &gemm_cpu_reference,
+    &gemm_cuda_reference,
+    &gemm_single_block,
+    &gemm_naive,
+    &gemm_block_tile,
+    &gemm_thread_tile,
+    &gemm_vectorized,
+    &gemm_double_buffer,
+    &gemm_tuned,
+    &gemm_openblas,
 #if GPULUA_CUDA
     &gemm_cublas,
 #endif
@@ -20,9 +28,13 @@ static const Impl *const *preference(const void *data, const DeviceInfo *device)
     static const Impl *const own_first[] = {&gemm_tuned, NULL};
     static const Impl *const vendor_first[] = {
 #if GPULUA_CUDA
-&gemm_cublas,
+        &gemm_cublas,
 #endif
-&gemm_tuned, &gemm_openblas, &gemm_cpu_reference, NULL,};
+        &gemm_tuned,
+        &gemm_openblas,
+        &gemm_cpu_reference,
+        NULL,
+    };
     const GemmProblem *problem = data;
     bool plain_f32 = problem->a.dtype == DTYPE_F32 && problem->options.precision != PRECISION_TF32;
     return plain_f32 && device->compute == 90 ? own_first : vendor_first;
@@ -70,7 +82,8 @@ Status gemm_result(const Tensor *a, const Tensor *b, Shape *shape, DType *dtype)
 
 static Status check_integer_scale(double value, const char *name) {
     if (value >= INT32_MIN && value <= INT32_MAX && value == trunc(value)) return STATUS_OK;
-    return fail(STATUS_INVALID, "with i8 operands %s must be an integer that fits i32, got %.17g", name, value);
+    return fail(STATUS_INVALID, "with i8 operands %s must be an integer that fits i32, got %.17g", name,
+                value);
 }
 
 static Status check_options(GemmOptions options, DType dtype) {
@@ -93,7 +106,8 @@ static Tensor normalised(const Tensor *tensor, int64_t batch) {
 
 static GemmProblem describe(const Tensor *out, const Tensor *a, const Tensor *b, GemmOptions options) {
     int64_t batch = as_batch(out).shape.sizes[GEMM_BATCH];
-    GemmProblem problem = {.a = normalised(a, batch), .b = normalised(b, batch), .out = normalised(out, batch)};
+    GemmProblem problem = {
+        .a = normalised(a, batch), .b = normalised(b, batch), .out = normalised(out, batch)};
     problem.batch = batch;
     problem.m = problem.out.shape.sizes[GEMM_ROW];
     problem.n = problem.out.shape.sizes[GEMM_COLUMN];
@@ -110,7 +124,8 @@ static Status scale_only(Device *device, GemmProblem problem) {
     return op_run(&gemm_op, &reference, device, &problem);
 }
 
-Status op_gemm(const Choice *choice, const Tensor *out, const Tensor *a, const Tensor *b, GemmOptions options) {
+Status op_gemm(const Choice *choice, const Tensor *out, const Tensor *a, const Tensor *b,
+               GemmOptions options) {
     Device *device = tensor_device(a);
     Shape shape;
     DType dtype;

@@ -16,4 +16,5 @@ extern const Op gemm_op;
 Status gemm_result(const Tensor *a, const Tensor *b, Shape *shape, DType *dtype);
 
 /* As in BLAS, `out` is not read if beta is 0, nor are `a` and `b` if alpha is 0. */
-Status op_gemm(const Choice *choice, const Tensor *out, const Tensor *a, const Tensor *b, GemmOptions options);
+Status op_gemm(const Choice *choice, const Tensor *out, const Tensor *a, const Tensor *b,
+               GemmOptions options);

@@ -45,8 +45,8 @@ static Status check_tiling(Tiling t, int packet, const DeviceInfo *device) {
                     t.tn, t.bm, t.bn);
     if (t.bk % packet != 0 || t.tm % packet != 0 || t.tn % packet != 0)
         return fail(STATUS_UNSUPPORTED,
-                    "bk, tm and tn must be multiples of %d, got %" PRId64 ", %" PRId64 " and %" PRId64, packet,
-                    t.bk, t.tm, t.tn);
+                    "bk, tm and tn must be multiples of %d, got %" PRId64 ", %" PRId64 " and %" PRId64,
+                    packet, t.bk, t.tm, t.tn);
     if (t.threads > MAX_THREADS)
         return fail(STATUS_UNSUPPORTED, "the tile needs %" PRId64 " threads, and a block has at most %d",
                     t.threads, MAX_THREADS);
@@ -54,12 +54,14 @@ static Status check_tiling(Tiling t, int packet, const DeviceInfo *device) {
         return fail(STATUS_UNSUPPORTED, "tm x tn is %" PRId64 " sums a thread, and at most %d are allowed",
                     t.tm * t.tn, MAX_THREAD_SUMS);
     if (t.shared_bytes > device->shared_per_block)
-        return fail(STATUS_UNSUPPORTED, "the tiles need %" PRId64 " bytes of shared memory, and a block has %d",
-                    t.shared_bytes, device->shared_per_block);
+        return fail(STATUS_UNSUPPORTED,
+                    "the tiles need %" PRId64 " bytes of shared memory, and a block has %d", t.shared_bytes,
+                    device->shared_per_block);
     int64_t copies = ceil_div(t.bk * (t.bm + t.bn), t.threads * packet);
     if (copies > MAX_THREAD_COPIES)
-        return fail(STATUS_UNSUPPORTED, "each thread would make %" PRId64 " loads a step, and at most %d are allowed",
-                    copies, MAX_THREAD_COPIES);
+        return fail(STATUS_UNSUPPORTED,
+                    "each thread would make %" PRId64 " loads a step, and at most %d are allowed", copies,
+                    MAX_THREAD_COPIES);
     return STATUS_OK;
 }
 
@@ -72,7 +74,8 @@ static Status check_plain_f32(const GemmProblem *problem, const char *name) {
     return STATUS_OK;
 }
 
-static Status step_supports(const Step *step, const void *problem, const int *params, const DeviceInfo *device) {
+static Status step_supports(const Step *step, const void *problem, const int *params,
+                            const DeviceInfo *device) {
     TRY(check_plain_f32(problem, step->name));
     return check_tiling(tiling_of(step, params), step->packet, device);
 }
@@ -94,8 +97,9 @@ static Status single_block_supports(const void *data, const int *params, const D
     const GemmProblem *problem = data;
     TRY(check_plain_f32(problem, "single_block"));
     if (problem->m <= SINGLE_BLOCK_SIDE && problem->n <= SINGLE_BLOCK_SIDE) return STATUS_OK;
-    return fail(STATUS_UNSUPPORTED, "one block computes at most %dx%d, and the result is %" PRId64 "x%" PRId64,
-                SINGLE_BLOCK_SIDE, SINGLE_BLOCK_SIDE, problem->m, problem->n);
+    return fail(STATUS_UNSUPPORTED,
+                "one block computes at most %dx%d, and the result is %" PRId64 "x%" PRId64, SINGLE_BLOCK_SIDE,
+                SINGLE_BLOCK_SIDE, problem->m, problem->n);
 }
 
 static Status single_block_run(Context *context, const void *data) {
@@ -108,26 +112,39 @@ static Status single_block_run(Context *context, const void *data) {
     return gemm_launch_tiles(context, problem, &kernel);
 }
 
-const Impl gemm_single_block = {
-    .name = "single_block", .devices = DEVICE_CUDA, .supports = single_block_supports, .run = single_block_run};
+const Impl gemm_single_block = {.name = "single_block",
+                                .devices = DEVICE_CUDA,
+                                .supports = single_block_supports,
+                                .run = single_block_run};
 
-/* Defines `symbol`, the table entry of the kernel `step` in kernels/gemm/`step`.cu. The rest are its Params. */
-#define LADDER_STEP(symbol, step, packet, buffers, ...) \
-    static const Param step##_params[] = {__VA_ARGS__, {0}}; \
+/* Defines `symbol`, the table entry of the kernel `step` in kernels/gemm/`step`.cu. The rest are its Params.
+ */
+#define LADDER_STEP(symbol, step, packet, buffers, ...)                                                  \
+    static const Param step##_params[] = {__VA_ARGS__, {0}};                                             \
     static const Step step = {#step, "gemm/" #step ".cu", COUNT_OF(step##_params) - 1, packet, buffers}; \
-    static Status step##_supports(const void *problem, const int *params, const DeviceInfo *device) { \
-        return step_supports(&(step), problem, params, device); \
-    } \
-    static Status step##_run(Context *context, const void *problem) { \
-        return step_run(&(step), context, problem); \
-    } \
-    const Impl symbol = {.name = #step, .devices = DEVICE_CUDA, .params = step##_params, \
-                         .supports = step##_supports, .run = step##_run}
+    static Status step##_supports(const void *problem, const int *params, const DeviceInfo *device) {    \
+        return step_supports(&(step), problem, params, device);                                          \
+    }                                                                                                    \
+    static Status step##_run(Context *context, const void *problem) {                                    \
+        return step_run(&(step), context, problem);                                                      \
+    }                                                                                                    \
+    const Impl symbol = {.name = #step,                                                                  \
+                         .devices = DEVICE_CUDA,                                                         \
+                         .params = step##_params,                                                        \
+                         .supports = step##_supports,                                                    \
+                         .run = step##_run}
 
 /* The ranges are wide, so that a sweep meets "unsupported" and its reason rather than an error. */
-#define BLOCK(bm, bn) {"bm", bm, 1, 1024}, {"bn", bn, 1, 1024}
-#define DEPTH(bk) {"bk", bk, 1, 128}
-#define THREAD(tm, tn) {"tm", tm, 1, 64}, {"tn", tn, 1, 64}
+#define BLOCK(bm, bn)      \
+    {"bm", bm, 1, 1024}, { \
+        "bn", bn, 1, 1024  \
+    }
+#define DEPTH(bk) \
+    { "bk", bk, 1, 128 }
+#define THREAD(tm, tn)   \
+    {"tm", tm, 1, 64}, { \
+        "tn", tn, 1, 64  \
+    }
 
 LADDER_STEP(gemm_naive, naive, 1, 0, BLOCK(8, 32));
 LADDER_STEP(gemm_block_tile, block_tile, 1, 1, BLOCK(32, 32), DEPTH(32));

@@ -7,7 +7,8 @@ static Status supports(const void *data, const int *params, const DeviceInfo *de
     (void)device;
     const GemmProblem *problem = data;
     if (problem->a.dtype != DTYPE_F32 && problem->a.dtype != DTYPE_F64)
-        return fail(STATUS_UNSUPPORTED, "OpenBLAS takes only f32 and f64, got %s", dtype_name(problem->a.dtype));
+        return fail(STATUS_UNSUPPORTED, "OpenBLAS takes only f32 and f64, got %s",
+                    dtype_name(problem->a.dtype));
     VendorGemm gemm;
     return vendor_gemm(problem, &gemm);
 }
@@ -30,11 +31,15 @@ static Status run(Context *context, const void *problem) {
                                  (float)args.beta, args.c.data, gemm.out.leading);
         else
             openblas.cblas_dgemm(CBLAS_ROW_MAJOR, transposition(gemm.a), transposition(gemm.b), m, n, k,
-                                 args.alpha, args.a.data, gemm.a.leading, args.b.data, gemm.b.leading, args.beta,
-                                 args.c.data, gemm.out.leading);
+                                 args.alpha, args.a.data, gemm.a.leading, args.b.data, gemm.b.leading,
+                                 args.beta, args.c.data, gemm.out.leading);
     }
     return STATUS_OK;
 }
 
-const Impl gemm_openblas = {
-    .name = "openblas", .devices = DEVICE_CPU, .vendor = true, .open = openblas_open, .supports = supports, .run = run};
+const Impl gemm_openblas = {.name = "openblas",
+                            .devices = DEVICE_CPU,
+                            .vendor = true,
+                            .open = openblas_open,
+                            .supports = supports,
+                            .run = run};

@@ -1,5 +1,6 @@
-// Writes a tile's sums straight from registers: eight lanes cover 128 bytes of a row, so they need no staging.
-// Old values are loaded in groups, ahead of the stores, since the compiler may not move a load past a store.
+// Writes a tile's sums straight from registers: eight lanes cover 128 bytes of a row, so they need no
+// staging. Old values are loaded in groups, ahead of the stores, since the compiler may not move a load past
+// a store.
 #pragma once
 
 #include "kernels/gemm/fma/tile.cuh"
@@ -20,7 +21,8 @@ template <typename Tile> __device__ void store_packets(const Tile &tile, Matrix<
     }
 }
 
-template <typename Tile> __device__ void store_elements(const Tile &tile, Matrix<f32> c, f32 alpha, f32 beta) {
+template <typename Tile>
+__device__ void store_elements(const Tile &tile, Matrix<f32> c, f32 alpha, f32 beta) {
     const int columns = int(min(c.columns, i64(Tile::BN)));
 #pragma unroll
     for (int i = 0; i < Tile::TM; i++) {

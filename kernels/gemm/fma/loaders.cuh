@@ -9,8 +9,12 @@
 
 // Hides where a value came from. The compiler would otherwise work it out afresh at each step, or replace
 // one running pointer with several.
-template <typename T> __device__ void keep_in_register(T *&pointer) { asm("" : "+l"(pointer)); }
-template <typename T> __device__ void keep_in_register(T &value) { asm("" : "+r"(value)); }
+template <typename T> __device__ void keep_in_register(T *&pointer) {
+    asm("" : "+l"(pointer));
+}
+template <typename T> __device__ void keep_in_register(T &value) {
+    asm("" : "+r"(value));
+}
 
 // For an operand that is contiguous along k. Copying 4 bytes at a time transposes it on the way, and needs
 // no alignment. Eight lanes fetch one 32-byte sector.
@@ -41,7 +45,8 @@ template <typename Tile, int WIDTH> struct DepthLoader {
         for (int pass = 0; pass < PASSES; pass++) {
 #pragma unroll
             for (int k = 0; k < BK; k += LANES)
-                copy(k, to + offset + k * PITCH + pass * COLUMNS * sizeof(f32), from + column_offsets[pass] + k);
+                copy(k, to + offset + k * PITCH + pass * COLUMNS * sizeof(f32),
+                     from + column_offsets[pass] + k);
         }
         from += depth;
         keep_in_register(from);

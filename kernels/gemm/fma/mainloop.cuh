@@ -44,7 +44,7 @@ __device__ void fma_mainloop(Tile &tile, LoaderA &a, LoaderB &b, i64 depth) {
         // Given a long unrolled body, ptxas moves loads next to their uses and shuffles the FMAs into bank
         // conflicts. A real loop of two keeps the order written here.
         const Slice *slice = stages[reading];
-#pragma unroll(Tile::TM * Tile::TN >= 64 ? 1 : BK)
+#pragma unroll(Tile::TM *Tile::TN >= 64 ? 1 : BK)
         for (int k = 0; k < BK - 2; k += 2, slice += 2) {
             tile.read(odd, slice[1]);
             tile.accumulate(even);

@@ -1,0 +1,54 @@
+#include "cuda/curand.h"
+
+#include "cuda/device.h"
+
+#include <stdio.h>
+
+enum { MAX_GENERATORS = 64 };
+
+Curand curand;
+
+#define SYMBOL(name) LIBRARY_SYMBOL(Curand, name)
+static const LibrarySymbol symbols[] = {CURAND_FUNCTIONS(SYMBOL){0}};
+
+#define FILE_OF_VERSION(major) "libcurand.so." LIBRARY_QUOTE(major)
+static Library library = {
+    .name = "curand", .file = FILE_OF_VERSION(CURAND_VER_MAJOR), .symbols = symbols, .table = &curand};
+
+/* By device ordinal. */
+static struct {
+    curandGenerator_t generator;
+    Stream *stream; /* of its latest work */
+} slots[MAX_GENERATORS];
+
+Status curand_check(curandStatus_t result, const char *function) {
+    if (result == CURAND_STATUS_SUCCESS) return STATUS_OK;
+    if (result == CURAND_STATUS_ALLOCATION_FAILED)
+        return fail(STATUS_NO_MEMORY, "%s: out of memory", function);
+    return fail(STATUS_FAILED, "%s failed with curandStatus %d", function, (int)result);
+}
+
+Status curand_open(void) {
+    if (library.open) return STATUS_OK;
+    TRY(library_open(&library));
+    int version = 0;
+    TRY(CURAND_CALL(curandGetVersion, &version));
+    snprintf(library.version, sizeof library.version, "%d.%d.%d", version / 1000, version % 1000 / 100,
+             version % 100);
+    return STATUS_OK;
+}
+
+Status curand_generator(Device *device, curandGenerator_t *generator) {
+    TRY(curand_open());
+    TRY(cuda_enter(device));
+    __typeof__(slots[0]) *slot = &slots[device->ordinal];
+    if (!slot->generator) {
+        TRY(CURAND_CALL(curandCreateGenerator, &slot->generator, CURAND_RNG_PSEUDO_PHILOX4_32_10));
+        TRY(CURAND_CALL(curandSetGeneratorOrdering, slot->generator, CURAND_ORDERING_PSEUDO_DYNAMIC));
+    }
+    /* The generator keeps its state in device memory, which two streams must not use at once. */
+    if (slot->stream != device->stream) TRY(device->calls->sync(device));
+    slot->stream = device->stream;
+    *generator = slot->generator;
+    return CURAND_CALL(curandSetStream, *generator, (cudaStream_t)device->stream);
+}
