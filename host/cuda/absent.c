@@ -3,6 +3,7 @@
 #include "cuda/health.h"
 #include "cuda/kernel.h"
 #include "cuda/pinned.h"
+#include "cuda/tensor_map.h"
 #include "cuda/timing.h"
 
 // NOLINTBEGIN(readability-non-const-parameter): the signatures are those of the real functions
@@ -31,6 +32,7 @@ Status kernel_builtin(Device *device, const char *file, const char *name, Kernel
 Status kernel_load(Kernel *kernel) { return absent(); }
 Status kernel_launch(Kernel *kernel, Geometry geometry, void **arguments) { return absent(); }
 Status kernel_set_global(Kernel *kernel, const char *name, const void *source, int64_t bytes) { return absent(); }
+Status tensor_map_encode(const Tensor *tensor, const int64_t *box, int swizzle, TensorMap *map) { return absent(); }
 // clang-format on
 
 // NOLINTEND(readability-non-const-parameter)

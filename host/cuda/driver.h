@@ -52,7 +52,8 @@
     X(cuStreamDestroy)           \
     X(cuStreamEndCapture)        \
     X(cuStreamSynchronize)       \
-    X(cuStreamWaitEvent)
+    X(cuStreamWaitEvent)         \
+    X(cuTensorMapEncodeTiled)
 
 typedef struct {
     DRIVER_FUNCTIONS(LIBRARY_POINTER)
