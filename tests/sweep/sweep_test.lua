@@ -216,11 +216,12 @@ describe("gpu.sweep", function()
   end)
 
   it("turns mistakes in the spec's functions into rows that name them", function()
+    local function elementwise(y) return y:isnan() end
     for message, extra in pairs {
       ["the result of setup must be a table, got nil"] = {setup = function() end},
       ["expect must return answers by output name"] = {expect = function(d) return gpu.approx(d.x) end},
       ["z: there is no such output"] = {expect = function() return {z = 1} end},
-      ["must return a boolean, got a tensor"] = {expect = function() return {y = gpu.zeros({1}).isnan} end},
+      ["must return a boolean, got a tensor"] = {expect = function() return {y = elementwise} end},
       ["(did you mean 'spare'?)"] = {scratch = {"spar"}},
       ["the result of flops must be a number, got nil"] = {flops = function() end},
     } do

@@ -1,0 +1,113 @@
+--- Reads Lua 5.4's compiled functions, as ldump.c writes them: which globals one reads, and what its code is
+--- apart from where it stands in its file.
+local bytecode = {}
+
+local HEADER_BYTES = 32 -- with the count of upvalues that follows the header
+local GETUPVAL, GETTABUP = 9, 11
+local INTEGER, FLOAT, SHORT_STRING, LONG_STRING = 3, 19, 4, 20
+
+---@class gpu.worker.Prototype
+---@field code string the instructions
+---@field strings table<integer, string> the constants that are strings, by number from 0
+---@field upvalues string three bytes each: whether it is a local of the parent, its index, its kind
+---@field children gpu.worker.Prototype[]
+---@field identity string all of the above, and the other constants
+
+local function reader(dump)
+  local position = HEADER_BYTES + 1
+  local read = {}
+  function read.bytes(count)
+    position = position + count
+    return dump:sub(position - count, position - 1)
+  end
+  function read.size() -- seven bits a byte, the highest first; the last byte has its top bit set
+    local value = 0
+    repeat
+      local byte = read.bytes(1):byte()
+      value = value << 7 | byte & 0x7f
+    until byte >= 0x80
+    return value
+  end
+  function read.string()
+    return read.bytes(math.max(read.size() - 1, 0))
+  end
+  return read
+end
+
+--- Reads a stripped prototype, which still has its first and last line numbers.
+local function read_prototype(read)
+  read.string()
+  read.size()
+  read.size()
+  local parts = {read.bytes(3)}
+  local prototype = {code = read.bytes(4 * read.size()), strings = {}, children = {}}
+  for i = 0, read.size() - 1 do
+    local tag, value = read.bytes(1):byte(), ""
+    if tag == SHORT_STRING or tag == LONG_STRING then
+      value = read.string()
+      prototype.strings[i] = value
+    elseif tag == INTEGER or tag == FLOAT then
+      value = read.bytes(8)
+    end
+    parts[#parts + 1] = string.pack("Bs4", tag, value)
+  end
+  prototype.upvalues = read.bytes(3 * read.size())
+  for i = 1, read.size() do
+    prototype.children[i] = read_prototype(read)
+    parts[#parts + 1] = prototype.children[i].identity
+  end
+  read.bytes(4) -- the four empty lists of debug information
+  prototype.identity = string.pack("s4s4s4", prototype.code, prototype.upvalues, table.concat(parts))
+  return prototype
+end
+
+--- Parses a Lua function.
+---@param fn function
+---@return gpu.worker.Prototype
+function bytecode.read(fn)
+  return read_prototype(reader(string.dump(fn, true)))
+end
+
+--- Every string constant of a function and of those inside it.
+---@param prototype gpu.worker.Prototype
+---@param found? table<string, true>
+---@return table<string, true>
+function bytecode.strings(prototype, found)
+  found = found or {}
+  for _, text in pairs(prototype.strings) do
+    found[text] = true
+  end
+  for _, child in ipairs(prototype.children) do
+    bytecode.strings(child, found)
+  end
+  return found
+end
+
+--- The globals that a function may read, itself or through the functions inside it.
+---@param prototype gpu.worker.Prototype
+---@param environments table<integer, boolean> its upvalues that hold the globals, by number from 0
+---@param found? table<string, true>
+---@return table<string, true>
+function bytecode.globals(prototype, environments, found)
+  found = found or {}
+  for position = 1, #prototype.code, 4 do
+    local instruction = string.unpack("I4", prototype.code, position)
+    local opcode, upvalue, constant = instruction & 0x7f, instruction >> 16 & 0xff, instruction >> 24
+    if environments[upvalue] and opcode == GETTABUP and prototype.strings[constant] ~= "_G" then
+      found[prototype.strings[constant]] = true
+    elseif environments[upvalue] and (opcode == GETTABUP or opcode == GETUPVAL) then
+      bytecode.strings(prototype, found) -- it has the table in hand, so any string may be a key
+    end
+  end
+  for _, child in ipairs(prototype.children) do
+    local inherited = {}
+    for i = 0, #child.upvalues // 3 - 1 do
+      local is_local, index = child.upvalues:byte(3 * i + 1, 3 * i + 2)
+      inherited[i] = is_local == 0 and environments[index]
+    end
+    bytecode.globals(child, inherited, found)
+  end
+  return found
+end
+
+return bytecode

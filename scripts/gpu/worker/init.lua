@@ -1,0 +1,189 @@
+--- Runs users' functions in another process, where a crash, a hang or a dead GPU context costs one call.
+---
+---     local parcel = worker.parcel("conformance", {fn = fn})
+---     local w <close> = worker.new("gpu.some.service", parcel)
+---     local outcome = w:call("method", argument, 30)
+---
+--- In the worker, the named module is a function from the parcel's values to a table of methods, each of
+--- which takes and returns one value. A worker starts at its first call, and at the first after its death.
+local format = require "gpu.format"
+local names = require "gpu.worker.names"
+local native = require "gpu.native"
+local pack = require "gpu.worker.pack"
+local process = require "gpu.process"
+local status = require "gpu.status"
+local system = require "gpu.system"
+local unpack = require "gpu.worker.unpack"
+
+local worker = {progress = require("gpu.worker.service").progress}
+
+local START_TIMEOUT = 300 -- seconds to start, load the parcel's modules and compile its kernels
+local MOST_LAST_WORDS = 600 -- bytes of the standard error that go into the message about a crash
+
+---@class gpu.worker.Outcome
+---@field status "ok"|"compile"|"unsupported"|"error"|"crash"|"timeout"
+---@field value? any what the method returned, if "ok"
+---@field message? string otherwise
+---@field doing? any the call's last progress message
+
+---@class gpu.worker.Options
+---@field device? string its default device; ours unless given
+---@field quiet? boolean discard what it prints
+
+---@class gpu.Worker
+---@field private greeting string
+---@field private opts gpu.worker.Options
+---@field private child? gpu.process.Child
+---@field private unread string the start of a message that has not arrived in full
+---@field private last_words string
+---@field private timeout number seconds, from the latest message
+---@field private deadline number
+---@field private doing any
+local Worker = {}
+Worker.__index = Worker
+
+--- A copy, taken now, of some values and all that they reach, and of the defaults of `gpu.use`. Raises an
+--- error that names any tensor among them.
+---@param caller string the public function, for errors
+---@param values table<string, any> by the names that errors should give them
+---@return table parcel
+function worker.parcel(caller, values)
+  pack.bytes(caller, values) -- alone first, so that an error names one of them
+  return {
+    cargo = pack.bytes(caller, {values = values, additions = names.additions()}),
+    defaults = native.use(),
+    path = package.path,
+    cpath = package.cpath,
+    arg = rawget(_G, "arg"),
+  }
+end
+
+--- A worker that is yet to start. Closing it kills its process, as does our own end.
+---@param module string its service
+---@param parcel table from `worker.parcel`
+---@param opts? gpu.worker.Options
+---@return gpu.Worker
+function worker.new(module, parcel, opts)
+  local greeting = {module = module}
+  for field, value in pairs(parcel) do
+    greeting[field] = value
+  end
+  return setmetatable({greeting = pack.bytes("worker", greeting), opts = opts or {}}, Worker)
+end
+
+--- Kills the process, if there is one. The next call starts another.
+function Worker:stop()
+  local _ <close> = self.child
+  self.child = nil
+end
+
+Worker.__close = Worker.stop
+
+---@private
+function Worker:spawn()
+  local child, problem = process.spawn({system.executable(), "worker"}, {
+    env = {GPULUA_DEVICE = self.opts.device or native.device()},
+    stdout = self.opts.quiet and "null" or "inherit",
+    stderr = "pipe",
+    channel = true,
+  })
+  self.child, self.unread = child or error("cannot start a worker: " .. problem, 0), ""
+  self.child:write("channel", string.pack("s4", self.greeting))
+end
+
+--- Starts a call, whose outcome `finished` will give.
+---@param method string
+---@param argument any
+---@param timeout number seconds, counted afresh at each progress message
+function Worker:start(method, argument, timeout)
+  local request = pack.bytes("worker", {method = method, argument = argument, timeout = timeout})
+  if self.child and self.child:wait(0) then
+    self:stop() -- it was killed while idle, which is no fault of this call
+  end
+  if not self.child then
+    self:spawn()
+  end
+  self.last_words, self.doing = "", nil
+  self.timeout, self.deadline = START_TIMEOUT, native.clock() + START_TIMEOUT
+  self.child:write("channel", string.pack("s4", request)) -- if this fails, `finished` sees the death
+end
+
+--- Takes in what has arrived, and returns the answer to the call if that is among it.
+---@private
+---@return table?
+function Worker:listen()
+  local printed = self.child:read("stderr") or ""
+  self.last_words = (self.last_words .. printed):sub(-MOST_LAST_WORDS)
+  if not self.opts.quiet then
+    io.stderr:write(printed)
+  end
+  local bytes, position, answer = self.unread .. (self.child:read("channel") or ""), 1, nil
+  while position + 3 <= #bytes and position + 3 + string.unpack("I4", bytes, position) <= #bytes do
+    local packed
+    packed, position = string.unpack("s4", bytes, position)
+    local message = unpack(packed)
+    answer = message.done and message or nil
+    self.doing = message.doing or self.doing
+    self.timeout = message.timeout or self.timeout
+    self.deadline = native.clock() + self.timeout
+  end
+  self.unread = bytes:sub(position)
+  return answer
+end
+
+---@private
+---@return gpu.worker.Outcome
+function Worker:fail(kind, message)
+  if kind == "crash" or kind == "timeout" then
+    self:stop()
+    local words = self.last_words:match("^%s*(.*%S)")
+    message = words and ("%s\n%s"):format(message, format.utf8(words)) or message
+  end
+  return {status = kind, message = message, doing = self.doing}
+end
+
+--- The outcome of the call that was started, if it has one yet. Does not wait.
+---@return gpu.worker.Outcome?
+function Worker:finished()
+  local code, signal = self.child:wait(0) -- before listening, so that no last word is missed
+  local answer = self:listen()
+  if answer and answer.error then
+    return self:fail(status.of_error(answer.error), answer.error)
+  elseif answer then
+    return {status = "ok", value = answer.value, doing = self.doing}
+  elseif signal then
+    return self:fail("crash", "the worker process died: " .. signal)
+  elseif code then
+    return self:fail("crash", ("the worker process exited with code %d"):format(code))
+  elseif native.clock() >= self.deadline then
+    return self:fail("timeout", ("timed out after %g s"):format(self.timeout))
+  end
+end
+
+--- Waits until one of some workers, each with a call started, may have finished.
+---@param workers gpu.Worker[]
+function worker.wait(workers)
+  local children, deadline = {}, math.huge
+  for i, busy in ipairs(workers) do
+    ---@diagnostic disable-next-line: invisible
+    children[i], deadline = busy.child, math.min(deadline, busy.deadline)
+  end
+  process.poll(children, deadline - native.clock())
+end
+
+--- Calls a method, and waits for its outcome.
+---@param method string
+---@param argument any
+---@param timeout number seconds, counted afresh at each progress message
+---@return gpu.worker.Outcome
+function Worker:call(method, argument, timeout)
+  self:start(method, argument, timeout)
+  local outcome
+  repeat
+    worker.wait({self})
+    outcome = self:finished()
+  until outcome
+  return outcome
+end
+
+return worker

@@ -1,0 +1,230 @@
+--- Turns a value into bytes, with everything that it reaches: either for gpu.worker.unpack to build it again
+--- in another process, or to tell whether it is the same as on another day.
+---
+--- A value is a letter and what that letter needs. Tables and functions are numbered as they first appear,
+--- and so are upvalues, which keeps cycles and sharing.
+local bytecode = require "gpu.worker.bytecode"
+local names = require "gpu.worker.names"
+local native = require "gpu.native"
+local options = require "gpu.options"
+local system = require "gpu.system"
+
+local pack = {}
+
+---@class gpu.worker.Packer
+---@field caller string
+---@field identity boolean leave out line numbers, and put in what the names of modules and kernels stand for
+---@field lenient? boolean write only the type of what cannot travel
+---@field parts string[]
+---@field numbers table<any, integer> of tables, functions, kernels and upvalues
+---@field count integer
+---@field modules table<any, string>
+---@field members? table<any, string[]>
+---@field described table<string, true> the modules whose code has been written
+---@field owner? string the field of the outermost table that is being written
+local Packer = {}
+Packer.__index = Packer
+
+function Packer:put(layout, ...)
+  self.parts[#self.parts + 1] = string.pack(layout, ...)
+end
+
+--- Writes a reference if the thing has a number, and otherwise gives it one.
+---@return boolean seen
+function Packer:refer(thing)
+  if self.numbers[thing] then
+    self:put("c1I4", "r", self.numbers[thing])
+    return true
+  end
+  self.count = self.count + 1
+  self.numbers[thing] = self.count
+  return false
+end
+
+function Packer:refuse(value, path)
+  local kind = type(value) == "function" and "C function" or type(value) == "thread" and "coroutine"
+    or native.is_tensor(value) and "tensor" or io.type(value) and "file" or tostring(value):match("^[^:]*")
+  if self.lenient then
+    return self:put("c1s4", "?", kind)
+  end
+  local where = self.owner and path ~= self.owner and ("%s captures"):format(self.owner) or "there is"
+  options.fail("%s: %s the %s '%s', which cannot be sent to a worker process: make it %s", self.caller, where,
+    kind, path, self.caller == "sweep" and "in setup" or "inside the function")
+end
+
+--- The code of a module's file, and of the modules that it names.
+function Packer:module_code(name)
+  local file = not self.described[name] and package.searchpath(name, package.path)
+  self.described[name] = true
+  local chunk = file and loadfile(file)
+  if chunk then
+    local prototype = bytecode.read(chunk)
+    self:put("s4", prototype.identity)
+    self:required_code(prototype)
+  end
+end
+
+function Packer:required_code(prototype)
+  local strings = bytecode.strings(prototype)
+  for _, text in ipairs(strings.require and options.sorted_keys(strings) or {}) do
+    if text:find("^[%w_./-]+$") then
+      self:module_code(text)
+    end
+  end
+end
+
+local function by_type_then_value(a, b)
+  if type(a) ~= type(b) then
+    return type(a) < type(b)
+  elseif type(a) == "number" or type(a) == "string" then
+    return a < b
+  end
+  return tostring(a) < tostring(b)
+end
+
+--- The length of a table's list part, and its other keys in a fixed order.
+local function keys_of(value)
+  local length, keys = 0, {}
+  while rawget(value, length + 1) ~= nil do
+    length = length + 1
+  end
+  for key in next, value do
+    if math.type(key) ~= "integer" or key < 1 or key > length then
+      keys[#keys + 1] = key
+    end
+  end
+  table.sort(keys, by_type_then_value)
+  return length, keys
+end
+
+function Packer:table(value, path)
+  local length, keys = keys_of(value)
+  self:put("c1I4I4", "t", length, #keys)
+  for i = 1, length do
+    self:value(rawget(value, i), path, i)
+  end
+  for _, key in ipairs(keys) do
+    self.owner = path == "" and tostring(key) or self.owner
+    self:value(key, path)
+    self:value(rawget(value, key), path, key)
+  end
+  self:value(debug.getmetatable(value), path)
+end
+
+function Packer:closure(fn)
+  local prototype, environments = bytecode.read(fn), {}
+  local upvalues = debug.getinfo(fn, "u").nups
+  self:put("c1s4", "f", self.identity and prototype.identity or string.dump(fn))
+  for i = 1, upvalues do
+    local name, value = debug.getupvalue(fn, i)
+    environments[i - 1] = name == "_ENV" or rawequal(value, _G)
+    -- Each chunk has its own upvalue for the globals, and whether two share one makes no difference.
+    if not self:refer(rawequal(value, _G) and {} or debug.upvalueid(fn, i)) then
+      self:put("c1", "u")
+      self:value(value, name)
+    end
+  end
+  for _, name in ipairs(options.sorted_keys(bytecode.globals(prototype, environments))) do
+    if rawget(_G, name) ~= nil then
+      self:value(name, name)
+      self:value(rawget(_G, name), name)
+    end
+  end
+  self:put("c1", "0")
+  if self.identity then
+    self:required_code(prototype)
+  end
+end
+
+function Packer:kernel(kernel, path)
+  self:put("c1", "k")
+  self:value(self.identity and kernel.fingerprint or kernel:description(), path)
+end
+
+--- Writes the name of a value, if it has one that another process knows.
+---@return boolean written
+function Packer:by_name(value)
+  local module, member = self.modules[value], nil
+  if not module and type(value) ~= "table" then
+    self.members = self.members or names.members()
+    module, member = table.unpack(self.members[value] or {})
+  end
+  if module then
+    self:put("c1s4s4", "m", module, member or "")
+    if self.identity then
+      self:module_code(module)
+    end
+    return true
+  end
+  local native_type = type(value) == "table" and names.of_type(value)
+  if native_type then
+    self:put("c1s4", "y", native_type)
+  end
+  return native_type and true or false
+end
+
+local function is_kernel(value)
+  local metatable = debug.getmetatable(value)
+  return metatable ~= nil and rawget(metatable, "__name") == "gpu.Kernel"
+end
+
+local function extend(path, key)
+  if key == nil then
+    return path
+  elseif type(key) == "string" then
+    return path == "" and key or path .. "." .. key
+  end
+  return ("%s[%s]"):format(path, tostring(key))
+end
+
+--- Writes any value. It is called `path` in errors, or is under `key` in the table that is.
+function Packer:value(value, path, key)
+  local kind = math.type(value) or type(value)
+  if kind == "nil" or kind == "boolean" then
+    self:put("c1", value == nil and "0" or value and "+" or "-")
+  elseif kind == "integer" then
+    self:put("c1j", "i", value)
+  elseif kind == "float" then
+    self:put("c1n", "n", value)
+  elseif kind == "string" then
+    self:put("c1s4", "s", value)
+  elseif self:by_name(value) or self:refer(value) then
+    return
+  elseif is_kernel(value) then
+    self:kernel(value, extend(path, key))
+  elseif kind == "table" then
+    self:table(value, extend(path, key))
+  elseif kind == "function" and debug.getinfo(value, "S").what ~= "C" then
+    self:closure(value)
+  else
+    self:refuse(value, extend(path, key))
+  end
+end
+
+local function write(value, settings)
+  settings.parts, settings.numbers, settings.described = {}, {}, {}
+  settings.count, settings.modules = 0, names.modules()
+  setmetatable(settings, Packer):value(value, "")
+  return table.concat(settings.parts)
+end
+
+--- The bytes from which another process can build a copy of `value`. Raises if it reaches a tensor, or
+--- anything else that cannot be copied.
+---@param caller string the public function, for errors
+---@param value any
+---@return string
+function pack.bytes(caller, value)
+  return write(value, {caller = caller, identity = false})
+end
+
+--- A short text that changes when `value`, or anything that it reaches, does. Moving code or editing its
+--- comments is no change.
+---@param caller string the public function, for errors
+---@param value any
+---@param lenient? boolean count a tensor or the like by its type alone, and do not raise
+---@return string
+function pack.digest(caller, value, lenient)
+  return system.hash(write(value, {caller = caller, identity = true, lenient = lenient}))
+end
+
+return pack
