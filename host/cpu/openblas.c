@@ -6,9 +6,9 @@
 
 OpenBlas openblas;
 
+#define FUNCTIONS(X) X(openblas_get_config) X(cblas_sgemm) X(cblas_dgemm) X(cblas_sgemv) X(cblas_dgemv)
 #define SYMBOL(name) LIBRARY_SYMBOL(OpenBlas, name)
-static const LibrarySymbol symbols[] = {SYMBOL(openblas_get_config) SYMBOL(cblas_sgemm)
-                                            SYMBOL(cblas_dgemm){0}};
+static const LibrarySymbol symbols[] = {FUNCTIONS(SYMBOL){0}};
 
 static Library library = {
     .name = "openblas", .file = "libopenblas.so.0", .symbols = symbols, .table = &openblas};

@@ -14,6 +14,8 @@
     X(cublasSetMathMode)     \
     X(cublasSetStream)       \
     X(cublasSetWorkspace)    \
+    X(cublasSgemv)           \
+    X(cublasDgemv)           \
     X(cublasGemmEx)          \
     X(cublasGemmStridedBatchedEx)
 

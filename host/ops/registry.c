@@ -1,10 +1,8 @@
 #include "ops/gemm/gemm.h"
+#include "ops/gemv/gemv.h"
 #include "ops/random/random.h"
 #include "ops/reduce/reduce.h"
 
 const Op *const public_ops[] = {
-    &gemm_op,
-    &random_op,
-    &reduce_op,
-    NULL,
+    &gemm_op, &gemv_op, &random_op, &reduce_op, NULL,
 };

@@ -21,6 +21,7 @@ local gpu = {
 
   -- Ops
   gemm = native.gemm,
+  gemv = native.gemv,
 
   -- Random numbers
   default_generator = native.default_generator,

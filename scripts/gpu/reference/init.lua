@@ -1,6 +1,8 @@
 --- gpu.reference: for each op, the exact answer and the error that a correct implementation may have.
 local options = require "gpu.options"
+local products = require "gpu.reference.products"
 
 return options.merge(require "gpu.reference.random", {
-  gemm = require "gpu.reference.gemm",
+  gemm = products.gemm,
+  gemv = products.gemv,
 })

@@ -1,0 +1,70 @@
+--- The references of gemm and gemv.
+local bound = require "gpu.reference.bound"
+local format = require "gpu.format"
+local native = require "gpu.native"
+local options = require "gpu.options"
+
+local products = {}
+
+local RULES = {}
+RULES.gemv = {
+  out = {type = "tensor"},
+  alpha = {type = "number", default = 1},
+  beta = {type = "number", default = 0},
+  impl = {}, -- ignored, so that one table serves both the op and its reference
+  slack = {type = "number", above = 0},
+}
+RULES.gemm = options.merge(RULES.gemv, {precision = {choices = {"ieee", "split", "tf32"}, default = "ieee"}})
+
+--- `b_name` is what the op calls its second operand.
+local function expect(op, b_name, a, b, opts)
+  local caller = "reference." .. op
+  options.argument(caller, "a", a, {type = "tensor"})
+  options.argument(caller, b_name, b, {type = "tensor"})
+  local given = options.check(caller, opts, RULES[op])
+  if a.dtype ~= b.dtype then
+    options.fail("%s: a is %s and %s is %s: dtypes differ", caller, a.dtype, b_name, b.dtype)
+  elseif given.beta ~= 0 and not given.out then
+    options.fail("%s: beta is %s, so option 'out' is required", caller, given.beta)
+  end
+  local addend <close> = given.beta ~= 0 and given.out:to("f64") * given.beta or nil
+  return bound.product_sum {
+    operands = {a, b},
+    evaluate = function(x, y)
+      local product = native[op](x, y, {impl = "reference"})
+      local shape, out_shape = format.shape(product.shape), format.shape((given.out or product).shape)
+      if shape ~= out_shape then
+        options.fail("%s: out is %s but the product is %s", caller, out_shape, shape)
+      end
+      return product
+    end,
+    terms = a.shape[#a.shape],
+    dtype = (given.out or a).dtype,
+    precision = given.precision,
+    scale = given.alpha,
+    addend = addend,
+    slack = given.slack,
+  }
+end
+
+--- The exact `alpha * a * b + beta * out`, with the error that a correct gemm may have on this data.
+--- Takes the options of `gpu.gemm`. `out` is read only if beta is not 0, and is never written.
+---@param a gpu.Tensor
+---@param b gpu.Tensor
+---@param opts? {out?: gpu.Tensor, alpha?: number, beta?: number, precision?: string, slack?: number}
+---@return gpu.Expectation
+function products.gemm(a, b, opts)
+  return expect("gemm", "b", a, b, opts)
+end
+
+--- The exact `alpha * a * x + beta * out`, with the error that a correct gemv may have on this data.
+--- Takes the options of `gpu.gemv`. `out` is read only if beta is not 0, and is never written.
+---@param a gpu.Tensor
+---@param x gpu.Tensor
+---@param opts? {out?: gpu.Tensor, alpha?: number, beta?: number, slack?: number}
+---@return gpu.Expectation
+function products.gemv(a, x, opts)
+  return expect("gemv", "x", a, x, opts)
+end
+
+return products

@@ -1,0 +1,18 @@
+---@meta
+
+---@class gpu.native
+local native = {}
+
+---@class gpu.GemvOptions
+---@field out? gpu.Tensor where the result goes, with any stride; it must not overlap `a` or `x`
+---@field alpha? number scales the product; 1 unless given
+---@field beta? number scales what `out` held; 0 unless given, and then `out` is not read
+---@field impl? string|gpu.Impl
+
+--- The product of a matrix and a vector, `alpha * a * x + beta * out`. Pass `a:t()` for a transpose.
+--- f16 and bf16 are summed in f32.
+---@param a gpu.Tensor m x n, of f16, bf16, f32 or f64
+---@param x gpu.Tensor n elements, of the same dtype
+---@param opts? gpu.GemvOptions
+---@return gpu.Tensor out m elements
+function native.gemv(a, x, opts) end
