@@ -20,8 +20,11 @@ static DType option_dtype(lua_State *L, int options, DType preset) {
 
 Tensor *push_constructed(lua_State *L, Shape shape, DType dtype, int options) {
     dtype = option_dtype(L, options, dtype);
-    if (!option_boolean(L, options, "pinned", false))
-        return push_tensor(L, shape, dtype, option_device(L, options));
+    GuardSide guard = option_guard(L, options);
+    bool pinned = option_boolean(L, options, "pinned", false);
+    if (guard && pinned) raise_error(L, "a tensor cannot be both pinned and guarded");
+    if (guard) return push_guarded_tensor(L, shape, dtype, option_device(L, options), guard);
+    if (!pinned) return push_tensor(L, shape, dtype, option_device(L, options));
     if (push_option(L, options, "device")) {
         if (check_device(L, -1) != cpu_device())
             raise_error(L, "only host memory is pinned: use device = \"cpu\"");

@@ -8,15 +8,25 @@
 
 enum { METHODS = 2, FIELDS = 3 }; /* upvalues of __index */
 
-typedef enum { FIELD_SHAPE, FIELD_STRIDES, FIELD_DTYPE, FIELD_DEVICE, FIELD_PINNED, FIELD_COUNT } Field;
+typedef enum {
+    FIELD_SHAPE,
+    FIELD_STRIDES,
+    FIELD_DTYPE,
+    FIELD_DEVICE,
+    FIELD_PINNED,
+    FIELD_GUARD,
+    FIELD_COUNT
+} Field;
 
-static const char *const field_names[FIELD_COUNT] = {"shape", "strides", "dtype", "device", "pinned"};
+static const char *const field_names[FIELD_COUNT] = {"shape",  "strides", "dtype",
+                                                     "device", "pinned",  "guard"};
 
 static void push_field(lua_State *L, const Tensor *tensor, Field field) {
     switch (field) {
     case FIELD_SHAPE: push_integers(L, tensor->shape.sizes, tensor->shape.rank); break;
     case FIELD_STRIDES: push_integers(L, tensor->strides, tensor->shape.rank); break;
     case FIELD_DTYPE: lua_pushstring(L, dtype_name(tensor->dtype)); break;
+    case FIELD_GUARD: push_guard_side(L, tensor->storage->guard.side); break;
     case FIELD_DEVICE: lua_pushstring(L, tensor_device(tensor)->label); break;
     default: lua_pushboolean(L, tensor->storage->pinned);
     }

@@ -10,6 +10,7 @@ int luaopen_gpu_native(lua_State *L) {
     open_indexing(L);
     open_copies(L);
     open_pinned(L);
+    open_guards(L);
     open_values(L);
     open_map(L);
     open_reduce(L);

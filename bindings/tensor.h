@@ -25,7 +25,7 @@ void collect_before_allocating(lua_State *L, Device *device, int64_t bytes);
 
 /* What every constructor accepts: check_options(L, 2, (const char *[]){CONSTRUCTOR_OPTIONS, "more", NULL}).
  */
-#define CONSTRUCTOR_OPTIONS "dtype", "device", "pinned"
+#define CONSTRUCTOR_OPTIONS "dtype", "device", "pinned", "guard"
 
 /* push_tensor as those options ask; `dtype` applies if they name none. */
 Tensor *push_constructed(lua_State *L, Shape shape, DType dtype, int options);
@@ -52,6 +52,13 @@ void push_item(lua_State *L, const Tensor *tensor);
 
 /* Pushes a pinned tensor, for push_constructed. */
 Tensor *push_pinned_tensor(lua_State *L, Shape shape, DType dtype);
+
+/* A side as scripts write it, in the option `guard` and the field of that name: false, true or "start". */
+GuardSide option_guard(lua_State *L, int options);
+void push_guard_side(lua_State *L, GuardSide side);
+
+/* Pushes a guarded tensor, for push_constructed. */
+Tensor *push_guarded_tensor(lua_State *L, Shape shape, DType dtype, Device *device, GuardSide side);
 
 /* Pushes the table of tensor methods, or of metamethods, for register_variant. */
 void push_tensor_methods(lua_State *L);

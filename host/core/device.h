@@ -34,11 +34,17 @@ typedef struct Stream Stream;
 typedef struct Event Event;
 typedef struct Capture Capture;
 
+enum { FENCE_BYTES = 32 << 20 }; /* a multiple of every device's page */
+
 /* Work is queued on `device->stream`. */
 typedef struct {
     Status (*allocate)(Device *, int64_t bytes, void **data);
     void (*release)(Device *, void *data, int64_t bytes); /* after the queued work of every stream */
     Status (*free_memory)(Device *, int64_t *bytes);      /* what an allocation could get now */
+    /* Whole pages with FENCE_BYTES of unmapped addresses on each side. Rounds `bytes` up to what it mapped.
+     */
+    Status (*allocate_fenced)(Device *, int64_t *bytes, void **data);
+    void (*release_fenced)(Device *, void *data, int64_t bytes);
     /* Either side may be host memory. Without `wait`, pinned memory is still in use on return. */
     Status (*copy)(Device *, void *to, const void *from, int64_t bytes, bool wait);
     Status (*sync)(Device *);

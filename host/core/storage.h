@@ -5,6 +5,15 @@
 
 typedef struct Storage Storage;
 
+typedef enum { GUARD_NONE, GUARD_END, GUARD_START } GuardSide;
+
+/* Where a guarded tensor lies in its storage, and what fills the rest: see ops/guard.h. */
+typedef struct {
+    GuardSide side;
+    int64_t start, end, element_size; /* in bytes */
+    uint64_t poison;
+} Guard;
+
 struct Storage {
     Device *device;
     char *data; /* NULL if empty or given back */
@@ -14,6 +23,7 @@ struct Storage {
     bool freed;              /* scripts may no longer use it */
     bool pinned;             /* host memory that GPUs can reach */
     const Storage *alias_of; /* the storage whose memory this is, seen from another device; or NULL */
+    Guard guard;
     /* For memory that is not simply the device's (pinned, mapped, guarded): how to give it back. */
     void (*release)(Storage *);
     void *owner; /* for `release` */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -24,6 +25,22 @@ static Status allocate(Device *device, int64_t bytes, void **data) {
 
 static void release(Device *device, void *data, int64_t bytes) {
     free(data);
+}
+
+static void release_fenced(Device *device, void *data, int64_t bytes) {
+    munmap((char *)data - FENCE_BYTES, FENCE_BYTES + bytes + FENCE_BYTES);
+}
+
+static Status allocate_fenced(Device *device, int64_t *bytes, void **data) {
+    *bytes = round_up(*bytes, sysconf(_SC_PAGESIZE));
+    if (device->bytes_in_use + *bytes > device->info.memory_bytes) return STATUS_NO_MEMORY;
+    char *range =
+        mmap(NULL, FENCE_BYTES + *bytes + FENCE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (range == MAP_FAILED) return STATUS_NO_MEMORY;
+    *data = range + FENCE_BYTES;
+    if (mprotect(*data, *bytes, PROT_READ | PROT_WRITE) == 0) return STATUS_OK;
+    release_fenced(device, *data, *bytes);
+    return STATUS_NO_MEMORY;
 }
 
 static Status free_memory(Device *device, int64_t *bytes) {
@@ -108,6 +125,8 @@ static const DeviceCalls calls = {
     .allocate = allocate,
     .release = release,
     .free_memory = free_memory,
+    .allocate_fenced = allocate_fenced,
+    .release_fenced = release_fenced,
     .copy = copy,
     .sync = sync_device,
     .stream_create = stream_create,

@@ -64,8 +64,12 @@ Status cuda_open_pool(Gpu *gpu);
 Status cuda_allocate(Device *device, int64_t bytes, void **data);
 void cuda_release(Device *device, void *data, int64_t bytes);
 void cuda_release_deferred(Gpu *gpu);
+Status cuda_trim_pool(Gpu *gpu); /* returns to the system all that is not in use */
 Status cuda_free_memory(Device *device, int64_t *bytes);
 Status cuda_copy(Device *device, void *to, const void *from, int64_t bytes, bool wait);
+
+Status cuda_allocate_fenced(Device *device, int64_t *bytes, void **data);
+void cuda_release_fenced(Device *device, void *data, int64_t bytes);
 
 Status cuda_stream_create(Device *device, Stream **stream);
 void cuda_stream_destroy(Device *device, Stream *stream);

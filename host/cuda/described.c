@@ -25,6 +25,11 @@ static Status allocate(Device *device, int64_t bytes, void **data) {
     return STATUS_OK;
 }
 
+static Status allocate_fenced(Device *device, int64_t *bytes, void **data) {
+    *bytes = round_up(*bytes, FENCE_BYTES);
+    return allocate(device, *bytes, data);
+}
+
 static void release(Device *device, void *data, int64_t bytes) {}
 
 static Status free_memory(Device *device, int64_t *bytes) {
@@ -45,6 +50,8 @@ static const DeviceCalls *described_calls(void) {
     calls = *cpu_device()->calls;
     calls.allocate = allocate;
     calls.release = release;
+    calls.allocate_fenced = allocate_fenced;
+    calls.release_fenced = release;
     calls.free_memory = free_memory;
     calls.copy = copy;
     calls.evict_cache = evict_cache;

@@ -78,8 +78,7 @@ void cuda_release(Device *device, void *data, int64_t bytes) {
     if (!kept) driver.cuMemFreeAsync(block, NULL);
 }
 
-/* Returns to the system all that is not in use. */
-static Status trim(Gpu *gpu) {
+Status cuda_trim_pool(Gpu *gpu) {
     clear_shelves(gpu);
     cuda_release_deferred(gpu);
     TRY(cuda_stream_sync(&gpu->device, NULL));
@@ -99,7 +98,7 @@ Status cuda_allocate(Device *device, int64_t bytes, void **data) {
         CUstream stream = device->recording ? NULL : stream_of(device);
         Status status = DRIVER(cuMemAllocAsync, &block, bytes, stream);
         if (status == STATUS_NO_MEMORY) {
-            TRY(trim(gpu));
+            TRY(cuda_trim_pool(gpu));
             status = DRIVER(cuMemAllocAsync, &block, bytes, stream);
         }
         TRY(status);

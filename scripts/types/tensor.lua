@@ -7,6 +7,7 @@
 ---@field dtype? gpu.DType "f32" by default
 ---@field device? string "cpu", "cuda" or "cuda:N"; by default, gpu.device()
 ---@field pinned? boolean page-locked host memory; implies device = "cpu"
+---@field guard? boolean|"start" lay the end of the tensor, or its start, against an unmapped page
 
 ---@class gpu.ReduceOptions
 ---@field dim? integer the dimension to reduce; by default, all of them
@@ -23,6 +24,7 @@
 ---@field dtype gpu.DType
 ---@field device string "cpu" or "cuda:N"
 ---@field pinned boolean
+---@field guard boolean|"start" as it was given to the constructor
 ---@field [integer|table] any
 ---@operator add(gpu.Operand): gpu.Tensor
 ---@operator sub(gpu.Operand): gpu.Tensor
@@ -141,6 +143,11 @@ function Tensor:unpin() end
 --- A pinned tensor's own memory as a tensor on the default device: kernels reach it over the bus, with no copy.
 ---@return gpu.Tensor
 function Tensor:mapped() end
+
+--- Whether the poison round a guarded tensor is untouched. If not, it also says where it was overwritten.
+---@return boolean ok
+---@return string? damage such as "2 elements were written, the nearest 1 before the start"
+function Tensor:guard_ok() end
 
 --- The magnitude of each element.
 ---@return gpu.Tensor

@@ -1,6 +1,8 @@
 --- Decides whether a result meets an expectation. A correct, finite result costs a few passes over the data
 --- on its own device; masks for NaN, Inf and wrong elements are made only when those passes find something.
+local causes = require "gpu.check.causes"
 local diagnose = require "gpu.check.diagnose"
+local map = require "gpu.check.map"
 local native = require "gpu.native"
 local tensors = require "gpu.check.tensors"
 
@@ -69,7 +71,8 @@ function compare.elements(got, value, bound, norm_bound)
     found.count = tensors.count(wrong)
     if found.count > 0 then
       found.worst = diagnose.worst(got, value, bound, errors, wrong)
-      found.where, found.causes = diagnose.where(wrong), diagnose.causes(got, answer, bound, wrong)
+      found.where, found.map = diagnose.where(wrong), map.draw(wrong)
+      found.causes, found.kind = causes.find(got, answer, bound, wrong)
     end
     error_norm = tensors.reduce(native.where(right, 0, errors), "norm2")
     answer_norm = tensors.reduce(tensors.finite_part(answer), "norm2")
@@ -77,6 +80,7 @@ function compare.elements(got, value, bound, norm_bound)
   found.error = error_norm == 0 and 0.0 or error_norm / answer_norm
   found.error_limit = norm_bound / answer_norm < math.huge and norm_bound / answer_norm or nil
   found.ok = found.count == 0 and error_norm <= norm_bound
+  found.kind = not found.ok and (found.kind or found.count == 0 and "precision" or "wrong") or nil
   found.zeros_pass = zeros_pass(answer, bound, answer_norm, norm_bound)
   found.answer_is_zero = found.zeros_pass and tensors.reduce(answer, "amax") == 0
   return found

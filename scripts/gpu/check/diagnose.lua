@@ -1,4 +1,4 @@
---- Explains a failed check: the worst element, where the wrong ones lie, and what they have in common.
+--- Explains a failed check: the worst element, and where the wrong ones lie.
 local native = require "gpu.native"
 local tensors = require "gpu.check.tensors"
 
@@ -52,7 +52,7 @@ local function project(wrong, dim)
   for d = 1, dim - 1 do
     before = before * shape[d]
   end
-  return wrong:reshape({before, shape[dim], -1}):sum(3, tensors.OWN):sum(1, tensors.OWN)
+  return tensors.sum(tensors.sum(wrong:reshape({before, shape[dim], -1}), 3), 1)
 end
 
 --- The stretches of set elements in a 1-D mask, as {first, last} pairs.
@@ -142,72 +142,6 @@ function diagnose.where(wrong)
     return table.concat(parts, ", ") .. " only"
   end
   return rank == 2 and describe_cross(wrong) or "scattered"
-end
-
----@class gpu.Evidence
----@field got gpu.Tensor the result as it came
----@field wide gpu.Tensor the result in f64
----@field answer gpu.Tensor
----@field bound gpu.Tensor
----@field wrong gpu.Tensor
----@field count integer
-
---- A sentence about the wrong elements that are in `mask`, or nil if none is.
-local function share(evidence, mask, what)
-  local count = tensors.count(evidence.wrong * mask)
-  if count > 0 then
-    return count == evidence.count and what or ("%d of them: %s"):format(count, what)
-  end
-end
-
-local function matches(candidate, evidence)
-  return tensors.reduce((candidate - evidence.answer):abs() - evidence.bound, "max") <= 0
-end
-
---- Each one looks for a known kind of fault and names it.
----@type (fun(evidence: gpu.Evidence): string?)[]
-local DETECTORS = {
-  function(evidence)
-    return share(evidence, tensors.poisoned(evidence.got), "never written (or made from unwritten memory)")
-  end,
-  function(evidence)
-    return share(evidence, evidence.wide:isnan() * tensors.poisoned(evidence.got):eq(false), "NaN")
-  end,
-  function(evidence)
-    return share(evidence, evidence.wide:abs():eq(math.huge), "infinite")
-  end,
-  function(evidence)
-    return share(evidence, evidence.wide:eq(0), "exactly zero, so perhaps never written")
-  end,
-  function(evidence)
-    local shape = evidence.wide.shape
-    if #shape == 2 and matches(evidence.wide:reshape({shape[2], shape[1]}):t(), evidence) then
-      return "the result equals the transpose of the answer"
-    end
-  end,
-  function(evidence)
-    local answer = evidence.answer
-    local factor = tensors.reduce(evidence.wide * answer, "sum") / tensors.reduce(answer, "norm2") ^ 2
-    if evidence.count > 1 and factor ~= 0 and matches(evidence.wide / factor, evidence) then
-      return ("the result equals the answer times %.7g"):format(factor)
-    end
-  end,
-}
-
---- What the wrong elements have in common, as sentences.
----@param got gpu.Tensor
----@param answer gpu.Tensor in f64
----@param bound gpu.Tensor
----@param wrong gpu.Tensor mask with at least one element set
----@return string[]
-function diagnose.causes(got, answer, bound, wrong)
-  local evidence = {got = got, answer = answer, bound = bound, wrong = wrong}
-  evidence.wide, evidence.count = got:to("f64"), tensors.count(wrong)
-  local causes = {}
-  for _, detect in ipairs(DETECTORS) do
-    causes[#causes + 1] = detect(evidence)
-  end
-  return causes
 end
 
 return diagnose

@@ -5,12 +5,14 @@ local report = {}
 
 ---@class gpu.CheckReport
 ---@field ok boolean
+---@field kind? "shape"|"unwritten"|"nan"|"transposed"|"scaled"|"precision"|"wrong" the likeliest fault
 ---@field count integer the elements beyond their bounds
 ---@field total integer
 ---@field error? number the 2-norm of the errors over the 2-norm of the answer
 ---@field error_limit? number the most that `error` may be, if the expectation limits it
 ---@field worst? gpu.WorstElement
 ---@field where? string where the wrong elements lie
+---@field map? string[] the same as lines of a picture, if the result has two dimensions or more
 ---@field causes? string[] what they have in common
 ---@field mismatch? string why no elements were compared
 ---@field zeros_pass? boolean whether all zeros would have passed too
@@ -53,6 +55,9 @@ function Report:__tostring()
   if self.error and self.error < math.huge then
     local limit = self.error_limit and (", allowed %.2g"):format(self.error_limit) or ""
     lines[#lines + 1] = ("relative error of the whole: %.2g%s"):format(self.error, limit)
+  end
+  if self.map then
+    table.move(self.map, 1, #self.map, #lines + 1, lines)
   end
   for _, warning in ipairs(self.warnings) do
     lines[#lines + 1] = "warning: " .. warning

@@ -5,15 +5,27 @@ local tensors = {}
 
 local UNSIGNED_OF_SIZE = {[1] = "u8", [2] = "u16", [4] = "u32", [8] = "u64"}
 
---- Options that keep a reduction on gpulua's own kernels, whatever `gpu.use` has chosen.
-tensors.OWN = {impl = "auto"}
+--- Options that keep a reduction of `t` on gpulua's own code, whatever `gpu.use` has chosen.
+---@param t gpu.Tensor
+---@return gpu.ReduceOptions
+function tensors.own(t)
+  return {impl = t.device == "cpu" and "reference" or "tuned"}
+end
+
+--- The sums along one dimension.
+---@param t gpu.Tensor
+---@param dim integer
+---@return gpu.Tensor
+function tensors.sum(t, dim)
+  return t:sum(dim, tensors.own(t))
+end
 
 --- A reduction of all of `t`, as a number.
 ---@param t gpu.Tensor
 ---@param reduction "sum"|"mean"|"min"|"max"|"amax"|"norm2"|"argmax"
 ---@return number
 function tensors.reduce(t, reduction)
-  return t[reduction](t, tensors.OWN):item()
+  return t[reduction](t, tensors.own(t)):item()
 end
 
 --- The bytes of `t` as unsigned integers, under which NaN equals itself and 0 differs from -0.

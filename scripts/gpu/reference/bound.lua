@@ -6,11 +6,13 @@
 ---   (sqrt(K) + 2) u S      roundings that fall either way, in any order of summation
 ---   K/2 u V V/S            roundings that fall the same way, as they do when the terms are alike;
 ---                          V/S is 1 for terms of one sign and near 0 for terms that cancel
+---   K/16 u V               on tensor cores, which cut the running sum towards zero at every 8 or 16 terms
 ---
 --- plus the rounding of the result to its dtype and, for TF32, of the operands. The first line must cover the
 --- unluckiest of millions of elements, so the errors' 2-norm is held to a smaller multiple of it.
 local expectation = require "gpu.check.expectation"
 local native = require "gpu.native"
+local options = require "gpu.options"
 local tensors = require "gpu.check.tensors"
 
 local bound = {}
@@ -18,6 +20,7 @@ local bound = {}
 -- Multiples of sqrt(K) u S. The worst order, all positive terms before all negative ones, has a standard
 -- deviation of 0.12.
 local WORST_SPREAD, TYPICAL_SPREAD = 1, 0.15
+local TERMS_PER_CUT = 16 -- of TF32 there are 8, and a cut loses half of u on average
 local TF32_STEP = 2 ^ -10 -- what an operand loses at most when it is cut, not rounded, to TF32
 
 ---@class gpu.ProductSum The op `scale * evaluate(operands...) + addend`.
@@ -64,18 +67,20 @@ local function combine(constant, parts)
   return total
 end
 
---- The accumulator's unit roundoff and smallest normal number. The roundoff counts twice on tensor cores,
---- which cut where they should round, and in f64, where the reference errs as much as the result.
+--- The accumulator's unit roundoff, its smallest normal number, and whether the whole sum may stay in a tensor
+--- core. The roundoff counts twice on tensor cores, which cut where they should round, and in f64, where the
+--- reference errs as much as the result.
 local function accumulator(op)
-  local dtype = op.operands[1].dtype
+  local dtype, precision = op.operands[1].dtype, op.precision or "ieee"
   local info = native.dtype_info(dtype == "f64" and "f64" or "f32")
-  local plain = dtype == "f32" and (op.precision or "ieee") == "ieee"
-  return plain and info.epsilon or 2 * info.epsilon, info.tiny
+  local plain = dtype == "f32" and precision == "ieee"
+  local cuts = dtype == "f16" or dtype == "bf16" or (dtype == "f32" and precision == "tf32")
+  return plain and info.epsilon or 2 * info.epsilon, info.tiny, cuts
 end
 
 --- The bound on each element, and the bound on the errors' 2-norm.
 local function float_bounds(op, sum, value)
-  local u, tiny = accumulator(op)
+  local u, tiny, cuts = accumulator(op)
   local result, scale, slack = native.dtype_info(op.dtype), math.abs(op.scale or 1), op.slack or 1
   local magnitude <close> = evaluate(op, absolute)
   local size <close> = sum:abs()
@@ -89,6 +94,7 @@ local function float_bounds(op, sum, value)
   local function allowance(spread, sum_roundings, tf32_scatter)
     local random = (spread * math.sqrt(op.terms) + 2) * u
     local systematic = sum_roundings * result.epsilon + (tf32 and 2 * TF32_STEP or 0)
+      + (cuts and op.terms / TERMS_PER_CUT * u or 0)
     local parts = {
       {scale * random, magnitude},
       {scale * op.terms / 2 * u, drift},
@@ -119,6 +125,13 @@ end
 ---@param op gpu.ProductSum
 ---@return gpu.Expectation
 function bound.product_sum(op)
+  if op.scale == 0 then -- then the operands are not read, so a NaN in them does not spread
+    local zeros = {}
+    for i, operand in ipairs(op.operands) do
+      zeros[i] = native.zeros({}, {dtype = operand.dtype, device = operand.device}):expand(operand.shape)
+    end
+    op = options.merge(op, {operands = zeros})
+  end
   local sum <close> = evaluate(op)
   local value = sum * (op.scale or 1)
   if op.addend then

@@ -7,7 +7,7 @@ local options = require "gpu.options"
 local random = {}
 
 local METHOD_RULES = {generator = {type = "userdata"}, impl = {}} -- `impl` is ignored
-local CONSTRUCTOR_RULES = options.merge(METHOD_RULES, {dtype = {}, device = {}, pinned = {}})
+local CONSTRUCTOR_RULES = options.merge(METHOD_RULES, {dtype = {}, device = {}, pinned = {}, guard = {}})
 
 local ULPS = 6 -- 5 for a standard normal, and 1 for scaling it
 
