@@ -1,6 +1,6 @@
---- Calibrates the bounds of gpu.reference. A figure is the share of its bound that an error uses, elementwise
---- or normwise, whichever is more: every implementation must stay under 1, and every planted loss of precision
---- must pass 1.
+--- Calibrates the bounds of gpu.reference. A figure is the share of its bound that an error uses,
+--- elementwise or normwise, whichever is more: every implementation must stay under 1, and every planted loss
+--- of precision must pass 1.
 local format = require "gpu.format"
 
 local args = gpu.args {
@@ -90,7 +90,7 @@ for i, name in ipairs(names) do
   rows[i] = {name}
   for j, data in ipairs(DATA) do
     rows[i][j + 1] = ("%.2f"):format(worst[name][data])
-    alarms[#alarms + 1] = worst[name][data] >= 1 and ("a false alarm on %s, %s data"):format(name, data) or nil
+    alarms[#alarms + 1] = worst[name][data] >= 1 and ("false alarm: %s, %s"):format(name, data) or nil
   end
 end
 print(gpu.info().name)
@@ -111,7 +111,8 @@ local FAULTS = {
     local sum, k = gpu.zeros({side, side}, {dtype = "f16"}), a.shape[2]
     for first = 1, k, 16 do
       local length = math.min(16, k - first + 1)
-      gpu.gemm(a:narrow(2, first, length), b:narrow(1, first, length), {out = sum, beta = 1, impl = "reference"})
+      local left, right = a:narrow(2, first, length), b:narrow(1, first, length)
+      gpu.gemm(left, right, {out = sum, beta = 1, impl = "reference"})
     end
     return sum
   end},

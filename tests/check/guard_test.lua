@@ -1,8 +1,8 @@
 local support = require "support"
 
 local CONSTRUCTORS = {
-  zeros = {{3, 5}}, ones = {{3, 5}}, full = {{3, 5}, 7}, eye = {3}, arange = {1, 7}, tensor = {{{1, 2}, {3, 4}}},
-  rand = {{3, 5}}, randn = {{7}}, randint = {1, 9, {3, 5}}, random_bits = {{9}},
+  zeros = {{3, 5}}, ones = {{3, 5}}, full = {{3, 5}, 7}, eye = {3}, arange = {1, 7},
+  tensor = {{{1, 2}, {3, 4}}}, rand = {{3, 5}}, randn = {{7}}, randint = {1, 9, {3, 5}}, random_bits = {{9}},
 }
 
 local function construct(name, opts)
@@ -57,7 +57,7 @@ describe("a guarded tensor", function()
   end)
 
   it("refuses what cannot be guarded", function()
-    gpu.assert_error(function() gpu.empty({1}, {guard = "left"}) end, "guard must be true, false or 'start', got 'left'")
+    gpu.assert_error(function() gpu.empty({1}, {guard = "left"}) end, "true, false or 'start', got 'left'")
     gpu.assert_error(function() gpu.empty({1}, {guard = true, pinned = true}) end, "both pinned and guarded")
     gpu.assert_error(function() gpu.empty({1 << 50}, {guard = true}) end, "out of memory")
     gpu.assert_error(function() gpu.ones({1}):guard_ok() end, "guard_ok: the tensor has no guard")

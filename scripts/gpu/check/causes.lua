@@ -49,7 +49,9 @@ local function transposed(evidence)
   local rank = #shape
   if rank >= 2 then
     shape[rank], shape[rank - 1] = shape[rank - 1], shape[rank]
-    return matches(evidence.wide:reshape(shape):t(), evidence) and "the result equals the transpose of the answer" or nil
+    if matches(evidence.wide:reshape(shape):t(), evidence) then
+      return "the result equals the transpose of the answer"
+    end
   end
 end
 

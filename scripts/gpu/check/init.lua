@@ -26,7 +26,8 @@ local function run(caller, result, answer, extra)
   local got_shape, want_shape = format.shape(got.shape), format.shape(want.value.shape)
   if #want.value.shape > 0 and got_shape ~= want_shape then
     local mismatch = ("shapes differ: the result is %s and the answer is %s"):format(got_shape, want_shape)
-    return report.new {ok = false, kind = "shape", count = got:numel(), total = got:numel(), mismatch = mismatch}
+    local total = got:numel()
+    return report.new {ok = false, kind = "shape", count = total, total = total, mismatch = mismatch}
   elseif got:numel() == 0 then
     return report.new {ok = true, count = 0, total = 0, error = 0.0}
   end

@@ -67,9 +67,9 @@ local function combine(constant, parts)
   return total
 end
 
---- The accumulator's unit roundoff, its smallest normal number, and whether the whole sum may stay in a tensor
---- core. The roundoff counts twice on tensor cores, which cut where they should round, and in f64, where the
---- reference errs as much as the result.
+--- The accumulator's unit roundoff, its smallest normal number, and whether the whole sum may stay in a
+--- tensor core. The roundoff counts twice on tensor cores, which cut where they should round, and in f64,
+--- where the reference errs as much as the result.
 local function accumulator(op)
   local dtype, precision = op.operands[1].dtype, op.precision or "ieee"
   local info = native.dtype_info(dtype == "f64" and "f64" or "f32")

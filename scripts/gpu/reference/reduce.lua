@@ -8,7 +8,7 @@ local tensors = require "gpu.check.tensors"
 local reduce = {}
 
 ---@class gpu.ReduceReferenceOptions: gpu.ReduceOptions
----@field order? "tree"|"blocked"|"serial" how the kernel adds; "blocked" is a tree over chains of up to 4096 terms
+---@field order? "tree"|"blocked"|"serial" how the kernel adds; "blocked" is a tree over chains of 4096
 ---@field slack? number multiplies the bounds
 
 local RULES = {
