@@ -1,8 +1,9 @@
+#include "ops/conv/conv.h"
 #include "ops/gemm/gemm.h"
 #include "ops/gemv/gemv.h"
 #include "ops/random/random.h"
 #include "ops/reduce/reduce.h"
 
 const Op *const public_ops[] = {
-    &gemm_op, &gemv_op, &random_op, &reduce_op, NULL,
+    &gemm_op, &gemv_op, &conv_op, &random_op, &reduce_op, NULL,
 };

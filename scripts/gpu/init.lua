@@ -20,6 +20,9 @@ local gpu = {
   zeros = native.zeros,
 
   -- Ops
+  conv1d = native.conv1d,
+  conv2d = native.conv2d,
+  conv3d = native.conv3d,
   gemm = native.gemm,
   gemv = native.gemv,
 

@@ -87,9 +87,7 @@ static Status check_integer_scale(double value, const char *name) {
 }
 
 static Status check_options(GemmOptions options, DType dtype) {
-    if (options.precision != PRECISION_IEEE && dtype != DTYPE_F32)
-        return fail(STATUS_INVALID, "precision \"%s\" needs f32 operands, got %s",
-                    precision_names[options.precision], dtype_name(dtype));
+    TRY(precision_check(options.precision, dtype));
     if (dtype != DTYPE_I8) return STATUS_OK;
     TRY(check_integer_scale(options.alpha, "alpha"));
     return check_integer_scale(options.beta, "beta");

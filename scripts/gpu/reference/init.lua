@@ -2,7 +2,8 @@
 local options = require "gpu.options"
 local products = require "gpu.reference.products"
 
-return options.merge(require "gpu.reference.random", require "gpu.reference.reduce", {
-  gemm = products.gemm,
-  gemv = products.gemv,
-})
+return options.merge(require "gpu.reference.random", require "gpu.reference.reduce",
+  require "gpu.reference.conv", {
+    gemm = products.gemm,
+    gemv = products.gemv,
+  })

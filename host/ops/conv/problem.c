@@ -1,0 +1,60 @@
+#include "ops/conv/problem.h"
+
+#include "core/view.h"
+
+#include <string.h>
+
+static ConvOperand operand_of(const Tensor *tensor) {
+    ConvOperand operand = {.data = tensor_data(tensor)};
+    memcpy(operand.strides, tensor->strides, sizeof operand.strides);
+    return operand;
+}
+
+ConvArgs conv_args(const ConvProblem *problem) {
+    ConvArgs args = {
+        .x = operand_of(&problem->x),
+        .w = operand_of(&problem->w),
+        .out = operand_of(&problem->out),
+        .bias = problem->bias.storage ? tensor_data(&problem->bias) : NULL,
+        .bias_stride = problem->bias.strides[0],
+        .batch = problem->batch,
+        .groups = problem->groups,
+        .channels = problem->channels,
+        .filters = problem->filters,
+    };
+    memcpy(args.axes, problem->axes, sizeof args.axes);
+    return args;
+}
+
+int64_t conv_positions(const ConvProblem *problem) {
+    return problem->batch * problem->axes[0].out * problem->axes[1].out * problem->axes[2].out;
+}
+
+int64_t conv_taps(const ConvProblem *problem) {
+    return problem->axes[0].taps * problem->axes[1].taps * problem->axes[2].taps;
+}
+
+bool conv_is_channels_last(const Tensor *tensor) {
+    if (tensor->shape.sizes[CONV_CHANNEL] < 2 || tensor->strides[CONV_CHANNEL] == 0) return false;
+    for (int d = tensor->shape.rank - 1; d >= CONV_SPACE; d--)
+        if (tensor->shape.sizes[d] > 1) return tensor->strides[CONV_CHANNEL] < tensor->strides[d];
+    return false;
+}
+
+Tensor conv_layout(Shape shape, DType dtype, bool channels_last) {
+    Tensor tensor = tensor_layout(shape, dtype);
+    if (!channels_last) return tensor;
+    for (int d = CONV_CHANNEL; d < shape.rank - 1; d++)
+        view_transpose(&tensor, d, d + 1);
+    tensor = tensor_layout(tensor.shape, dtype);
+    for (int d = shape.rank - 1; d > CONV_CHANNEL; d--)
+        view_transpose(&tensor, d - 1, d);
+    return tensor;
+}
+
+bool conv_is_dense(const Tensor *tensor, bool channels_last) {
+    Tensor dense = conv_layout(tensor->shape, tensor->dtype, channels_last);
+    for (int d = 0; d < tensor->shape.rank; d++)
+        if (tensor->shape.sizes[d] > 1 && tensor->strides[d] != dense.strides[d]) return false;
+    return true;
+}

@@ -1,0 +1,36 @@
+/* What convolution's implementations are given, and what they share. */
+#pragma once
+
+#include "ops/conv/conv.h"
+#include "ops/launch.h"
+
+/* The tensors have CONV_RANK dimensions, whatever the caller's had. No size is 0, except that the reference
+ * also gets an empty `x`. The stride of a dimension of size 1 means nothing. */
+typedef struct {
+    Tensor x, w, out;
+    Tensor bias; /* with no storage if there is none */
+    int64_t batch, groups;
+    int64_t channels, filters; /* of one group */
+    ConvAxis axes[CONV_AXES];
+    int64_t padding_after[CONV_AXES]; /* which only decides the size of `out` */
+    Precision precision;
+} ConvProblem;
+
+extern const Impl conv_cpu_reference, conv_cuda_reference, conv_direct, conv_tuned, conv_cudnn;
+
+/* The problem as kernels take it. */
+ConvArgs conv_args(const ConvProblem *problem);
+
+/* Output positions in the whole batch, and taps in one channel of a filter. */
+int64_t conv_positions(const ConvProblem *problem);
+int64_t conv_taps(const ConvProblem *problem);
+
+/* Whether a tensor of samples x channels x sizes has several channels and positions, and its channels lie
+ * closer together than its positions. */
+bool conv_is_channels_last(const Tensor *tensor);
+
+/* A dense tensor of such a shape, with no storage. */
+Tensor conv_layout(Shape shape, DType dtype, bool channels_last);
+
+/* Whether the tensor has those very strides, along every dimension whose size is above 1. */
+bool conv_is_dense(const Tensor *tensor, bool channels_last);

@@ -1,0 +1,36 @@
+---@meta
+
+---@class gpu.native
+local native = {}
+
+---@class gpu.ConvOptions
+---@field bias? gpu.Tensor one for each filter, in the result's dtype
+---@field stride? integer|integer[] one for all axes or one for each; 1 unless given
+---@field padding? integer|(integer|integer[])[] zeros on both sides; an axis may have a pair {before, after}
+---@field dilation? integer|integer[] the distance between a filter's taps; 1 unless given
+---@field groups? integer splits channels and filters into this many convolutions; 1 unless given
+---@field out? gpu.Tensor where the result goes, with any strides; it must not overlap an input
+---@field impl? string|gpu.Impl
+---@field precision? "ieee"|"split"|"tf32" how f32 may be multiplied; "ieee" unless given
+
+--- `gpu.conv2d` along one axis.
+---@param x gpu.Tensor batch x channels x width
+---@param w gpu.Tensor filters x channels/groups x width
+---@param opts? gpu.ConvOptions
+---@return gpu.Tensor out batch x filters x width
+function native.conv1d(x, w, opts) end
+
+--- Slides each filter over each sample, without flipping it (cross-correlation). The operands may have any
+--- strides, and a new result is channels-last if `x` is. f16 and bf16 are summed in f32, and i8 gives i32.
+---@param x gpu.Tensor batch x channels x height x width, of f16, bf16, f32, f64 or i8
+---@param w gpu.Tensor filters x channels/groups x height x width, of the same dtype
+---@param opts? gpu.ConvOptions
+---@return gpu.Tensor out batch x filters x height x width
+function native.conv2d(x, w, opts) end
+
+--- `gpu.conv2d` along three axes.
+---@param x gpu.Tensor batch x channels x depth x height x width
+---@param w gpu.Tensor filters x channels/groups x depth x height x width
+---@param opts? gpu.ConvOptions
+---@return gpu.Tensor out batch x filters x depth x height x width
+function native.conv3d(x, w, opts) end

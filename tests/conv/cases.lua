@@ -1,0 +1,157 @@
+--- Runs a convolution on small integers, whose answer is exact, in operands of many layouts.
+--- NaN round the inputs shows a stray read, and the whole of the output's buffer is compared, which shows a
+--- stray write.
+local inspect = require "gpu.inspect"
+
+local cases = {}
+
+cases.DTYPES = {"f16", "bf16", "f32", "f64", "i8"}
+
+local function as_is(buffer)
+  return buffer
+end
+
+--- Each gives the shape of a buffer, and how to view it as outer x channels x sizes.
+local LAYOUTS = {}
+
+function LAYOUTS.first(shape)
+  return shape, as_is
+end
+
+function LAYOUTS.last(shape)
+  local stored, order = {table.unpack(shape)}, {1, #shape}
+  table.insert(stored, table.remove(stored, 2))
+  for d = 3, #shape do
+    order[d] = d - 1
+  end
+  return stored, function(buffer) return buffer:permute(order) end
+end
+
+function LAYOUTS.gapped(shape) -- no stride is 1
+  local stored = {table.unpack(shape)}
+  stored[#shape + 1] = 2
+  return stored, function(buffer) return buffer:select(#stored, 1) end
+end
+
+--- A dense layout with one element before it and one after, so that nothing is aligned.
+local function shifted(layout)
+  return function(shape)
+    local stored, view = layout(shape)
+    local count = 1
+    for _, size in ipairs(shape) do
+      count = count * size
+    end
+    return {count + 2}, function(buffer) return view(buffer:narrow(1, 2, count):view(stored)) end
+  end
+end
+
+--- A dense layout cut out of one that is larger along every dimension.
+local function cropped(layout)
+  return function(shape)
+    local larger, ranges = {}, {}
+    for d, size in ipairs(shape) do
+      larger[d], ranges[d] = size + 2, {1, size}
+    end
+    local stored, view = layout(larger)
+    return stored, function(buffer) return view(buffer)[ranges] end
+  end
+end
+
+LAYOUTS.first_shifted, LAYOUTS.last_shifted = shifted(LAYOUTS.first), shifted(LAYOUTS.last)
+LAYOUTS.first_cropped, LAYOUTS.last_cropped = cropped(LAYOUTS.first), cropped(LAYOUTS.last)
+
+function LAYOUTS.repeated(shape) -- for inputs only: one channel stands for all
+  return {shape[1], 1, table.unpack(shape, 3)}, function(buffer) return buffer:expand(shape) end
+end
+
+local function operand(layout, shape, dtype, surround)
+  local stored, view = LAYOUTS[layout](shape)
+  local buffer = gpu.full(stored, surround, {dtype = dtype, device = "cpu"})
+  local target = layout == "repeated" and buffer or view(buffer)
+  target:randint(-2, 2)
+  return buffer, view
+end
+
+--- The op for operands with this many dimensions.
+function cases.op(shape)
+  return gpu[("conv%dd"):format(#shape - 2)]
+end
+
+--- The options that say where a case's taps fall, and any others.
+function cases.options(case, others)
+  local opts = others or {}
+  for _, name in ipairs {"stride", "padding", "dilation", "groups"} do
+    opts[name] = case[name]
+  end
+  return opts
+end
+
+--- `case` is {x's shape, w's shape} with any of the op's spacing and groups, dtype, precision, `bias = true`,
+--- and a `layout` for all operands or the layouts x, w and out. Raises if the answer is wrong. Returns false,
+--- and why, if the implementation does not support the case.
+function cases.try(impl, case)
+  local op, device = cases.op(case[1]), gpu.device()
+  local dtype, layout = case.dtype or "f32", case.layout or "first"
+  local out_dtype, poison = dtype == "i8" and "i32" or dtype, dtype == "i8" and 77 or 0 / 0
+  local x, view_x = operand(case.x or layout, case[1], dtype, poison)
+  local w, view_w = operand(case.w or layout, case[2], dtype, poison)
+  local bias = case.bias and gpu.randint(-9, 9, {case[2][1], 2}, {dtype = out_dtype, device = "cpu"}) or nil
+  local answer = op(view_x(x), view_w(w),
+    cases.options(case, {bias = bias and bias:select(2, 2), impl = "reference"}))
+  local want, view_out = operand(case.out or layout, answer.shape, out_dtype, 99)
+  view_out(want):fill(poison)
+
+  local got = want:to(device)
+  local ran, why = pcall(op, view_x(x:to(device)), view_w(w:to(device)), cases.options(case, {
+    out = view_out(got), bias = bias and bias:to(device):select(2, 2),
+    precision = case.precision, impl = impl,
+  }))
+  if not ran then
+    assert(tostring(why):find("unsupported: ", 1, true), why)
+    return false, why
+  end
+  view_out(want):copy(answer)
+  local wrong = got:to("cpu"):ne(want):sum():item()
+  assert(wrong == 0, ("%d of %d elements are wrong with %s"):format(wrong, want:numel(), inspect(case)))
+  return true
+end
+
+--- The same, for a case that must be supported.
+function cases.check(impl, case)
+  local ran, why = cases.try(impl, case)
+  assert(ran, ("%s, with %s"):format(why, inspect(case)))
+end
+
+--- A small case of random sizes, spacing and groups, from `math.random`.
+function cases.random(axes)
+  local groups = math.random(3) == 1 and math.random(2, 3) or 1
+  local channels, filters = math.random(6), math.random(9)
+  local case = {
+    {math.random(3), groups * channels}, {groups * filters, channels},
+    groups = groups, stride = {}, dilation = {}, padding = {}, bias = math.random(2) == 1,
+  }
+  for axis = 1, axes do
+    local taps, dilation, before, after = math.random(4), math.random(2), math.random(0, 3), math.random(0, 3)
+    local least = math.max((taps - 1) * dilation + 1 - before - after, 1)
+    case[1][axis + 2] = least + math.random(0, 24 // (axes * axes))
+    case[2][axis + 2] = taps
+    case.stride[axis], case.dilation[axis], case.padding[axis] = math.random(3), dilation, {before, after}
+  end
+  return case
+end
+
+--- The 2-norm of the errors over that of the exact answer.
+function cases.relative_error(got, want)
+  return (got:to("f64") - want.value):norm2():item() / want.value:norm2():item()
+end
+
+--- The names of the implementations on the default device, and "auto".
+function cases.impls()
+  local names = {"auto"}
+  for _, name in ipairs(gpu.impls("conv")) do
+    names[#names + 1] = name ~= "auto" and name or nil
+  end
+  return names
+end
+
+return cases
