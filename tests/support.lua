@@ -18,6 +18,27 @@ function support.needs_gpu()
   end
 end
 
+--- Skips the running test unless the build can compile kernels, which takes no GPU.
+function support.needs_compiler()
+  if not require("gpu.binary").cuda then
+    pending("needs a build with CUDA")
+  end
+end
+
+--- The kernels that `fn` would launch on a GPU of this architecture.
+function support.plan(arch, fn)
+  support.needs_compiler()
+  return gpu.plan(fn, {arch = arch})
+end
+
+--- Fails if there are no launches, or if one spills registers.
+function support.assert_no_spills(launches)
+  assert(#launches > 0)
+  for _, launch in ipairs(launches) do
+    assert(launch.spill_bytes == 0, launch.name .. " spills")
+  end
+end
+
 local scratch = setmetatable({count = 0}, {
   __gc = function(self)
     if self.path then

@@ -2,22 +2,10 @@
 local cases = require "gemm.cases"
 local support = require "support"
 
-local function plan(arch, fn)
-  if not require("gpu.binary").cuda then
-    pending("needs a build with CUDA")
-  end
-  return gpu.plan(fn, {arch = arch})
-end
+local assert_no_spills, plan = support.assert_no_spills, support.plan
 
 local function multiply(m, n, k, opts, dtype)
   gpu.gemm(gpu.empty({m, k}, {dtype = dtype}), gpu.empty({k, n}, {dtype = dtype}), opts)
-end
-
-local function assert_no_spills(launches)
-  assert(#launches > 0)
-  for _, launch in ipairs(launches) do
-    assert(launch.spill_bytes == 0 and launch.stack_bytes == 0, launch.name .. " uses local memory")
-  end
 end
 
 for _, arch in ipairs {"sm_80", "sm_90a"} do

@@ -1,0 +1,124 @@
+/* Failures that a real GPU does not give on demand, from a fake driver. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#if GPULUA_CUDA
+#include "core/tensor.h"
+#include "cuda/device.h"
+#include "cuda/driver.h"
+
+#define EXPECT(condition)                                                                  \
+    do {                                                                                   \
+        if (!(condition)) {                                                                \
+            fprintf(stderr, "line %d: %s (%s)\n", __LINE__, #condition, status_message()); \
+            exit(1);                                                                       \
+        }                                                                                  \
+    } while (0)
+
+static int live_blocks, refusals, trims;
+static CUresult sync_result;
+
+static CUresult succeed(void) {
+    return CUDA_SUCCESS;
+}
+
+static CUresult count_devices(int *count) {
+    *count = 1;
+    return CUDA_SUCCESS;
+}
+
+static CUresult get_attribute(int *value, CUdevice_attribute attribute, CUdevice device) {
+    *value = 8;
+    return CUDA_SUCCESS;
+}
+
+static CUresult total_memory(size_t *bytes, CUdevice device) {
+    *bytes = 1 << 30;
+    return CUDA_SUCCESS;
+}
+
+static CUresult error_string(CUresult error, const char **text) {
+    *text = error == CUDA_ERROR_ILLEGAL_ADDRESS ? "planted fault" : "planted refusal";
+    return CUDA_SUCCESS;
+}
+
+static CUresult allocate(CUdeviceptr *block, size_t bytes, CUstream stream) {
+    if (refusals > 0) {
+        refusals--;
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
+    *block = (CUdeviceptr)++live_blocks << 32;
+    return CUDA_SUCCESS;
+}
+
+static CUresult release(CUdeviceptr block, CUstream stream) {
+    live_blocks--;
+    return CUDA_SUCCESS;
+}
+
+static CUresult trim(CUmemoryPool pool, size_t kept) {
+    trims++;
+    return CUDA_SUCCESS;
+}
+
+static CUresult synchronise(void) {
+    return sync_result;
+}
+
+static void install_fake(void) {
+    CUresult (*harmless)(void) = succeed;
+    for (const LibrarySymbol *symbol = driver_library.symbols; symbol->name; symbol++)
+        memcpy((char *)&driver + symbol->offset, &harmless, sizeof harmless);
+    driver.cuDeviceGetCount = count_devices;
+    driver.cuDeviceGetAttribute = get_attribute;
+    driver.cuDeviceTotalMem = total_memory;
+    driver.cuGetErrorString = error_string;
+    driver.cuMemAllocAsync = allocate;
+    driver.cuMemFreeAsync = release;
+    driver.cuMemPoolTrimTo = trim;
+    driver.cuCtxSynchronize = synchronise;
+    driver_library.open = true;
+}
+
+static Status create(Tensor *tensor, int64_t bytes, Device *device) {
+    return tensor_create(tensor, (Shape){1, {bytes}}, DTYPE_U8, device);
+}
+
+int main(void) {
+    install_fake();
+    Device *device = NULL;
+    EXPECT(cuda_device(1, &device) == STATUS_UNAVAILABLE);
+    EXPECT(cuda_device(0, &device) == STATUS_OK);
+
+    /* A refusal makes the pool give back what is shelved, and is tried again. */
+    Tensor small, large;
+    EXPECT(create(&small, 64, device) == STATUS_OK);
+    tensor_release(&small);
+    EXPECT(live_blocks == 1);
+    refusals = 1;
+    EXPECT(create(&large, 1 << 20, device) == STATUS_OK && trims == 1 && live_blocks == 1);
+    tensor_release(&large);
+
+    /* A second refusal is an error, which leaves nothing behind. */
+    refusals = 2;
+    EXPECT(create(&large, 1 << 20, device) == STATUS_NO_MEMORY);
+    tensor_release(&large);
+    EXPECT(live_blocks == 0 && device->bytes_in_use == 0 && device->storage_count == 0);
+
+    /* After a fault every call names it, and tensors can still be released. */
+    EXPECT(create(&large, 1 << 20, device) == STATUS_OK);
+    sync_result = CUDA_ERROR_ILLEGAL_ADDRESS;
+    EXPECT(device->calls->sync(device) == STATUS_FAULT);
+    sync_result = CUDA_SUCCESS;
+    EXPECT(create(&small, 64, device) == STATUS_FAULT && strstr(status_message(), "planted fault"));
+    tensor_release(&small);
+    tensor_release(&large);
+    EXPECT(device->storage_count == 0);
+    return 0;
+}
+#else
+int main(void) {
+    return 77;
+}
+#endif
