@@ -20,5 +20,5 @@ typedef unsigned long uint64_t;
 #ifdef __CUDACC__
 #define PORTABLE __device__ __forceinline__
 #else
-#define PORTABLE static inline
+#define PORTABLE static inline __attribute__((always_inline))
 #endif

@@ -18,7 +18,9 @@ static Library library = {
 /* By device ordinal. */
 static struct {
     curandGenerator_t generator;
-    Stream *stream; /* of its latest work */
+    Stream *stream;   /* of its latest work */
+    CurandPlace next; /* where that ends, if `continues` */
+    bool continues;
 } slots[MAX_GENERATORS];
 
 Status curand_check(curandStatus_t result, const char *function) {
@@ -38,7 +40,7 @@ Status curand_open(void) {
     return STATUS_OK;
 }
 
-Status curand_generator(Device *device, curandGenerator_t *generator) {
+Status curand_generator(Device *device, CurandPlace place, int64_t count, curandGenerator_t *generator) {
     TRY(curand_open());
     TRY(cuda_enter(device));
     __typeof__(slots[0]) *slot = &slots[device->ordinal];
@@ -50,5 +52,17 @@ Status curand_generator(Device *device, curandGenerator_t *generator) {
     if (slot->stream != device->stream) TRY(device->calls->sync(device));
     slot->stream = device->stream;
     *generator = slot->generator;
-    return CURAND_CALL(curandSetStream, *generator, (cudaStream_t)device->stream);
+    TRY(CURAND_CALL(curandSetStream, *generator, (cudaStream_t)device->stream));
+
+    /* Moving a generator makes cuRAND synchronise and rebuild its state, which a program that only draws
+     * never pays for. */
+    if (!slot->continues || slot->next.seed != place.seed || slot->next.offset != place.offset ||
+        slot->next.kind != place.kind) {
+        slot->continues = false;
+        TRY(CURAND_CALL(curandSetPseudoRandomGeneratorSeed, *generator, place.seed));
+        TRY(CURAND_CALL(curandSetGeneratorOffset, *generator, place.offset));
+    }
+    slot->next = (CurandPlace){place.seed, place.offset + count, place.kind};
+    slot->continues = count > 0;
+    return STATUS_OK;
 }

@@ -31,8 +31,15 @@ extern Curand curand;
 /* Needs no GPU. */
 Status curand_open(void);
 
-/* The device's generator, set to work on its current stream. It lives as long as the process. */
-Status curand_generator(Device *device, curandGenerator_t *generator);
+/* A place in one of cuRAND's sequences, of which each seed has one for each `kind` of output. */
+typedef struct {
+    uint64_t seed, offset;
+    int kind;
+} CurandPlace;
+
+/* The device's generator, set to work on its current stream, from `place`, for a caller that will draw
+ * `count` values from it; or with 0, a number that it cannot tell. It lives as long as the process. */
+Status curand_generator(Device *device, CurandPlace place, int64_t count, curandGenerator_t *generator);
 
 /* Turns what `function` returned into a status. */
 Status curand_check(curandStatus_t result, const char *function);

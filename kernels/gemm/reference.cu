@@ -2,7 +2,8 @@
 // shared between threads. A thread takes 4 x 4 elements only so that checking a large product is quick.
 #include "kernels/gemm/matrix.cuh"
 
-template <typename In, typename Out> __global__ void __launch_bounds__(256) reference(const GemmArgs args) {
+template <typename In, typename Out>
+__global__ void __launch_bounds__(256, 1) reference(const GemmArgs args) {
     using Sum = Either<is_float<In>, f64, i32>;
     const Product<In, Out, Sum> product(args, blockIdx.y);
     const Corner corner = tile_corner<64, 64>(args);

@@ -4,14 +4,22 @@
 
 #include "kernels/gemm/matrix.cuh"
 
-// Copies the tile that starts at `corner` an element at a time, with zeros beyond the matrix.
+// Copies the tile that starts at `corner` an element at a time, with zeros beyond the matrix. All of a
+// thread's loads come before its first store, so that they wait for memory together and not in turn.
 template <int THREADS, typename T, typename Shared, int ROWS, int COLUMNS>
 __device__ void copy_tile(Shared (&tile)[ROWS][COLUMNS], const Matrix<T> &matrix, Corner corner) {
+    constexpr int TOTAL = ROWS * COLUMNS, COUNT = (TOTAL + THREADS - 1) / THREADS;
+    const Matrix<T> rest = matrix.from(corner.row, corner.column);
+    T values[COUNT];
 #pragma unroll
-    for (int first = 0; first < ROWS * COLUMNS; first += THREADS) {
-        const int index = first + threadIdx.x, row = index / COLUMNS, column = index % COLUMNS;
-        if (index < ROWS * COLUMNS)
-            tile[row][column] = convert<Shared>(matrix.at_or_zero(corner.row + row, corner.column + column));
+    for (int i = 0; i < COUNT; i++) {
+        const u32 index = i * THREADS + threadIdx.x % THREADS;
+        values[i] = rest.at_or_zero(index / COLUMNS, index % COLUMNS);
+    }
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) {
+        const u32 index = i * THREADS + threadIdx.x % THREADS;
+        if (index < TOTAL) tile[index / COLUMNS][index % COLUMNS] = convert<Shared>(values[i]);
     }
 }
 

@@ -24,23 +24,46 @@ PORTABLE PhiloxKey philox_key(uint64_t seed) {
     return key;
 }
 
-PORTABLE PhiloxBlock philox_round(PhiloxBlock x, const uint32_t key[2]) {
-    uint64_t first = (uint64_t)x.words[0] * 0xD2511F53U, second = (uint64_t)x.words[2] * 0xCD9E8D57U;
-    PhiloxBlock mixed = {{(uint32_t)(second >> 32) ^ x.words[1] ^ key[0], (uint32_t)second,
-                          (uint32_t)(first >> 32) ^ x.words[3] ^ key[1], (uint32_t)first}};
+/* A round is two wide multiplies, then a mixing of their halves with the other words and the key. */
+typedef struct {
+    uint64_t first, second;
+} PhiloxProducts;
+
+PORTABLE PhiloxProducts philox_multiply(uint32_t word0, uint32_t word2) {
+    PhiloxProducts products = {(uint64_t)word0 * 0xD2511F53U, (uint64_t)word2 * 0xCD9E8D57U};
+    return products;
+}
+
+PORTABLE PhiloxBlock philox_mix(PhiloxBlock x, PhiloxProducts p, const uint32_t key[2]) {
+    PhiloxBlock mixed = {{(uint32_t)(p.second >> 32) ^ x.words[1] ^ key[0], (uint32_t)p.second,
+                          (uint32_t)(p.first >> 32) ^ x.words[3] ^ key[1], (uint32_t)p.first}};
     return mixed;
 }
 
+/* All the rounds, for a caller that has the products of the first. */
+PORTABLE PhiloxBlock philox_finish(const PhiloxKey *key, PhiloxBlock counter, PhiloxProducts products) {
+    PhiloxBlock x = philox_mix(counter, products, key->rounds[0]);
+    for (int round = 1; round < PHILOX_ROUNDS; round++)
+        x = philox_mix(x, philox_multiply(x.words[0], x.words[2]), key->rounds[round]);
+    return x;
+}
+
 PORTABLE PhiloxBlock philox_scramble(const PhiloxKey *key, PhiloxBlock counter) {
-    for (int round = 0; round < PHILOX_ROUNDS; round++)
-        counter = philox_round(counter, key->rounds[round]);
+    return philox_finish(key, counter, philox_multiply(counter.words[0], counter.words[2]));
+}
+
+/* Counters are laid out as cuRAND's host generator has them, which deals its output from this many
+ * subsequences in turn. Word 2 is the subsequence. */
+enum { PHILOX_SUBSEQUENCES = 1 << 16 };
+
+PORTABLE PhiloxBlock philox_counter(uint64_t number) {
+    uint64_t turn = number / PHILOX_SUBSEQUENCES;
+    PhiloxBlock counter = {
+        {(uint32_t)turn, (uint32_t)(turn >> 32), (uint32_t)(number % PHILOX_SUBSEQUENCES), 0}};
     return counter;
 }
 
-/* Words 4 * number to 4 * number + 3 of the stream. The counter is laid out as cuRAND's host generator has
- * it, which deals its output from 65536 subsequences in turn. */
+/* Words 4 * number to 4 * number + 3 of the stream. */
 PORTABLE PhiloxBlock philox_block(const PhiloxKey *key, uint64_t number) {
-    PhiloxBlock counter = {
-        {(uint32_t)(number >> 16), (uint32_t)(number >> 48), (uint32_t)number & 0xffff, 0}};
-    return philox_scramble(key, counter);
+    return philox_scramble(key, philox_counter(number));
 }

@@ -24,28 +24,30 @@ PORTABLE uint64_t join_words(const uint32_t *words) {
 
 PORTABLE float uniform_f32(const ScalingF32 *scaling, uint32_t bits) {
     float x = fmaf((float)(bits >> 8) * 0x1p-23F, scaling->scale, scaling->shift);
-    return x < scaling->least ? scaling->least : x > scaling->greatest ? scaling->greatest : x;
+    float least = scaling->least, greatest = scaling->greatest; /* read first, or each test is a branch */
+    return x < least ? least : x > greatest ? greatest : x;
 }
 
 PORTABLE double uniform_f64(const ScalingF64 *scaling, uint64_t bits) {
     double x = fma((double)(int64_t)(bits >> 11) * 0x1p-52, scaling->scale, scaling->shift);
-    return x < scaling->least ? scaling->least : x > scaling->greatest ? scaling->greatest : x;
+    double least = scaling->least, greatest = scaling->greatest;
+    return x < least ? least : x > greatest ? greatest : x;
 }
 
 /* Strictly between 0 and 1, so the logarithm is finite and not zero. Small values keep all of their bits:
  * they make the tails. */
 PORTABLE float open_unit_f32(uint32_t bits) {
-    return fminf(fmaf((float)bits, 0x1p-32F, 0x1p-33F), 1.0F - 0x1p-24F);
+    return fmaf((float)bits, 0x1p-32F - 0x1p-56F, 0x1p-33F);
 }
 
 PORTABLE double open_unit_f64(uint64_t bits) {
-    return fmin(fma((double)bits, 0x1p-64, 0x1p-65), 1.0 - 0x1p-53);
+    return fma((double)bits, 0x1p-64 - 0x1p-117, 0x1p-65);
 }
 
 /* Box and Muller's pair of normals is a point at a radius of sqrt(2) sqrt(-log u), in a uniform direction.
  * The direction is an angle within pi / 4 of zero, and two low bits that carry it to the other three
  * quarters. */
-enum { TURN_MIRROR = 2, TURN_OPPOSITE = 4 };
+enum { TURN_OPPOSITE = 1, TURN_MIRROR = 2 };
 
 PORTABLE float angle_f32(uint32_t bits) {
     return (float)(int32_t)bits * (0.785398163F * 0x1p-31F);
@@ -56,9 +58,10 @@ PORTABLE double angle_f64(uint64_t bits) {
 }
 
 PORTABLE void normal_pair_f32(const ScalingF32 *scaling, uint32_t distance, uint32_t turn, Sample *pair) {
-    float radius = root_f32(minus_log_f32(open_unit_f32(distance))) * (1.41421356F * scaling->scale);
+    BitsF32 scale = {1.41421356F * scaling->scale};
+    scale.bits = (int32_t)((uint32_t)scale.bits + (turn << 31)); /* TURN_OPPOSITE, in one instruction */
+    float radius = root_f32(minus_log_f32(open_unit_f32(distance))) * scale.value;
     float angle = angle_f32(turn), cosine = cosine_f32(angle), sine = sine_f32(angle);
-    if (turn & TURN_OPPOSITE) radius = -radius;
     pair[0].real = fmaf(radius, turn & TURN_MIRROR ? sine : cosine, scaling->shift);
     pair[1].real = fmaf(radius, turn & TURN_MIRROR ? cosine : sine, scaling->shift);
 }

@@ -23,7 +23,7 @@ template <class T> __device__ const T *row_of(const ReduceArgs &args, i64 output
 template <class Reducer, class T, int WIDTH>
 __device__ auto fold(const ReduceArgs &args, i64 output, i64 first, i64 step) {
     using Load = Packet<T, WIDTH>;
-    constexpr int UNROLL = sizeof(Load) >= 16 ? 4 : 8;
+    constexpr int UNROLL = WIDTH >= 16 ? 2 : sizeof(Load) >= 16 ? 4 : 8; // within 64 registers
     const T *row = row_of<T>(args, output);
     f64 center = args.centers ? args.centers[output] : 0;
     auto total = Reducer::identity();
@@ -53,31 +53,87 @@ __device__ auto fold(const ReduceArgs &args, i64 output, i64 first, i64 step) {
     return total;
 }
 
-template <class Reducer, class Out, class T, int WIDTH>
-__global__ void __launch_bounds__(REDUCE_THREADS, REDUCE_BLOCKS_PER_SM) reduce(ReduceArgs args) {
-    using State = typename Reducer::State;
+// Elements `first`, `first + step` and so on of WIDTH neighbouring outputs, which lie side by side.
+template <class Reducer, class T, int WIDTH>
+__device__ void fold_across(typename Reducer::State (&totals)[WIDTH], const ReduceArgs &args, i64 output,
+                            i64 first, i64 step) {
+    using Load = Packet<T, WIDTH>;
+    constexpr int UNROLL = sizeof(Load) >= 16 ? 4 : 6;
+    const T *row = row_of<T>(args, output);
+    for (i64 index = first; index < args.length; index += UNROLL * step) {
+        Load loaded[UNROLL];
+#pragma unroll
+        for (int u = 0; u < UNROLL; u++)
+            if (index + u * step < args.length)
+                loaded[u] = *reinterpret_cast<const Load *>(row + (index + u * step) * args.stride);
+#pragma unroll
+        for (int u = 0; u < UNROLL; u++)
+            if (index + u * step < args.length)
+                for (int i = 0; i < WIDTH; i++)
+                    totals[i] = Reducer::merge(totals[i], term<Reducer>(loaded[u][i], index + u * step, 0));
+    }
+}
+
+// A thread's place: `lanes` threads of the block, `distance` apart, work on one group of outputs.
+struct Lane {
+    int number, distance;
+    i64 group;
+
+    __device__ explicit Lane(const ReduceArgs &args) {
+        const int groups = REDUCE_THREADS / args.lanes;
+        distance = args.lanes_adjacent ? 1 : groups;
+        number = threadIdx.x / distance % args.lanes;
+        group = i64(blockIdx.x) * groups +
+                (args.lanes_adjacent ? threadIdx.x / args.lanes : threadIdx.x % groups);
+    }
+
+    __device__ i64 first(const ReduceArgs &args) const { return blockIdx.y * args.lanes + number; }
+    __device__ i64 step(const ReduceArgs &args) const { return gridDim.y * args.lanes; }
+};
+
+// Merges the lanes' totals and stores the result. Every thread of the block must call it.
+template <class Reducer, class Out, class State>
+__device__ void conclude(const ReduceArgs &args, Lane lane, i64 output, State total) {
     static_assert(sizeof(State) == REDUCE_PARTIAL_BYTES);
     __shared__ State totals[REDUCE_THREADS];
-
-    int outputs_here = REDUCE_THREADS / args.lanes, lane_distance = args.lanes_adjacent ? 1 : outputs_here;
-    int lane = threadIdx.x / lane_distance % args.lanes;
-    i64 output = i64(blockIdx.x) * outputs_here +
-                 (args.lanes_adjacent ? threadIdx.x / args.lanes : threadIdx.x % outputs_here);
-    State total = Reducer::identity();
-    if (output < args.outputs)
-        total = fold<Reducer, T, WIDTH>(args, output, blockIdx.y * args.lanes + lane, gridDim.y * args.lanes);
-
     // In each round the upper half of the remaining lanes hands over to the lower half.
     for (int half = args.lanes / 2; half > 0; half /= 2) {
-        if (lane >= half && lane < 2 * half) totals[threadIdx.x] = total;
+        if (lane.number >= half && lane.number < 2 * half) totals[threadIdx.x] = total;
         __syncthreads();
-        if (lane < half) total = Reducer::merge(total, totals[threadIdx.x + half * lane_distance]);
+        if (lane.number < half) total = Reducer::merge(total, totals[threadIdx.x + half * lane.distance]);
     }
-    if (lane > 0 || output >= args.outputs) return;
+    if (lane.number > 0 || output >= args.outputs) return;
     if (args.partials)
         static_cast<State *>(args.partials)[blockIdx.y * args.outputs + output] = total;
     else
         static_cast<Out *>(args.out)[output] = convert<Out>(Reducer::finish(total, args.divisor));
+}
+
+// Packets run along the reduced dimension.
+template <class Reducer, class Out, class T, int WIDTH>
+__global__ void __launch_bounds__(REDUCE_THREADS, REDUCE_BLOCKS_PER_SM) reduce(ReduceArgs args) {
+    const Lane lane(args);
+    auto total = Reducer::identity();
+    if (lane.group < args.outputs)
+        total = fold<Reducer, T, WIDTH>(args, lane.group, lane.first(args), lane.step(args));
+    conclude<Reducer, Out>(args, lane, lane.group, total);
+}
+
+// Packets run across the outputs. It takes no centres.
+template <class Reducer, class Out, class T, int WIDTH>
+__global__ void __launch_bounds__(REDUCE_THREADS, REDUCE_BLOCKS_PER_SM) reduce_across(ReduceArgs args) {
+    const Lane lane(args);
+    const i64 output = lane.group * WIDTH;
+    typename Reducer::State totals[WIDTH];
+    for (auto &total : totals)
+        total = Reducer::identity();
+    if (output < args.outputs)
+        fold_across<Reducer, T>(totals, args, output, lane.first(args), lane.step(args));
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++) {
+        conclude<Reducer, Out>(args, lane, output + i, totals[i]);
+        __syncthreads();
+    }
 }
 
 // The plainest way: a thread an output, an element at a time.

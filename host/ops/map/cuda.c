@@ -4,6 +4,9 @@
 #include "ops/launch.h"
 #include "ops/map/problem.h"
 
+#include <stdio.h>
+#include <string.h>
+
 _Static_assert(MAP_OPERANDS == 1 + MAP_MAX_INPUTS && COUNT_OF(((MapArgs *)0)->dims) == MAX_RANK,
                "MapArgs is too small");
 
@@ -46,6 +49,26 @@ static int widest_packet(const MapProblem *problem) {
     return (int)(PACKET_BYTES / max_i64(dtype_size(problem->operands[0].dtype), dtype_size(problem->input)));
 }
 
+typedef struct {
+    int function, out, working, input, rank, width, huge;
+} Instance;
+
+/* Spelling it would be a third of the host's work for a small op, so each function remembers its latest. */
+static const char *instance_name(Instance instance) {
+    static struct {
+        Instance instance;
+        char name[64];
+    } latest[MAP_FUNCTION_COUNT];
+    __typeof__(latest[0]) *entry = &latest[instance.function];
+    if (memcmp(&entry->instance, &instance, sizeof instance) != 0) {
+        entry->instance = instance;
+        snprintf(entry->name, sizeof entry->name, "map<%s, %s, %s, %s, %d, %d, %s>",
+                 map_infos[instance.function].functor, dtype_name(instance.out), dtype_name(instance.working),
+                 dtype_name(instance.input), instance.rank, instance.width, instance.huge ? "i64" : "u32");
+    }
+    return entry->name;
+}
+
 static Status launch_map(Context *context, const MapProblem *problem, MapArgs *args) {
     const Tensor *out = &problem->operands[0];
     int64_t count = tensor_count(out);
@@ -56,9 +79,9 @@ static Status launch_map(Context *context, const MapProblem *problem, MapArgs *a
     args->operands.packets = count / width;
     Geometry geometry = {.grid = {ceil_div(count / width, (int64_t)MAP_UNROLL(width) * MAP_THREADS)},
                          .block = {MAP_THREADS}};
-    return launch(context, "map/map.cu", geometry, args, "map<%s, %s, %s, %s, %d, %d, %s>",
-                  map_infos[problem->function].functor, dtype_name(out->dtype), dtype_name(problem->working),
-                  dtype_name(problem->input), out->shape.rank, width, count > UINT32_MAX ? "i64" : "u32");
+    Instance instance = {problem->function, out->dtype, problem->working,  problem->input,
+                         out->shape.rank,   width,      count > UINT32_MAX};
+    return launch(context, "map/map.cu", geometry, args, "%s", instance_name(instance));
 }
 
 /* The dimension along which a copy's input runs, if that is not the output's and tiles would pay; or else 0.

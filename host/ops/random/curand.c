@@ -57,12 +57,13 @@ static Status run_two_passes(Context *context, curandGenerator_t generator, cons
 
 static Status run(Context *context, const void *opaque) {
     const RandomProblem *problem = opaque;
+    bool own = has_own_call(problem);
+    int64_t count = tensor_count(&problem->out);
+    CurandPlace place = {problem->start.seed, problem->start.position / (own ? problem->width : 1),
+                         own ? (int)problem->distribution * DTYPE_COUNT + (int)problem->out.dtype : -1};
     curandGenerator_t generator = NULL;
-    TRY(curand_generator(context->device, &generator));
-    TRY(CURAND_CALL(curandSetPseudoRandomGeneratorSeed, generator, problem->start.seed));
-    TRY(CURAND_CALL(curandSetGeneratorOffset, generator, problem->start.position));
-    return has_own_call(problem) ? run_own_call(context, generator, problem)
-                                 : run_two_passes(context, generator, problem);
+    TRY(curand_generator(context->device, place, own && count % PHILOX_WORDS == 0 ? count : 0, &generator));
+    return own ? run_own_call(context, generator, problem) : run_two_passes(context, generator, problem);
 }
 
 const Impl random_curand = {.name = "curand", .devices = DEVICE_CUDA, .vendor = true, .run = run};

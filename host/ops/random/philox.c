@@ -20,7 +20,7 @@ static void store_values(const DrawArgs *args, DType dtype, const Value *values,
 
 /* Plain x86-64 has no fused multiply-add, and would call the C library for each. */
 #ifdef __x86_64__
-__attribute__((target_clones("fma", "default"), flatten))
+__attribute__((target_clones("fma", "default")))
 #endif
 static void
 make_values(const RandomProblem *problem, const DrawArgs *args, int64_t first, int64_t end, Value *values) {
@@ -57,7 +57,7 @@ enum { THREADS, UNROLL };
 
 static const Param params[] = {
     [THREADS] = {"threads", 256, 32, 1024},
-    [UNROLL] = {"unroll", 4, 1, 16}, /* Philox blocks a thread */
+    [UNROLL] = {"unroll", 8, 1, 32}, /* Philox blocks a thread */
     {0},
 };
 

@@ -8,7 +8,8 @@ enum {
     PACKET_BYTES = 16,
     LOADS_PER_THREAD = 4, /* fewer, and merging the lanes costs more than loading */
     LOADS_PER_PART = 16,  /* fewer a thread, and a second launch costs more than it gains */
-    OUTPUTS_ACROSS = 64,  /* neighbouring outputs in a block, when the data runs across them */
+    LOADS_ACROSS = 32,    /* side by side in a block, when the data runs across the outputs */
+    MAX_ABREAST = 4,      /* outputs a thread, each of which takes up to four registers */
 };
 
 static const char *const reducers[REDUCE_FUNCTION_COUNT] = {
@@ -46,15 +47,28 @@ static Pass pass_of(const ReduceProblem *problem, const double *centers) {
                    .divisor = problem->divisor}};
 }
 
-/* Lays a block's threads along the way that the data runs, and returns the number of blocks. */
-static int64_t lay_out(ReduceArgs *args, int width) {
+/* Lays a block's threads along the way that the data runs, and returns the number of blocks. A load holds
+ * `width` elements of one output, or one each of `abreast` outputs. */
+static int64_t lay_out(ReduceArgs *args, int width, int abreast) {
+    int64_t groups = args->outputs / abreast;
     int64_t across = args->inner > 1 ? args->inner_stride : args->outer_stride;
     int64_t useful = power_of_two_above(ceil_div(args->length, (int64_t)width * LOADS_PER_THREAD));
     args->lanes_adjacent = args->outputs == 1 || args->stride <= across;
-    int64_t outputs_here =
-        args->lanes_adjacent ? 1 : min_i64(power_of_two_above(args->outputs), OUTPUTS_ACROSS);
-    args->lanes = (int32_t)min_i64(useful, REDUCE_THREADS / outputs_here);
-    return ceil_div(args->outputs, REDUCE_THREADS / args->lanes);
+    int64_t groups_here = args->lanes_adjacent ? 1 : min_i64(power_of_two_above(groups), LOADS_ACROSS);
+    args->lanes = (int32_t)min_i64(useful, REDUCE_THREADS / groups_here);
+    return ceil_div(groups, REDUCE_THREADS / args->lanes);
+}
+
+/* How many neighbouring outputs one aligned load can serve. */
+static int outputs_abreast(const Pass *pass) {
+    const ReduceArgs *args = &pass->args;
+    int64_t size = dtype_size(pass->in), count = min_i64(PACKET_BYTES / size, MAX_ABREAST);
+    bool side_by_side = args->inner > 1
+                            ? args->inner_stride == 1 && args->inner % count == 0 &&
+                                  (args->inner == args->outputs || args->outer_stride % count == 0)
+                            : args->outer_stride == 1 && args->outputs % count == 0;
+    bool aligned = args->stride % count == 0 && (uintptr_t)args->x % (count * size) == 0;
+    return side_by_side && aligned && !args->centers ? (int)count : 1;
 }
 
 static Status merge_parts(Context *context, const Pass *pass, int64_t parts) {
@@ -66,7 +80,7 @@ static Status merge_parts(Context *context, const Pass *pass, int64_t parts) {
                        .outer_stride = 1,
                        .stride = pass->args.outputs,
                        .divisor = pass->args.divisor};
-    Geometry geometry = {.grid = {lay_out(&args, 1)}, .block = {REDUCE_THREADS}};
+    Geometry geometry = {.grid = {lay_out(&args, 1, 1)}, .block = {REDUCE_THREADS}};
     return launch(context, "reduce/reduce.cu", geometry, &args, "reduce<%s<%s>, %s, Partial<%s>, 1>",
                   pass->reducer, pass->total, pass->out, pass->total);
 }
@@ -75,7 +89,8 @@ static Status launch_tuned(Context *context, Pass pass) {
     ReduceArgs *args = &pass.args;
     int widest = PACKET_BYTES / (int)dtype_size(pass.in);
     int width = args->stride == 1 && args->length >= 2L * widest ? widest : 1;
-    int64_t blocks = lay_out(args, width);
+    int abreast = outputs_abreast(&pass);
+    int64_t blocks = lay_out(args, width, abreast);
     int64_t resident = (int64_t)context->device->info.sm_count * REDUCE_BLOCKS_PER_SM;
     int64_t parts =
         max_i64(min_i64(resident / blocks, args->length / width / args->lanes / LOADS_PER_PART), 1);
@@ -83,8 +98,8 @@ static Status launch_tuned(Context *context, Pass pass) {
         TRY(context_workspace(context, parts * args->outputs * REDUCE_PARTIAL_BYTES, &args->partials));
 
     TRY(launch(context, "reduce/reduce.cu", (Geometry){.grid = {blocks, parts}, .block = {REDUCE_THREADS}},
-               args, "reduce<%s<%s>, %s, %s, %d>", pass.reducer, pass.total, pass.out, dtype_name(pass.in),
-               width));
+               args, "%s<%s<%s>, %s, %s, %d>", abreast > 1 ? "reduce_across" : "reduce", pass.reducer,
+               pass.total, pass.out, dtype_name(pass.in), abreast > 1 ? abreast : width));
     return parts > 1 ? merge_parts(context, &pass, parts) : STATUS_OK;
 }
 
