@@ -127,6 +127,18 @@ static int device_properties(lua_State *L) {
     return 1;
 }
 
+/* The default GPU's architecture, or nil. It makes no context, which takes time and memory on the card. */
+static int default_arch(lua_State *L) {
+    const char *named = getenv("GPULUA_DEVICE"), *colon = named ? strchr(named, ':') : NULL;
+    DeviceInfo info = {0};
+    if (chosen)
+        info = chosen->info;
+    else if (!named || strcmp(named, "cpu") != 0)
+        cuda_device_info(colon ? (int)strtol(colon + 1, NULL, 10) : 0, &info);
+    lua_pushstring(L, info.compute > 0 ? info.arch : NULL);
+    return 1;
+}
+
 static int libraries(lua_State *L) {
     lua_newtable(L);
     for (int i = 0; library_opened(i); i++)
@@ -135,9 +147,9 @@ static int libraries(lua_State *L) {
 }
 
 void open_device(lua_State *L) {
-    static const luaL_Reg functions[] = {{"device", device_name},   {"device_count", device_count},
-                                         {"sync", device_sync},     {"flush_l2", device_flush_l2},
-                                         {"memory", device_memory}, {"properties", device_properties},
-                                         {"libraries", libraries},  {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"device", device_name},       {"device_count", device_count}, {"sync", device_sync},
+        {"flush_l2", device_flush_l2}, {"memory", device_memory},      {"properties", device_properties},
+        {"libraries", libraries},      {"default_arch", default_arch}, {NULL, NULL}};
     register_functions(L, functions);
 }

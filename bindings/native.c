@@ -24,5 +24,8 @@ int luaopen_gpu_native(lua_State *L) {
     open_graphs(L);
     open_timing(L);
     open_plan(L);
+    open_compile(L);
+    open_kernel(L);
+    open_bytes(L);
     return 1;
 }

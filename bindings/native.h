@@ -28,3 +28,6 @@ void open_streams(lua_State *L);
 void open_graphs(lua_State *L);
 void open_timing(lua_State *L);
 void open_plan(lua_State *L);
+void open_compile(lua_State *L);
+void open_kernel(lua_State *L);
+void open_bytes(lua_State *L);

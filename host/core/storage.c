@@ -42,8 +42,35 @@ Status storage_create(Device *device, int64_t bytes, Storage **storage) {
     return storage_adopt(device, data, bytes, storage_release_to_device, NULL, storage);
 }
 
+static Storage *exposed; /* the latest first */
+
+void storage_expose(Storage *storage, DType dtype) {
+    if (!storage->data) return;
+    storage->exposed_as |= 1U << dtype;
+    if (storage->exposed_from) return;
+    storage->next_exposed = exposed;
+    storage->exposed_from = &exposed;
+    if (exposed) exposed->exposed_from = &storage->next_exposed;
+    exposed = storage;
+}
+
+static void conceal(Storage *storage) {
+    *storage->exposed_from = storage->next_exposed;
+    if (storage->next_exposed) storage->next_exposed->exposed_from = storage->exposed_from;
+    storage->exposed_from = NULL;
+}
+
+Storage *storage_at(uint64_t address) {
+    for (Storage *storage = exposed; storage; storage = storage->next_exposed) {
+        uint64_t bytes = (storage->alias_of ? storage->alias_of : storage)->bytes;
+        if (!storage->freed && address - (uintptr_t)storage->data < bytes) return storage;
+    }
+    return NULL;
+}
+
 static void give_back(Storage *storage) {
     if (!storage->data) return;
+    if (storage->exposed_from) conceal(storage);
     storage->release(storage);
     storage->data = NULL;
     storage->device->storage_count--;

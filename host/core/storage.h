@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/device.h"
+#include "core/dtype.h"
 
 typedef struct Storage Storage;
 
@@ -27,6 +28,9 @@ struct Storage {
     /* For memory that is not simply the device's (pinned, mapped, guarded): how to give it back. */
     void (*release)(Storage *);
     void *owner; /* for `release` */
+    /* Set by storage_expose: a bit for each dtype, and a place in the list that storage_at searches. */
+    unsigned exposed_as;
+    Storage *next_exposed, **exposed_from;
 };
 
 /* A new storage has one reference. Its contents are undefined. */
@@ -50,3 +54,9 @@ void storage_free(Storage *storage);
 
 void storage_hold(Storage *storage);
 void storage_unhold(Storage *storage);
+
+/* Notes that a script has taken an address in this storage, as that of a `dtype`. */
+void storage_expose(Storage *storage, DType dtype);
+
+/* The exposed storage whose memory holds `address`, or NULL. */
+Storage *storage_at(uint64_t address);

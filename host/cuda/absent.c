@@ -1,7 +1,9 @@
 /* This room in a build without CUDA. With no CUDA device to be had, most of these can never be reached. */
+#include "cuda/cache.h"
 #include "cuda/device.h"
 #include "cuda/health.h"
 #include "cuda/kernel.h"
+#include "cuda/module.h"
 #include "cuda/pinned.h"
 #include "cuda/tensor_map.h"
 #include "cuda/timing.h"
@@ -33,6 +35,18 @@ Status kernel_load(Kernel *kernel) { return absent(); }
 Status kernel_launch(Kernel *kernel, Geometry geometry, void **arguments) { return absent(); }
 Status kernel_set_global(Kernel *kernel, const char *name, const void *source, int64_t bytes) { return absent(); }
 Status tensor_map_encode(const Tensor *tensor, const int64_t *box, int swizzle, TensorMap *map) { return absent(); }
+Status kernel_launch_bare(Kernel *kernel, Geometry geometry, void **arguments, int64_t count) { return absent(); }
+Status cuda_device_info(int ordinal, DeviceInfo *info) { return absent(); }
+Status compile(const CompileRequest *request, Binary *binary) { return absent(); }
+Status demangle(const char *symbol, char **name) { return absent(); }
+void binary_read_resources(Binary *binary) {}
+void binary_release(Binary *binary) {}
+bool cache_load(Hash key, Binary *binary) { return false; }
+void cache_store(Hash key, const Binary *binary) {}
+Status module_create(const Kernel *model, Module **module) { return absent(); }
+Status module_kernel(Module *module, Device *device, Kernel **kernel) { return absent(); }
+void module_retain(Module *module) {}
+void module_release(Module *module) {}
 // clang-format on
 
 // NOLINTEND(readability-non-const-parameter)

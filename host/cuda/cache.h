@@ -1,5 +1,6 @@
 /* Compiled kernels on disk, in $XDG_CACHE_HOME/gpulua/kernels, a file a key. The cache only saves time:
- * an entry that is missing or damaged is compiled again, and one that cannot be written is skipped. */
+ * an entry that is missing or damaged is compiled again, and one that cannot be written is skipped.
+ * Past about $GPULUA_CACHE_MIB, or 1 GiB, the entries that were used longest ago are removed. */
 #pragma once
 
 #include "core/hash.h"

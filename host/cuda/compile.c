@@ -60,8 +60,8 @@ static Status open_nvrtc(void) {
 
 static Hash key_of(const CompileRequest *request) {
     Hash key = hash_string(HASH_START, "gpulua kernel 1"); /* a new number for new options or a new layout */
-    const char *fields[] = {library.version, request->source.path, request->source.text, request->name,
-                            request->arch};
+    const char *fields[] = {library.version, request->source.path, request->source.text,
+                            request->name,   request->arch,        request->version ? request->version : ""};
     for (int i = 0; i < COUNT_OF(fields); i++)
         key = hash_string(key, fields[i]);
     for (int i = 0; i < request->option_count; i++)

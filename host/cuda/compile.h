@@ -19,6 +19,7 @@ typedef struct {
     int header_count;
     const char *const *options;
     int option_count;
+    const char *version; /* stands for the files that NVRTC will read from the disk; may be NULL */
 } CompileRequest;
 
 /* Owns its strings. */
@@ -32,6 +33,9 @@ typedef struct {
 
 /* After a failure there is nothing to release. */
 Status compile(const CompileRequest *request, Binary *binary);
+
+/* A symbol as C++ spells it, for the caller to free; NULL if it is no mangled name. */
+Status demangle(const char *symbol, char **name);
 
 /* Sets registers, spills and the like from the log's report on `symbol`. */
 void binary_read_resources(Binary *binary);

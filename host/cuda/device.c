@@ -103,6 +103,13 @@ Status cuda_device_count(int *count) {
     return *count > 0 ? STATUS_OK : fail(STATUS_UNAVAILABLE, "the NVIDIA driver sees no GPU");
 }
 
+Status cuda_device_info(int ordinal, DeviceInfo *info) {
+    CUdevice handle = 0;
+    TRY(driver_open());
+    TRY(DRIVER(cuDeviceGet, &handle, ordinal));
+    return read_info(handle, info);
+}
+
 static Status open_gpu(Gpu *gpu, int ordinal) {
     gpu->device = (Device){.kind = DEVICE_CUDA, .ordinal = ordinal};
     snprintf(gpu->device.label, sizeof gpu->device.label, "cuda:%d", ordinal);

@@ -8,6 +8,9 @@ enum { MAX_GPUS = 64 };
 /* STATUS_UNAVAILABLE, and why, if there is no driver or no GPU. */
 Status cuda_device_count(int *count);
 
+/* What cuda_device would find, with no context made. */
+Status cuda_device_info(int ordinal, DeviceInfo *info);
+
 /* Creates the device's context on first use. */
 Status cuda_device(int ordinal, Device **device);
 

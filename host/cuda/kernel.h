@@ -12,12 +12,19 @@ typedef struct {
     bool cooperative;
 } Geometry;
 
+/* How an SM should divide its memory between L1 and shared memory. */
+typedef enum { PREFER_NEITHER, PREFER_L1, PREFER_SHARED } Preference;
+
 typedef struct {
     const char *name;
     Binary binary;
+    Preference preference;
+    int64_t max_threads; /* from __launch_bounds__, or 0 */
+    int64_t cluster[3];  /* from __cluster_dims__, or zeros */
     Device *device;
     void *module, *function; /* the driver's handles, from the first launch on */
     int64_t shared_allowed;  /* the dynamic shared memory opted in to so far */
+    bool large_clusters_allowed;
 } Kernel;
 
 /* An instance of a kernel in the embedded kernels/`file` (a literal). It lives as long as the process. */
@@ -28,6 +35,9 @@ Status kernel_load(Kernel *kernel);
 
 /* Queues the kernel on its device's current stream. `arguments` points to each parameter's bytes. */
 Status kernel_launch(Kernel *kernel, Geometry geometry, void **arguments);
+
+/* The baseline for a launch's cost: one kernel_launch, then `count` - 1 calls of cuLaunchKernel alone. */
+Status kernel_launch_bare(Kernel *kernel, Geometry geometry, void **arguments, int64_t count);
 
 /* Queues, on the current stream, a copy to the start of a __constant__ or __device__ variable of the kernel's
  * module. `name` is the variable's symbol. `source` is on the kernel's device, or in pageable host memory,

@@ -22,6 +22,14 @@ Status graph_hold(Graph *graph, Storage *storage) {
     return STATUS_OK;
 }
 
+Status graph_hold_module(Graph *graph, Module *module) {
+    if (tfind(module, &graph->modules, compare_addresses)) return STATUS_OK;
+    if (!tsearch(module, &graph->modules, compare_addresses))
+        return fail(STATUS_NO_MEMORY, "out of host memory");
+    module_retain(module);
+    return STATUS_OK;
+}
+
 Status graph_add_step(Graph *graph, const Choice *choice, const void *problem, size_t problem_size) {
     Step *step = calloc(1, sizeof *step + problem_size);
     if (!step) return fail(STATUS_NO_MEMORY, "out of host memory");
@@ -59,9 +67,14 @@ static void unhold(void *storage) {
     storage_unhold(storage);
 }
 
+static void release_module(void *module) {
+    module_release(module);
+}
+
 void graph_release(Graph *graph) {
     if (graph->capture) graph->device->calls->capture_destroy(graph->device, graph->capture);
     tdestroy(graph->held, unhold);
+    tdestroy(graph->modules, release_module);
     while (graph->first_step) {
         Step *step = graph->first_step;
         graph->first_step = step->next;

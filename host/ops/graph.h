@@ -2,6 +2,7 @@
  * Either way it holds every storage that it uses, even one that a script has since freed. */
 #pragma once
 
+#include "cuda/module.h"
 #include "ops/op.h"
 
 typedef struct Step Step;
@@ -9,6 +10,7 @@ typedef struct Step Step;
 typedef struct Graph {
     Device *device; /* NULL before graph_begin and after graph_release */
     void *held;     /* a search tree of storages */
+    void *modules;  /* and one of users' modules */
     Capture *capture;
     Step *first_step, *last_step;
 } Graph;
@@ -21,4 +23,5 @@ Status graph_launch(const Graph *graph);
 void graph_release(Graph *graph); /* repeatable */
 
 Status graph_hold(Graph *graph, Storage *storage);
+Status graph_hold_module(Graph *graph, Module *module);
 Status graph_add_step(Graph *graph, const Choice *choice, const void *problem, size_t problem_size);

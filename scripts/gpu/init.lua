@@ -1,5 +1,6 @@
 --- The `gpu` table: the public part of the native module, and the library's Lua half.
 local check = require "gpu.check"
+local kernel = require "gpu.kernel"
 local native = require "gpu.native"
 
 native.tensor_metatable.__tostring = require "gpu.print"
@@ -42,6 +43,12 @@ local gpu = {
   launches = native.launches,
   plan = native.plan,
   use = native.use,
+
+  -- Your own kernels
+  bytes = native.bytes,
+  is_kernel = kernel.is_kernel,
+  kernel = kernel.new,
+  tensor_map = native.tensor_map,
 
   -- The device
   device = native.device,

@@ -1,0 +1,173 @@
+/* The native half of gpu.kernel: a kernel's machine code, and its checked launch. */
+#include "bindings/device.h"
+#include "bindings/native.h"
+#include "bindings/parameters.h"
+#include "bindings/tensor.h"
+#include "ops/graph.h"
+
+#include <string.h>
+
+static const char CODE[] = "gpu.Code";
+
+typedef struct {
+    Module *module;
+    char signature[400]; /* for messages */
+    void **arguments;    /* room for a pointer a parameter, after the parameters */
+    int count;
+    Parameter parameters[];
+} Code;
+
+typedef struct {
+    Kernel *kernel;
+    Geometry geometry;
+    void **arguments;
+} Launch;
+
+/* A number, or a list of up to three, from the top of the stack. */
+static void check_extent(lua_State *L, const char *what, int64_t max, int64_t sizes[3]) {
+    if (lua_type(L, -1) == LUA_TNUMBER) {
+        sizes[0] = check_integer_in(L, -1, what, 1, max);
+        return;
+    }
+    if (!lua_istable(L, -1)) raise_expected(L, -1, what, "an integer or a list of up to three");
+    int64_t count = check_list(L, -1, what);
+    if (count < 1 || count > 3) raise_error(L, "%s must have one to three sizes, got %d", what, (int)count);
+    for (int axis = 0; axis < count; axis++, lua_pop(L, 1)) {
+        lua_rawgeti(L, -1, axis + 1);
+        sizes[axis] = check_integer_in(L, -1, what, 1, max);
+    }
+}
+
+/* One pass over the table's keys, since this is paid at every launch. */
+static Geometry check_geometry(lua_State *L, int index) {
+    enum { GRID, BLOCK, SHARED, CLUSTER, COOPERATIVE };
+    static const char *const names[] = {"grid", "block", "shared", "cluster", "cooperative", NULL};
+    if (!lua_istable(L, index))
+        raise_expected(L, index, "the first argument", "a table such as {grid = 4, block = 256}");
+    Geometry geometry = {0};
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+        if (lua_type(L, -2) != LUA_TSTRING) raise_expected(L, -2, "each key of the options", "a name");
+        switch (check_name(L, -2, "option", names)) {
+        case GRID: check_extent(L, "grid", INT64_MAX, geometry.grid); break;
+        case BLOCK: check_extent(L, "block", INT64_MAX, geometry.block); break;
+        case CLUSTER: check_extent(L, "cluster", UINT16_MAX, geometry.cluster); break;
+        case SHARED: geometry.shared_bytes = check_integer_in(L, -1, "shared", 0, INT64_MAX); break;
+        default: geometry.cooperative = check_boolean(L, -1, "cooperative");
+        }
+    }
+    if (geometry.grid[0] == 0 || geometry.block[0] == 0)
+        raise_error(L, "option '%s' is required", geometry.grid[0] == 0 ? "grid" : "block");
+    return geometry;
+}
+
+/* The code of the kernel at 1, which stays pushed. */
+static Code *push_code(lua_State *L) {
+    Code *code = lua_istable(L, 1) && lua_getfield(L, 1, "code") ? luaL_testudata(L, -1, CODE) : NULL;
+    if (!code || !code->module) raise_expected(L, 1, "self", "a kernel (call its methods with a colon)");
+    return code;
+}
+
+static Kernel *kernel_on(lua_State *L, const Code *code, Device *device) {
+    if (device->kind != DEVICE_CUDA) check_status(L, fail(STATUS_UNSUPPORTED, "a kernel needs a GPU"));
+    Kernel *kernel = NULL;
+    check_status(L, module_kernel(code->module, device, &kernel));
+    if (device->recording) check_status(L, graph_hold_module(device->recording, code->module));
+    return kernel;
+}
+
+/* Reads (kernel, options, arguments...). */
+static Launch check_launch(lua_State *L) {
+    enum { FIRST = 3 };
+    int count = lua_gettop(L) - FIRST + 1;
+    if (count < 0) lua_settop(L, FIRST - 1);
+    Code *code = push_code(L);
+    Launch launch = {.geometry = check_geometry(L, 2), .arguments = code->arguments};
+    if (count != code->count)
+        raise_error(L, "%s takes %d argument%s, got %d", code->signature, code->count,
+                    code->count == 1 ? "" : "s", count);
+    Device *device = NULL;
+    for (int i = 0; i < count; i++)
+        code->arguments[i] = check_argument(L, FIRST + i, &code->parameters[i], &device);
+    launch.kernel = kernel_on(L, code, device ? device : default_device(L));
+    return launch;
+}
+
+static int launch_checked(lua_State *L) {
+    Launch launch = check_launch(L);
+    check_status(L, kernel_launch(launch.kernel, launch.geometry, launch.arguments));
+    return 0;
+}
+
+static int launch_bare(lua_State *L) {
+    int64_t count = check_integer(L, 1, "count");
+    lua_remove(L, 1);
+    Launch launch = check_launch(L);
+    check_status(L, kernel_launch_bare(launch.kernel, launch.geometry, launch.arguments, count));
+    return 0;
+}
+
+static int set_global(lua_State *L) {
+    const char *symbol = check_string(L, 2, "the name");
+    const Tensor *tensor = check_tensor(L, 3, "the value");
+    if (!tensor_is_contiguous(tensor)) raise_error(L, "the value must be contiguous");
+    Kernel *kernel = kernel_on(L, push_code(L), tensor_device(tensor));
+    check_status(L, op_input(kernel->device, tensor, "the value"));
+    check_status(L, kernel_set_global(kernel, symbol, tensor_data(tensor),
+                                      tensor_count(tensor) * dtype_size(tensor->dtype)));
+    return 0;
+}
+
+static const char *push_string_field(lua_State *L, const char *name) {
+    lua_getfield(L, 1, name);
+    return check_string(L, -1, name);
+}
+
+/* Its strings stay on the stack. */
+static Kernel push_model(lua_State *L) {
+    static const char *const preferences[] = {"neither", "l1", "shared", NULL};
+    Kernel model = {.name = push_string_field(L, "name"),
+                    .binary = {.symbol = (char *)push_string_field(L, "symbol"),
+                               .registers = (int)option_integer(L, 1, "registers", 0, 0, INT32_MAX),
+                               .spill_bytes = (int)option_integer(L, 1, "spill_bytes", 0, 0, INT32_MAX),
+                               .stack_bytes = (int)option_integer(L, 1, "stack_bytes", 0, 0, INT32_MAX),
+                               .shared_bytes = (int)option_integer(L, 1, "shared_bytes", 0, 0, INT32_MAX)},
+                    .preference = option_name(L, 1, "prefer", PREFER_NEITHER, preferences),
+                    .max_threads = option_integer(L, 1, "max_threads", 0, 0, INT32_MAX)};
+    if (push_option(L, 1, "cluster")) check_extent(L, "cluster", UINT16_MAX, model.cluster);
+    lua_getfield(L, 1, "image");
+    model.binary.image = (char *)luaL_checklstring(L, -1, &model.binary.image_size);
+    return model;
+}
+
+static int code_new(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    int count = (int)check_list(L, 2, "the parameters");
+    Kernel model = push_model(L);
+    const char *signature = push_string_field(L, "signature");
+    Code *code = push_object(L, CODE, sizeof *code + count * (sizeof(Parameter) + sizeof(void *)));
+    snprintf(code->signature, sizeof code->signature, "%s", signature);
+    code->arguments = (void **)(code->parameters + count);
+    for (; code->count < count; code->count++, lua_pop(L, 1)) {
+        lua_rawgeti(L, 2, code->count + 1);
+        code->parameters[code->count] = check_parameter(L);
+    }
+    check_status(L, module_create(&model, &code->module));
+    return 1;
+}
+
+static int code_gc(lua_State *L) {
+    Code *code = check_object(L, 1, CODE, "self");
+    module_release(code->module);
+    code->module = NULL;
+    return 0;
+}
+
+void open_kernel(lua_State *L) {
+    static const luaL_Reg functions[] = {{"code", code_new},
+                                         {"launch", launch_checked},
+                                         {"launch_bare", launch_bare},
+                                         {"set_constant", set_global},
+                                         {NULL, NULL}};
+    register_type(L, CODE, (const luaL_Reg[]){{"__gc", code_gc}, {NULL, NULL}});
+    register_functions(L, functions);
+}

@@ -1,0 +1,126 @@
+#include "bindings/parameters.h"
+
+#include "bindings/bytes.h"
+#include "bindings/tensor.h"
+#include "bindings/value.h"
+#include "ops/graph.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+Parameter check_parameter(lua_State *L) {
+    static const char *const kinds[] = {"number", "pointer", "struct", "integer", "untyped", NULL};
+    int table = lua_gettop(L);
+    Parameter parameter = {.kind = option_name(L, table, "kind", PARAMETER_UNTYPED, kinds),
+                           .dtype = option_name(L, table, "dtype", DTYPE_COUNT, dtype_names),
+                           .size = option_integer(L, table, "size", 0, 0, INT32_MAX),
+                           .alignment = option_integer(L, table, "alignment", 1, 1, INT32_MAX)};
+    if (parameter.kind == PARAMETER_NUMBER && parameter.dtype == DTYPE_COUNT)
+        raise_error(L, "a parameter that is a number needs a dtype");
+    lua_getfield(L, table, "label");
+    snprintf(parameter.label, sizeof parameter.label, "%s", check_string(L, -1, "label"));
+    lua_pop(L, 1);
+    return parameter;
+}
+
+static void use_storage(lua_State *L, const Parameter *parameter, Storage *storage, Device **device) {
+    Device *own = storage->device;
+    if (storage->freed) raise_error(L, "%s points to a tensor that has been freed", parameter->label);
+    if (own->kind != DEVICE_CUDA)
+        raise_error(L, "%s is on the cpu, and a kernel needs it on a GPU", parameter->label);
+    if (*device && own != *device)
+        raise_error(L, "%s is on %s%s, and the arguments before it are on %s%s", parameter->label,
+                    own->described ? "a described " : "", own->label,
+                    (*device)->described ? "a described " : "", (*device)->label);
+    *device = own;
+    if (own->recording) check_status(L, graph_hold(own->recording, storage));
+}
+
+/* `dtypes` has a bit for each dtype that the memory may be taken for. */
+static uint64_t check_address(lua_State *L, const Parameter *parameter, uint64_t address, unsigned dtypes) {
+    if (parameter->dtype != DTYPE_COUNT && !(dtypes >> parameter->dtype & 1))
+        raise_error(L, "%s must be a tensor of %s, got one of %s", parameter->label,
+                    dtype_name(parameter->dtype), dtype_name(__builtin_ctz(dtypes)));
+    if (address & (parameter->alignment - 1))
+        raise_error(L, "%s must start at a multiple of %d bytes, and starts %d past one", parameter->label,
+                    (int)parameter->alignment, (int)(address & (parameter->alignment - 1)));
+    return address;
+}
+
+static uint64_t check_pointer(lua_State *L, int index, const Parameter *parameter, Device **device) {
+    const Tensor *tensor = test_tensor(L, index, parameter->label);
+    if (tensor) {
+        use_storage(L, parameter, tensor->storage, device);
+        if (!tensor_is_contiguous(tensor))
+            raise_error(L,
+                        "%s is not contiguous: pass t:contiguous(), or t:pointer() if the kernel knows its "
+                        "strides",
+                        parameter->label);
+        return check_address(L, parameter, (uintptr_t)tensor_data(tensor), 1U << tensor->dtype);
+    }
+    if (!lua_isinteger(L, index)) raise_expected(L, index, parameter->label, "a tensor");
+    uint64_t address = lua_tointeger(L, index);
+    if (address == 0) return 0;
+    Storage *storage = storage_at(address);
+    if (!storage) raise_expected(L, index, parameter->label, "a tensor, the t:pointer() of a live one, or 0");
+    use_storage(L, parameter, storage, device);
+    /* A described device gives all its tensors one address, so it may be another's that was found. */
+    return check_address(L, parameter, address, storage->device->described ? ~0U : storage->exposed_as);
+}
+
+static uint64_t check_scalar(lua_State *L, int index, const char *label, DType dtype) {
+    Value value = check_value(L, index, label, dtype);
+    if (dtype_is_float(dtype)) {
+        if (isinf(value.f) && !isinf(lua_tonumber(L, index)))
+            raise_error(L, "%s is %s, out of range for %s", label, push_description(L, index),
+                        dtype_name(dtype));
+        return value_bits(value, dtype);
+    }
+    /* Elsewhere a negative integer stands for a u64's bits. Here it would be a size gone wrong. */
+    if (dtype == DTYPE_U64 && lua_isinteger(L, index) && value.i < 0)
+        raise_error(L, "%s is %" PRId64 ", out of range for u64; from 2^63 up, pass a float or gpu.bytes",
+                    label, value.i);
+    return value.u; /* little-endian, so the narrower integers are its first bytes */
+}
+
+/* With no type to go by, the value's own decides: 2 is an integer and 2.0 a float. */
+static uint64_t check_untyped(lua_State *L, int index, const Parameter *parameter, Device **device) {
+    static const DType signed_of[] = {[1] = DTYPE_I8, [2] = DTYPE_I16, [4] = DTYPE_I32, [8] = DTYPE_I64},
+                       float_of[] = {[1] = DTYPE_U8, [2] = DTYPE_F16, [4] = DTYPE_F32, [8] = DTYPE_F64};
+    int64_t size = parameter->size, integer = lua_tointeger(L, index);
+    if (size != 1 && size != 2 && size != 4 && size != 8)
+        raise_expected(L, index, parameter->label, "a gpu.bytes");
+    bool is_integer = lua_isinteger(L, index) || lua_isboolean(L, index);
+    if (size == 8 && (lua_isuserdata(L, index) || (is_integer && storage_at(integer))))
+        return check_pointer(L, index, parameter, device);
+    if (!is_integer && parameter->kind == PARAMETER_UNTYPED)
+        return check_scalar(L, index, parameter->label, float_of[size]);
+    bool negative = lua_tonumber(L, index) < 0;
+    return check_scalar(L, index, parameter->label, negative ? signed_of[size] : dtype_bits(signed_of[size]));
+}
+
+static void *check_raw(lua_State *L, const Bytes *bytes, const Parameter *parameter, Device **device) {
+    if (bytes->size != parameter->size)
+        raise_error(L, "%s takes %" PRId64 " bytes, got %" PRId64, parameter->label, parameter->size,
+                    bytes->size);
+    for (int i = 0; i < bytes->storage_count; i++)
+        use_storage(L, parameter, bytes->storages[i], device);
+    return bytes->data;
+}
+
+void *check_argument(lua_State *L, int index, Parameter *parameter, Device **device) {
+    /* Only a pointer never takes bytes, and skipping the test there keeps the commonest case quick. */
+    const Bytes *bytes = parameter->kind == PARAMETER_POINTER ? NULL : test_bytes(L, index);
+    if (bytes) return check_raw(L, bytes, parameter, device);
+    switch (parameter->kind) {
+    case PARAMETER_NUMBER:
+        parameter->word = check_scalar(L, index, parameter->label, parameter->dtype);
+        break;
+    case PARAMETER_POINTER: parameter->word = check_pointer(L, index, parameter, device); break;
+    case PARAMETER_INTEGER:
+    case PARAMETER_UNTYPED: parameter->word = check_untyped(L, index, parameter, device); break;
+    case PARAMETER_STRUCT: raise_expected(L, index, parameter->label, "a gpu.bytes or a gpu.tensor_map");
+    }
+    return &parameter->word;
+}

@@ -1,0 +1,31 @@
+/* Lua values as the arguments of a user's kernel, checked against its parameters. */
+#pragma once
+
+#include "bindings/arguments.h"
+#include "core/device.h"
+#include "core/dtype.h"
+
+typedef enum {
+    PARAMETER_NUMBER,  /* of `dtype` */
+    PARAMETER_POINTER, /* to `dtype`, or to anything if that is DTYPE_COUNT */
+    PARAMETER_STRUCT,
+    PARAMETER_INTEGER, /* as PTX declares one: of either sign, or an address */
+    PARAMETER_UNTYPED, /* only its size is known */
+} ParameterKind;
+
+typedef struct {
+    ParameterKind kind;
+    DType dtype;
+    int64_t size;
+    uintptr_t alignment; /* of what a pointer points to: a power of two */
+    char label[200];     /* for messages: "saxpy: argument 3 (const float* x)" */
+    uint64_t word;       /* the argument of the launch under way, unless that is a gpu.bytes */
+} Parameter;
+
+/* Reads a gpu.kernel.Parameter table from the top of the stack. */
+Parameter check_parameter(lua_State *L);
+
+/* Returns where the bytes of the value at `index` are, until the next call for this parameter. The first
+ * memory among a launch's arguments sets `*device`, and the rest must agree. A graph being recorded holds it
+ * all. */
+void *check_argument(lua_State *L, int index, Parameter *parameter, Device **device);

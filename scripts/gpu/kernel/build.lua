@@ -1,0 +1,151 @@
+--- From a description to a kernel's machine code, and to all that is known about it.
+local binary = require "gpu.binary"
+local compilers = require "gpu.kernel.compilers"
+local cubin = require "gpu.kernel.cubin"
+local description = require "gpu.kernel.description"
+local diagnostics = require "gpu.kernel.diagnostics"
+local native = require "gpu.native"
+local options = require "gpu.options"
+local signature = require "gpu.kernel.signature"
+local source = require "gpu.kernel.source"
+
+---@class gpu.kernel.Build
+---@field binary gpu.kernel.Binary
+---@field module gpu.kernel.Cubin
+---@field entry gpu.kernel.Entry
+---@field params gpu.KernelParameter[]
+---@field inputs string[] the text of everything that it was made from
+---@field files string[] the paths of those that are files
+
+local function only_name(names)
+  if #names ~= 1 then
+    options.fail("kernel: option 'name' is required, since %s", #names == 0 and "no kernel was found"
+      or "there are several kernels: " .. table.concat(names, ", "))
+  end
+  return names[1]
+end
+
+--- The symbol that has this name. Spaces, integers' suffixes and, if that leaves no doubt, template arguments
+--- may be left out.
+local function choose_symbol(spec, symbols)
+  local function bare(name)
+    return (name:gsub("%s", ""):gsub("%f[%w_](%d+)[ul]+%f[^%w_]", "%1"))
+  end
+  local names, exact, loose = {}, {}, {}
+  for i, symbol in ipairs(symbols) do
+    names[i] = signature.demangle(symbol)
+  end
+  spec.name = spec.name or only_name(names)
+  for i, symbol in ipairs(symbols) do
+    exact[#exact + 1] = (symbol == spec.name or bare(names[i]) == bare(spec.name)) and symbol or nil
+    loose[#loose + 1] = names[i]:gsub("%b<>$", "") == spec.name and symbol or nil
+  end
+  local matches = #exact > 0 and exact or loose
+  if #matches > 1 then
+    options.fail("kernel: '%s' could be any of %s", spec.name, table.concat(matches, ", "))
+  end
+  return matches[1] or options.fail("kernel: %s has no kernel '%s'%s", spec.file, spec.name,
+    options.suggest(spec.name, names))
+end
+
+local function entry_of(module, symbol, name)
+  for _, entry in ipairs(module.entries) do
+    if entry.symbol == symbol then
+      return entry
+    end
+  end
+  options.fail("kernel: '%s' is not a __global__ function", name)
+end
+
+local function read_module(image, what)
+  return cubin.read(image) or options.fail("kernel: %s is not a cubin, or is cut short", what)
+end
+
+local function line_mark(path)
+  return ('#line 1 "%s"\n'):format((path:gsub('[\\"]', "\\%0")))
+end
+
+--- The defines come as text and not as options, which would put them before the compiler's own headers too,
+--- where a macro called T or size breaks everything.
+local function with_defines(spec, path, text)
+  local lines = {line_mark(diagnostics.DEFINES)}
+  for _, name in ipairs(options.sorted_keys(spec.defines)) do
+    lines[#lines + 1] = ("#define %s %s\n"):format(name, spec.defines[name])
+  end
+  return table.concat(lines) .. line_mark(path) .. text
+end
+
+--- The PTX of a kernel, less what kernels/user/signature.cuh added.
+local function without_probe(ptx)
+  local entry = "\n[^\n]*%.entry _Z16gpulua_signature[^\n]*%s*%b{}"
+  return (ptx:gsub(entry, ""):gsub("\n[^\n]*gpulua_signature[^\n]*", ""))
+end
+
+local builders = {}
+
+function builders.cu(spec)
+  local path = spec.file or diagnostics.INLINE
+  local own = source.clean(spec.source or source.read(spec.file), path)
+  local text = with_defines(spec, path, own)
+  local headers = source.headers(spec, text)
+  local inputs, files = {own}, {spec.file}
+  for _, header in ipairs(headers) do
+    inputs[#inputs + 1], files[#files + 1] = header.text, header.path
+  end
+  local kernels = source.kernels(inputs)
+  spec.name = spec.name or only_name(options.sorted_keys(kernels))
+
+  local probe = binary.read("kernels/user/signature.cuh")
+  text = ("%s\n\n#define GPULUA_KERNEL %s\n%s%s"):format(text, spec.name, line_mark(diagnostics.NAME), probe)
+  local version = native.digest(table.concat(inputs, "\0"))
+  local job = {spec = spec, name = spec.name, path = path, text = text, headers = headers, version = version}
+  local compiled, log = compilers[spec.compiler or "nvrtc"](job)
+  compiled = compiled or diagnostics.fail(spec, log, kernels)
+  diagnostics.refuse_redefinition(spec, compiled.log)
+  compiled.ptx = without_probe(compiled.ptx)
+
+  local module = read_module(compiled.image, "what these options make")
+  local entry = entry_of(module, compiled.symbol, spec.name)
+  local written = kernels[source.stem(spec.name)]
+  local params = signature.of_source(entry.sizes, assert(signature.probed_types(module.entries)), written)
+  return {binary = compiled, module = module, entry = entry, params = params, inputs = inputs, files = files}
+end
+
+function builders.ptx(spec)
+  local text, symbols = source.clean(source.read(spec.file), spec.file), {}
+  for symbol in text:gsub("//[^\n]*", ""):gmatch("%.entry%s+([%w_$%%]+)%s*%b()%s*[^;%s]") do
+    symbols[#symbols + 1] = symbol
+  end
+  local symbol = choose_symbol(spec, symbols)
+  local job = {spec = spec, name = symbol, path = spec.file, text = text, headers = {}, version = ""}
+  local compiled, log = compilers.ptx(job)
+  compiled = compiled or diagnostics.fail(spec, log or "", {})
+  local module = read_module(compiled.image, "what these options make")
+  local entry = entry_of(module, symbol, spec.name)
+  return {binary = compiled, module = module, entry = entry, params = signature.of_binary(entry, text),
+    inputs = {text}, files = {spec.file}}
+end
+
+function builders.cubin(spec)
+  local image, symbols = source.read(spec.file), {}
+  local module = read_module(image, spec.file)
+  for i, entry in ipairs(module.entries) do
+    symbols[i] = entry.symbol
+  end
+  local entry = entry_of(module, choose_symbol(spec, symbols), spec.name)
+  if tonumber(spec.arch:match("%d+")) ~= module.compute then
+    spec.arch = "sm_" .. module.compute
+  end
+  return {binary = {image = image, symbol = entry.symbol, log = ""}, module = module, entry = entry,
+    params = signature.of_binary(entry), inputs = {image}, files = {spec.file}}
+end
+
+--- Compiles or reads a kernel. It adds what it finds to the description: the name, and headers' folders.
+---@param spec gpu.KernelOptions
+---@return gpu.kernel.Build
+return function(spec)
+  if not binary.cuda then
+    options.fail("kernel: this gpulua was built without CUDA")
+  end
+  return builders[description.format(spec)](spec)
+end

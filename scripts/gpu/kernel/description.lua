@@ -1,0 +1,203 @@
+--- Turns what a user gives `gpu.kernel` into a description: the same fields, with nothing left that depends
+--- on the working folder, the script or the GPU.
+local native = require "gpu.native"
+local options = require "gpu.options"
+local script = require "gpu.cli.script"
+local system = require "gpu.system"
+
+---@class gpu.KernelOptions
+---@field file? string a .cu, .ptx or .cubin file, looked for in the working folder and then beside the script
+---@field source? string CUDA C++, in place of `file`
+---@field name? string as C++ spells it, such as "ns::sgemm<128, 8>"; not needed if there is only one kernel
+---@field defines? table<string, number|string|boolean> macros; `2^4` is 16, and booleans are 1 and 0
+---@field include? string|string[] folders to look for headers in
+---@field options? string|string[] for the compiler, such as "--use_fast_math"
+---@field arch? string the GPU's own unless given, and "sm_90a" with no GPU
+---@field max_registers? integer a thread
+---@field prefer? "l1"|"shared" which of the two an SM should give its memory to
+---@field compiler? "nvrtc"|"nvcc" "nvcc" takes a whole program, with host code in it
+
+local RULES = {
+  file = {type = "string"},
+  source = {type = "string"},
+  name = {type = "string"},
+  defines = {type = "table", default = {}},
+  include = {type = "string|table", default = {}},
+  options = {type = "string|table", default = {}},
+  arch = {type = "string"},
+  max_registers = {type = "integer", min = 16, max = 255},
+  prefer = {choices = {"l1", "shared"}},
+  compiler = {choices = {"nvrtc", "nvcc"}},
+}
+
+local description = {}
+
+--- The paths of the Lua files that are calling, the nearest first.
+---@return string[]
+function description.callers()
+  local paths = {}
+  for level = 2, math.huge do
+    local frame = debug.getinfo(level, "S")
+    if not frame then
+      break
+    end
+    paths[#paths + 1] = not frame.source:match("^@gpu/") and frame.source:match("^@(.*)") or nil
+  end
+  return paths
+end
+
+local function search_folders()
+  local folders, seen = {"."}, {["."] = true}
+  for _, path in ipairs(description.callers()) do
+    local folder = script.folder(path)
+    folders[#folders + 1] = not seen[folder] and folder or nil
+    seen[folder] = true
+  end
+  return folders
+end
+
+--- Links are resolved in the folder alone: a linked file keeps its own name, and its own neighbours.
+local function locate(path, kind)
+  local folders = path:match("^/") and {""} or search_folders()
+  for _, folder in ipairs(folders) do
+    local candidate = folder .. "/" .. path
+    if system.kind(candidate) == kind then
+      return kind == "file" and system.real_path(script.folder(candidate)) .. candidate:match("/[^/]*$")
+        or system.real_path(candidate)
+    end
+  end
+  folders[1] = " in the working folder"
+  local where = path:match("^/") and "" or table.concat(folders, " or in ")
+  options.fail("kernel: there is no %s '%s'%s", kind, path, where)
+end
+
+local function one_line(what, text)
+  options.argument("kernel", what, text, {type = "string"})
+  if text:find("[\0\r\n]") then
+    options.fail("kernel: %s must be one line of text", what)
+  end
+  return text
+end
+
+local function list_of(name, value)
+  local list = {}
+  for key in pairs(type(value) == "table" and value or {}) do
+    if math.type(key) ~= "integer" or key < 1 or key > #value then
+      options.fail("kernel: option '%s' must be a list, but it has the key %s", name, options.describe(key))
+    end
+  end
+  for i, item in ipairs(type(value) == "table" and value or {value}) do
+    list[i] = one_line(("each item of option '%s'"):format(name), item)
+  end
+  return list
+end
+
+--- A macro's value as C++ spells it. A fraction gets the fewest digits that give the same double.
+local function spell(name, value)
+  local what = ("the define %s"):format(name)
+  options.argument("kernel", what, value, {type = "number|string|boolean"})
+  if type(value) == "string" then
+    return one_line(what, value)
+  elseif type(value) == "boolean" then
+    return value and "1" or "0"
+  elseif math.tointeger(value) then
+    return ("%d"):format(value)
+  elseif math.abs(value) == math.huge then
+    options.fail("kernel: %s must be finite, got %s", what, value)
+  end
+  local short = ("%.15g"):format(value)
+  return tonumber(short) == value and short or ("%.17g"):format(value)
+end
+
+local function spell_defines(given)
+  local defines = {}
+  for name, value in pairs(given) do
+    if type(name) ~= "string" or not name:gsub("%([%w_, .]*%)$", ""):match("^[%a_][%w_]*$") then
+      options.fail("kernel: each key of 'defines' must be a macro's name, got %s", options.describe(name))
+    end
+    defines[name] = spell(name, value)
+  end
+  return defines
+end
+
+--- Folders given as -I join `include`, where the search for edited headers sees them.
+local function split_options(spec)
+  local given, rest, folders = list_of("options", spec.options), {}, list_of("include", spec.include)
+  if type(spec.options) == "string" then
+    given = {}
+    for word in spec.options:gmatch("%S+") do
+      given[#given + 1] = word
+    end
+  end
+  for i, option in ipairs(given) do
+    local folder = option:match("^%-I=?(.+)") or option:match("^%-%-include%-path=(.+)")
+      or given[i - 1] == "-I" and option
+    if folder then
+      folders[#folders + 1] = folder
+    elseif option ~= "-I" then
+      rest[#rest + 1] = option
+    end
+  end
+  return rest, folders
+end
+
+--- "cu", "ptx" or "cubin".
+---@param spec gpu.KernelOptions
+---@return string
+function description.format(spec)
+  local extension = (spec.file or ""):lower():match("%.(%a+)$")
+  return (extension == "ptx" or extension == "cubin") and extension or "cu"
+end
+
+local USELESS = {
+  cu = {},
+  ptx = {"defines", "include"},
+  cubin = {"defines", "include", "options", "max_registers"},
+}
+
+local function refuse_useless(spec)
+  for _, name in ipairs(USELESS[description.format(spec)]) do
+    if spec[name] and (type(spec[name]) ~= "table" or next(spec[name])) then
+      options.fail("kernel: option '%s' has no effect on a .%s file", name, description.format(spec))
+    end
+  end
+end
+
+--- Checks the options, and makes a description of them. That of a description is an equal one.
+---@param given gpu.KernelOptions
+---@return gpu.KernelOptions
+function description.new(given)
+  local spec = options.check("kernel", given, RULES)
+  if (spec.file == nil) == (spec.source == nil) then
+    options.fail("kernel: give either 'file' or 'source'")
+  end
+  spec.name = spec.name and one_line("option 'name'", spec.name)
+  spec.file = spec.file and locate(one_line("option 'file'", spec.file), "file")
+  spec.defines = spell_defines(spec.defines)
+  spec.options, spec.include = split_options(spec)
+  for i, folder in ipairs(spec.include) do
+    spec.include[i] = locate(folder, "directory")
+  end
+  spec.arch = spec.arch or native.default_arch() or "sm_90a"
+  if not spec.arch:match("^sm_%d%d%d?%a?$") then
+    options.fail("kernel: option 'arch' must be like 'sm_90a', got %s", options.describe(spec.arch))
+  end
+  refuse_useless(spec)
+  return spec
+end
+
+--- A `source` has no folder of its own, so its headers are looked for where a `file` would be. The folder of
+--- each that is found there joins `include`.
+---@param spec gpu.KernelOptions
+---@param name string of a header that no folder of `include` has
+---@return string? path
+function description.adopt_header(spec, name)
+  for _, folder in ipairs(search_folders()) do
+    if system.kind(folder .. "/" .. name) == "file" then
+      table.insert(spec.include --[[@as string[] ]], system.real_path(folder))
+      return spec.include[#spec.include] .. "/" .. name
+    end
+  end
+end
+
+return description

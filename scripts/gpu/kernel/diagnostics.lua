@@ -1,0 +1,104 @@
+--- Words a failed compile for the user: their file and line, and a hint where the cause is a known trap.
+local description = require "gpu.kernel.description"
+local options = require "gpu.options"
+local source = require "gpu.kernel.source"
+
+local diagnostics = {
+  --- What the compiler's log calls a `source`, and the lines that gpulua puts round the user's.
+  INLINE = "<source>",
+  DEFINES = "<defines>",
+  NAME = "<name>",
+}
+
+local NOISE = {
+  "ptxas info[^\n]*\n",
+  "ptxas[ .]*%d+ bytes stack frame[^\n]*\n",
+  " +%d+ bytes stack frame[^\n]*\n",
+  diagnostics.NAME .. "%(%d+%): error.-\n\n",
+  "__nv_name_map%(.-\n\n",
+}
+
+--- The script in which a `source` is written, and the lines before it there.
+local function origin(text)
+  for _, path in ipairs(description.callers()) do
+    local read, content = pcall(source.read, path)
+    content = read and content:gsub("\r\n?", "\n") or ""
+    local at = content:find(text, 1, true)
+    if at then
+      return path, select(2, content:sub(1, at - 1):gsub("\n", ""))
+    end
+  end
+end
+
+local function point_at_script(log, text)
+  local path, lines_before = origin(text)
+  return not path and log or log:gsub(diagnostics.INLINE .. "([(:])(%d+)", function(mark, line)
+    return path .. mark .. lines_before + tonumber(line)
+  end)
+end
+
+--- An error in what follows the user's text is one in the kernel's name, and the rest of that log is noise.
+local function explain_name(spec, problem, kernels)
+  local stem = source.stem(spec.name)
+  if not kernels[stem] then
+    local suggestion = options.suggest(stem, options.sorted_keys(kernels))
+    return ("there is no __global__ function '%s'%s"):format(stem, suggestion)
+  end
+  return ("%s\nhint: give the name with its namespace and its template arguments, as in 'ns::f<8>'")
+    :format(problem:find("gpulua_") and "the name fits no instance of the kernel, or several" or problem)
+end
+
+local function hint(spec, log)
+  local first = log:match("[^\n]*error[^\n]*\n?[^\n]*") or ""
+  for _, name in ipairs(options.sorted_keys(spec.defines)) do
+    if first:find("/include/") and first:find("%f[%w_]" .. name:match("[%w_]+") .. "%f[^%w_]") then
+      return ("the define %s is also a name in that header: call it something else"):format(name)
+    end
+  end
+  local host_code = log:find("host function") or log:find("host variable") or log:find("open source file")
+  if host_code and spec.compiler ~= "nvcc" then
+    return 'a whole program, with host code and its headers, needs compiler = "nvcc"'
+  end
+end
+
+--- A log less ptxas's report on resources, and less what is only about the lines that gpulua added.
+---@param log string
+---@return string
+function diagnostics.warnings(log)
+  for _, noise in ipairs(NOISE) do
+    log = log:gsub(noise, "")
+  end
+  return (log:gsub("%s+$", ""))
+end
+
+--- Raises the compiler's log.
+---@param spec gpu.KernelOptions
+---@param log string
+---@param kernels table<string, string[]> those that the source declares
+function diagnostics.fail(spec, log, kernels)
+  local advice = hint(spec, log)
+  local place, problem = log:match("([^\n(]*)%(%d+%): error: ([^\n]*)")
+  if place == diagnostics.NAME or place == "__nv_name_map" then
+    log = explain_name(spec, problem, kernels)
+  elseif spec.source then
+    log = point_at_script(log, source.clean(spec.source, diagnostics.INLINE))
+  end
+  log = diagnostics.warnings(log)
+  options.fail("kernel: compile error: %s\n%s%s", spec.name, log, advice and "\nhint: " .. advice or "")
+end
+
+--- To the compiler it is only a warning when the source overrides one of `defines`. But a sweep over that
+--- macro would then measure one kernel again and again.
+---@param spec gpu.KernelOptions
+---@param log string
+function diagnostics.refuse_redefinition(spec, log)
+  for line in log:gmatch("[^\n]*redefin[^\n]*") do
+    local name = line:match('macro "([%w_]+)"') or line:match("['\"]([%w_]+)['\"] redefined")
+    if spec.defines[name] then
+      local advice = "the source overrides this define: put its #define inside #ifndef " .. name
+      diagnostics.fail(spec, line .. "\nhint: " .. advice, {})
+    end
+  end
+end
+
+return diagnostics

@@ -1,0 +1,194 @@
+--- gpu.kernel: a user's own CUDA kernel, compiled, described and launched.
+local build = require "gpu.kernel.build"
+local description = require "gpu.kernel.description"
+local diagnostics = require "gpu.kernel.diagnostics"
+local native = require "gpu.native"
+local occupancy = require "gpu.kernel.occupancy"
+local options = require "gpu.options"
+local signature = require "gpu.kernel.signature"
+
+--- A compiled kernel.
+---@class gpu.Kernel
+---@field name string
+---@field arch string
+---@field signature string such as "saxpy(int n, float a, const float* x, float* y)"
+---@field params gpu.KernelParameter[]
+---@field registers integer a thread
+---@field spill_bytes? integer a thread; a .cubin file does not say
+---@field stack_bytes integer a thread: spills, and arrays that could not stay in registers
+---@field shared_bytes integer static shared memory a block
+---@field max_threads? integer a block, from `__launch_bounds__`
+---@field log string the compiler's warnings
+---@field files string[] the paths of the source and of the user's headers
+---@field fingerprint string a hash of the source, its headers and the options, wherever the files lie
+---@field package code userdata
+local Kernel = {__name = "gpu.Kernel", launch = native.launch}
+Kernel.__index = Kernel
+
+--- What each kernel keeps out of sight: its description, its build and the values of its constants.
+local hidden = setmetatable({}, {__mode = "k"})
+
+local kernel = {}
+
+local function copy(spec)
+  local copied = {}
+  for name, value in pairs(spec) do
+    copied[name] = type(value) == "table" and options.merge(value) or value
+  end
+  return copied
+end
+
+local function hidden_of(self, method)
+  return hidden[self] or options.fail("%s: self must be a kernel (call its methods with a colon), got %s",
+    method, options.describe(self))
+end
+
+local function fingerprint(spec, inputs)
+  local parts = {spec.name, spec.arch, spec.compiler or "nvrtc", spec.max_registers or "", spec.prefer or "",
+    table.concat(spec.options, "\n")}
+  for _, name in ipairs(options.sorted_keys(spec.defines)) do
+    parts[#parts + 1] = name .. "=" .. spec.defines[name]
+  end
+  return native.digest(table.concat(parts, "\0") .. "\0\0" .. table.concat(inputs, "\0"))
+end
+
+--- The public fields of a kernel.
+local function fields_of(spec, built)
+  local entry, shown, labelled = built.entry, {}, {}
+  for i, parameter in ipairs(built.params) do
+    shown[i] = signature.show(parameter)
+    local label = ("argument %d of %s (%s)"):format(i, spec.name, shown[i])
+    labelled[i] = options.merge(parameter, {label = label})
+  end
+  local fields = {
+    name = spec.name,
+    arch = spec.arch,
+    signature = ("%s(%s)"):format(spec.name, table.concat(shown, ", ")),
+    params = built.params,
+    registers = entry.registers,
+    spill_bytes = built.binary.spill_bytes,
+    stack_bytes = entry.stack_bytes,
+    shared_bytes = entry.shared_bytes,
+    max_threads = entry.max_threads,
+    log = diagnostics.warnings(built.binary.log),
+    files = built.files,
+    fingerprint = fingerprint(spec, built.inputs),
+  }
+  local model = options.merge(fields, entry, {image = built.binary.image, prefer = spec.prefer})
+  fields.code = native.code(model, labelled)
+  return fields
+end
+
+--- Compiles a kernel, or takes it from the cache. This needs no GPU.
+---
+---     local k = gpu.kernel{file = "sgemm.cu", name = "sgemm<128, 8>", defines = {UNROLL = 4}}
+---     k:launch({grid = {32, 32}, block = 256}, a, b, c, m, n, 1.0)
+---@param opts gpu.KernelOptions
+---@return gpu.Kernel
+function kernel.new(opts)
+  local spec = description.new(opts)
+  local built = build(spec)
+  local self = setmetatable(fields_of(spec, built), Kernel)
+  hidden[self] = {spec = spec, ptx = built.binary.ptx, variables = built.module.variables, constants = {}}
+  return self
+end
+
+--- Whether a value is a kernel.
+---@param value any
+---@return boolean
+function kernel.is_kernel(value)
+  return hidden[value] ~= nil
+end
+
+--- Plain data from which `gpu.kernel` makes this kernel again, in any process and any working folder.
+---@return gpu.KernelOptions
+function Kernel:description()
+  return copy(hidden_of(self, "description").spec)
+end
+
+--- The PTX of the kernel's whole source.
+---@return string
+function Kernel:ptx()
+  return hidden_of(self, "ptx").ptx or options.fail("ptx: a .cubin file has no PTX")
+end
+
+--- How full an SM is with blocks of this size. This needs no GPU.
+---@param block integer|integer[] as for a launch
+---@param shared? integer bytes of dynamic shared memory
+---@return number fraction of the warps that an SM can hold, from 0 to 1
+---@return integer blocks that an SM holds at once
+---@return string limit what allows no more: "threads", "blocks", "registers" or "shared"
+function Kernel:occupancy(block, shared)
+  hidden_of(self, "occupancy")
+  return occupancy(self, block, shared)
+end
+
+--- The symbol of a variable, which must have room for the value.
+local function find_variable(variables, name, value)
+  local symbols = {}
+  for symbol in pairs(variables) do
+    symbols[signature.demangle(symbol)] = symbol
+  end
+  local symbol = variables[name] and name or symbols[name]
+  if not symbol then
+    options.fail("set_constant: there is no __constant__ or __device__ variable '%s'%s", name,
+      options.suggest(name, options.sorted_keys(symbols)))
+  end
+  local bytes = value:numel() * native.dtype_info(value.dtype).size
+  if bytes > variables[symbol] then
+    options.fail("set_constant: '%s' holds %d bytes, and the value has %d", name, variables[symbol], bytes)
+  end
+  return symbol
+end
+
+local function as_tensor(value)
+  if native.is_tensor(value) then
+    return value.device == "cpu" and value:to(native.device()):contiguous() or value:contiguous()
+  elseif (getmetatable(value) or {}).__name ~= "gpu.Bytes" then
+    options.fail("set_constant: the value must be a tensor or a gpu.bytes, got %s", options.describe(value))
+  end
+  return native.tensor({value:data():byte(1, -1)}, {dtype = "u8"})
+end
+
+--- Copies a value to the start of a `__constant__` or `__device__` variable, in order with the launches.
+--- Each kernel has its own copy of its source's variables.
+---@param name string as C++ spells it: "ns::weights"
+---@param value gpu.Tensor|gpu.Bytes
+function Kernel:set_constant(name, value)
+  local state = hidden_of(self, "set_constant")
+  options.argument("set_constant", "the name", name, {type = "string"})
+  local tensor = as_tensor(value)
+  native.set_constant(self, find_variable(state.variables, name, tensor), tensor)
+  state.constants[name] = tensor
+end
+
+--- Compiles the kernel's files as they are now, and sets its constants again from the tensors last given.
+--- If that fails it raises, and the kernel stays as it was. Graphs keep the code that they recorded.
+---@return boolean changed
+function Kernel:reload()
+  local state = hidden_of(self, "reload")
+  local fresh = kernel.new(state.spec)
+  if fresh.fingerprint == self.fingerprint then
+    return false
+  end
+  for name, tensor in pairs(state.constants) do
+    -- The edit may well have removed the variable.
+    pcall(fresh.set_constant, fresh, name, tensor)
+  end
+  for name in pairs(self) do
+    self[name] = nil
+  end
+  for name, value in pairs(fresh) do
+    self[name] = value
+  end
+  hidden[self] = hidden[fresh]
+  return true
+end
+
+function Kernel:__tostring()
+  local spills = self.spill_bytes and (", %d bytes of spills"):format(self.spill_bytes) or ""
+  return ("kernel %s for %s: %d registers%s, %d bytes of shared memory")
+    :format(self.signature, self.arch, self.registers, spills, self.shared_bytes)
+end
+
+return kernel

@@ -1,0 +1,146 @@
+--- What each of a kernel's parameters takes, from its C++ type or, failing that, from its size.
+local native = require "gpu.native"
+local source = require "gpu.kernel.source"
+
+---@class gpu.KernelParameter
+---@field size integer bytes
+---@field kind "number"|"pointer"|"struct"|"integer"|"untyped" the last two are those of a .ptx or .cubin file
+---@field type? string as C++ spells it: "const float*"
+---@field name? string
+---@field dtype? gpu.DType of a number, or of what a pointer points to; nil for a pointer that takes any
+---@field alignment? integer the bytes that a pointer must be a multiple of
+
+local DTYPES = {
+  ["bool"] = "bool",
+  ["char"] = "i8",
+  ["signed char"] = "i8",
+  ["unsigned char"] = "u8",
+  ["short"] = "i16",
+  ["unsigned short"] = "u16",
+  ["int"] = "i32",
+  ["unsigned int"] = "u32",
+  ["long"] = "i64",
+  ["unsigned long"] = "u64",
+  ["long long"] = "i64",
+  ["unsigned long long"] = "u64",
+  ["float"] = "f32",
+  ["double"] = "f64",
+  ["__half"] = "f16",
+  ["__nv_bfloat16"] = "bf16",
+}
+
+--- CUDA's vector types, less their count: the float of float4.
+local VECTORS = {
+  char = "i8", uchar = "u8", short = "i16", ushort = "u16", int = "i32", uint = "u32",
+  long = "i64", ulong = "u64", longlong = "i64", ulonglong = "u64",
+  float = "f32", double = "f64", __half = "f16", __nv_bfloat16 = "bf16",
+}
+
+local signature = {}
+
+local function unqualified(type_name)
+  for _, qualifier in ipairs({"const", "volatile", "restrict"}) do
+    type_name = type_name:gsub(" " .. qualifier .. "%f[^%w_]", "")
+  end
+  return type_name
+end
+
+--- The dtype of the tensors that a pointer to this type takes, and their alignment.
+local function pointee(type_name)
+  local stem, count, wide = type_name:match("^(.-)([1-4])_?(%d*)a?$")
+  if VECTORS[stem] then
+    local size = native.dtype_info(VECTORS[stem]).size
+    return VECTORS[stem], tonumber(wide) or count == "3" and size or math.min(size * tonumber(count), 16)
+  elseif DTYPES[type_name] and type_name ~= "char" then -- char* is C's way to say "any bytes"
+    return DTYPES[type_name], native.dtype_info(DTYPES[type_name]).size
+  end
+  return nil, type_name:match("%*$") and 8 or 1
+end
+
+local function typed(type_name, size)
+  local plain = unqualified(type_name)
+  local parameter = {size = size, kind = "struct"}
+  parameter.type = type_name:gsub("^([^*<]-) const%f[^%w_]", "const %1")
+  local target = plain:match("^(.-) %(%*%) %[") or plain:match("^(.*)%*$")
+  if target then
+    parameter.kind, parameter.dtype, parameter.alignment = "pointer", pointee(target)
+  elseif DTYPES[plain] then
+    parameter.kind, parameter.dtype = "number", DTYPES[plain]
+  end
+  return parameter
+end
+
+--- A symbol's name in the source and, if it is a C++ function's, the types of the parameters.
+---@param symbol string
+---@return string name
+---@return string[]? types
+function signature.demangle(symbol)
+  local spelt = native.demangle(symbol) or symbol
+  spelt = spelt:gsub("^void ", ""):gsub("_INTERNAL_[%w_]*::", ""):gsub("%(anonymous namespace%)::", "")
+  local list = spelt:reverse():match("^%b)(")
+  if not list then
+    return spelt
+  end
+  return spelt:sub(1, -#list - 1), source.split(spelt:sub(-#list + 1, -2))
+end
+
+--- The types that kernels/user/signature.cuh has spelt out among these entries.
+---@param entries gpu.kernel.Entry[]
+---@return string[]?
+function signature.probed_types(entries)
+  for _, entry in ipairs(entries) do
+    if entry.symbol:find("gpulua_signature", 1, true) then
+      return source.split(assert(native.demangle(entry.symbol)):match("<void %(%*%)%((.*)%)>%(%)$"))
+    end
+  end
+end
+
+--- The parameters of a kernel compiled from C++.
+---@param sizes integer[]
+---@param types string[]
+---@param written? string[] the parameters as the source declares them, for their names
+---@return gpu.KernelParameter[]
+function signature.of_source(sizes, types, written)
+  local parameters = {}
+  for i, type_name in ipairs(types) do
+    parameters[i] = typed(type_name, sizes[i])
+    if written and #written == #types then
+      local name = written[i]:gsub("=.*", ""):gsub("%b[]", ""):match("[%s*&>]([%a_][%w_]*)[%s)]*$")
+      parameters[i].name = name and not DTYPES[name] and not name:match("^__") and name or nil
+    end
+  end
+  return parameters
+end
+
+local function declared_in_ptx(ptx, symbol)
+  local list = ptx and ptx:match("%.entry%s+" .. symbol:gsub("%p", "%%%0") .. "%s*(%b())")
+  return list and source.split(list:sub(2, -2):gsub("//[^\n]*", "")) or {}
+end
+
+--- The parameters of a kernel from a .ptx or .cubin file. They are checked by size. Where the mangled name or
+--- the PTX tells a float from an integer, a number is converted to the right one.
+---@param entry gpu.kernel.Entry
+---@param ptx? string
+---@return gpu.KernelParameter[]
+function signature.of_binary(entry, ptx)
+  local _, types = signature.demangle(entry.symbol)
+  local declared, parameters = declared_in_ptx(ptx, entry.symbol), {}
+  for i, size in ipairs(entry.sizes) do
+    local known = types and #types == #entry.sizes and typed(types[i], size) or {}
+    local letter = (declared[i] or ""):match("%.([fsu])%d+%s[^[]*$")
+    local float = letter == "f" and "f" .. 8 * size or known.kind == "number" and known.dtype:match("^b?f.*")
+    local is_integer = letter or known.kind == "number" or known.kind == "pointer"
+    local kind = float and "number" or is_integer and "integer" or "untyped"
+    parameters[i] = {size = size, kind = kind, type = known.type, dtype = float or nil}
+  end
+  return parameters
+end
+
+--- A parameter as messages show it: "const float* x", or "8 bytes".
+---@param parameter gpu.KernelParameter
+---@return string
+function signature.show(parameter)
+  return (parameter.type or parameter.size .. " bytes") .. (parameter.name and " " .. parameter.name or "")
+end
+
+return signature

@@ -1,0 +1,148 @@
+--- Reads a kernel's source: its text, the headers that it includes and the kernels that it declares.
+--- None of this preprocesses. It errs towards finding too much, and the compiler has the last word.
+local description = require "gpu.kernel.description"
+local options = require "gpu.options"
+local script = require "gpu.cli.script"
+local system = require "gpu.system"
+
+local MAX_FILE_BYTES = 256 << 20
+
+local source = {}
+
+--- The bytes of a file.
+---@param path string
+---@return string
+function source.read(path)
+  local file <close>, problem = io.open(path, "rb")
+  if not file then
+    options.fail("kernel: cannot read %s", problem)
+  elseif (file:seek("end") or 0) > MAX_FILE_BYTES then
+    options.fail("kernel: %s is over the limit of %d MiB", path, MAX_FILE_BYTES >> 20)
+  end
+  assert(file):seek("set")
+  return assert(file):read("a") or ""
+end
+
+--- Text with no byte-order mark, and with Unix's line ends.
+---@param text string
+---@param path string for messages
+---@return string
+function source.clean(text, path)
+  if text:find("\0", 1, true) then
+    options.fail("kernel: %s has a zero byte, so it is not UTF-8 text (is it UTF-16?)", path)
+  end
+  return (text:gsub("^\xEF\xBB\xBF", ""):gsub("\r\n?", "\n"))
+end
+
+--- The names that a text may include, each with whether it is in quotes. A macro whose value looks like a
+--- header counts, for the sake of `#include MACRO`.
+local function included_names(text)
+  local found = {}
+  for directive, rest in text:gmatch("#[ \t]*(%a+)([^\n]*)") do
+    local target = directive == "include" and rest or directive == "define" and rest:match("^%s+[%w_]+(.*)")
+    local opening, name = (target or ""):match('^%s*(["<])([^">]+)[">]')
+    found[#found + 1] = name and {name = name, quoted = opening == '"'}
+  end
+  return found
+end
+
+local function find_header(spec, wanted, beside)
+  local folders = {table.unpack(spec.include)}
+  if wanted.quoted and beside then
+    table.insert(folders, 1, beside)
+  end
+  for _, folder in ipairs(wanted.name:match("^/") and {""} or folders) do
+    if system.kind(folder .. "/" .. wanted.name) == "file" then
+      return folder .. "/" .. wanted.name
+    end
+  end
+  return wanted.quoted and not beside and description.adopt_header(spec, wanted.name)
+end
+
+--- The headers that options name: "--pre-include=a.h", "-include", "a.h" or '-DHEADER="a.h"'.
+local function named_in_options(list)
+  local lines = {}
+  for i, option in ipairs(list) do
+    local flag = list[i - 1] == "-include" or list[i - 1] == "--pre-include"
+    local name = flag and option or option:match("include=(.+)") or option:match('^%-D[%w_]+=["<](.+)[">]$')
+    lines[#lines + 1] = name and ('#include "%s"\n'):format(name)
+  end
+  return table.concat(lines)
+end
+
+--- The user's headers that `text` includes, directly or not, in a fixed order. The toolkit's are left out.
+---@param spec gpu.KernelOptions
+---@param text string
+---@return {name: string, path: string, text: string}[]
+function source.headers(spec, text)
+  local headers, seen = {}, {}
+  local function scan(includer, folder)
+    for _, wanted in ipairs(included_names(includer)) do
+      local path = find_header(spec, wanted, folder)
+      local real = path and system.real_path(path)
+      if real and not seen[real] then
+        seen[real] = true
+        local header = {name = wanted.name, path = real, text = source.read(real)}
+        header.text = header.text:gsub("^\xEF\xBB\xBF", ""):gsub("\r\n?", "\n")
+        headers[#headers + 1] = header
+        scan(header.text, script.folder(path))
+      end
+    end
+  end
+  scan(named_in_options(spec.options) .. text, spec.file and script.folder(spec.file))
+  return headers
+end
+
+local function without_comments(text)
+  local parts, at = {}, 1
+  while true do
+    local first, last, kind = text:find("/([/*])", at)
+    parts[#parts + 1] = text:sub(at, (first or 0) - 1)
+    if not first then
+      return table.concat(parts, " ")
+    end
+    at = (select(2, text:find(kind == "/" and "\n" or "*/", last + 1, true)) or #text) + 1
+  end
+end
+
+--- The items of a list in C++, split at the commas outside any brackets.
+---@param list string
+---@return string[]
+function source.split(list)
+  local items, depth, start = {}, 0, 1
+  for at, mark in (list .. ","):gmatch("()([][(){}<>,])") do
+    if mark ~= "," then
+      depth = depth + (mark:find("[[({<]") and 1 or -1)
+    elseif depth == 0 then
+      items[#items + 1], start = list:sub(start, at - 1):match("^%s*(.-)%s*$"), at + 1
+    end
+  end
+  return (#items == 1 and (items[1] == "" or items[1] == "void")) and {} or items
+end
+
+--- A kernel's name with no namespace and no template arguments.
+---@param name string
+---@return string
+function source.stem(name)
+  return name:gsub("%b<>", ""):match("([%w_]*)%s*$")
+end
+
+--- The kernels that some texts declare, by their stems, each with its parameters as they are written.
+---@param texts string[]
+---@return table<string, string[]>
+function source.kernels(texts)
+  local kernels, declaring = {}, {}
+  for _, text in ipairs(texts) do
+    declaring[#declaring + 1] = text:find("__global__", 1, true) and without_comments(text)
+  end
+  for head in table.concat(declaring, ";"):gmatch("%f[%w_]__global__%f[^%w_]([^;{]*)") do
+    for name, list in head:gsub("%b<>%s*%(", "("):gmatch("([%a_][%w_]*)%s*(%b())") do
+      if not name:match("^__.*__$") then
+        kernels[name] = source.split(list:sub(2, -2))
+      end
+    end
+  end
+  return kernels
+end
+
+return source

@@ -1,0 +1,115 @@
+---@meta
+
+---@class gpu.native
+---@field cuda_root string the folder of the toolkit that gpulua was built with, or ""
+local native = {}
+
+---@class gpu.Tensor
+local Tensor = {}
+
+---@class gpu.Kernel
+local Kernel = {}
+
+--- The raw bytes of a kernel's argument; `#bytes` counts them. It keeps alive the tensors that it points to.
+---@class gpu.Bytes
+---@operator len: integer
+local Bytes = {}
+
+---@class gpu.LaunchOptions
+---@field grid integer|integer[] blocks along x, y and z
+---@field block integer|integer[] threads along x, y and z
+---@field shared? integer bytes of dynamic shared memory a block
+---@field cluster? integer|integer[] blocks a cluster, from sm_90 on
+---@field cooperative? boolean lets the kernel synchronise its whole grid
+
+---@class gpu.kernel.Binary
+---@field image string a cubin
+---@field symbol string
+---@field ptx? string
+---@field log string
+---@field spill_bytes? integer
+
+--- Queues the kernel on the current stream, once its arguments have been checked against its signature.
+--- A pointer takes a contiguous tensor of its dtype, a `t:pointer()`, or 0 for null.
+---@param opts gpu.LaunchOptions
+---@param ... gpu.Tensor|gpu.Bytes|number|boolean
+function Kernel:launch(opts, ...) end
+
+--- The address of the first element, whatever the strides: for a kernel that knows them, or to pack into a
+--- struct. It is good for as long as the tensor is.
+---@return integer
+function Tensor:pointer() end
+
+--- The bytes, as a string.
+---@return string
+function Bytes:data() end
+
+--- A struct to pass to a kernel by value: `gpu.bytes(string.pack("!Tif", t:pointer(), n, scale))`.
+---@param data string at most 64 KiB
+---@return gpu.Bytes
+function native.bytes(data) end
+
+--- A descriptor for the tensor memory accelerator, to pass as a `const __grid_constant__ CUtensorMap`.
+--- `box` has a size for each of the tensor's dimensions, in their order; the kernel's coordinates come in the
+--- opposite order. `swizzle` is 0 (the default), 32, 64 or 128 bytes.
+---@param tensor gpu.Tensor on a GPU from sm_90 on
+---@param opts {box: integer[], swizzle?: integer}
+---@return gpu.Bytes
+function native.tensor_map(tensor, opts) end
+
+--- The architecture of the default GPU, if there is one. It makes no CUDA context.
+---@return string?
+function native.default_arch() end
+
+--- Compiles with NVRTC, through the disk cache. `version` stands for the headers that it reads from the disk.
+---@param request {path: string, text: string, name: string, arch: string, options: string[], version: string,
+---  headers: {path: string, text: string}[]}
+---@return gpu.kernel.Binary? binary
+---@return string problem
+function native.compile(request) end
+
+--- What the disk cache holds under a key.
+---@param key string
+---@return gpu.kernel.Binary?
+function native.load_cached(key) end
+
+--- Puts a binary in the disk cache, and returns it as `load_cached` would.
+---@param key string
+---@param binary gpu.kernel.Binary
+---@return gpu.kernel.Binary
+function native.store_cached(key, binary) end
+
+--- A symbol as C++ spells it; nil if it is not mangled.
+---@param symbol string
+---@return string?
+function native.demangle(symbol) end
+
+--- A 128-bit hash, in hexadecimal.
+---@param data string
+---@return string
+function native.digest(data) end
+
+--- The launchable form of a kernel: its image, symbol and resources, and its parameters, each with a `label`.
+---@param fields table
+---@param parameters table[]
+---@return userdata
+function native.code(fields, parameters) end
+
+--- `Kernel:launch`.
+---@param kernel gpu.Kernel
+---@param opts gpu.LaunchOptions
+---@param ... any
+function native.launch(kernel, opts, ...) end
+
+--- The baseline for a launch's cost: checks once, then calls `cuLaunchKernel` `count` times from a loop in C.
+---@param count integer
+---@param kernel gpu.Kernel
+---@param opts gpu.LaunchOptions
+---@param ... any
+function native.launch_bare(count, kernel, opts, ...) end
+
+--- Queues a copy to the variable with this symbol.
+---@param kernel gpu.Kernel
+---@param symbol string
+---@param value gpu.Tensor contiguous, on a GPU
+function native.set_constant(kernel, symbol, value) end
