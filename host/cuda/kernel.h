@@ -10,6 +10,8 @@ typedef struct {
     int64_t shared_bytes; /* dynamic */
     int64_t cluster[3];
     bool cooperative;
+    /* On sm_90 and later, may start before the stream's previous kernel ends: see kernels/ptx/cluster.cuh. */
+    bool early;
 } Geometry;
 
 /* How an SM should divide its memory between L1 and shared memory. */

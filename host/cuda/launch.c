@@ -122,14 +122,16 @@ Status kernel_set_global(Kernel *kernel, const char *name, const void *source, i
 }
 
 static CUresult launch_with_attributes(const Kernel *kernel, const Geometry *g, void **arguments) {
-    CUlaunchAttribute attributes[2] = {
+    CUlaunchAttribute attributes[3] = {
         {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = g->cooperative},
+        {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+         .value.programmaticStreamSerializationAllowed = g->early && kernel->device->info.compute >= 90},
         {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
          .value.clusterDim = {g->cluster[0], g->cluster[1], g->cluster[2]}}};
     bool clustered = volume(g->cluster) > 1;
     CUlaunchConfig config = {g->grid[0],  g->grid[1],   g->grid[2],      g->block[0],
                              g->block[1], g->block[2],  g->shared_bytes, stream_of(kernel->device),
-                             attributes,  1 + clustered};
+                             attributes,  2 + clustered};
     return driver.cuLaunchKernelEx(&config, kernel->function, arguments, NULL);
 }
 
@@ -158,8 +160,9 @@ static Status opt_in(Kernel *kernel, const Geometry *g) {
 static Status queue(Kernel *kernel, const Geometry *g, void **arguments) {
     TRY(kernel_load(kernel));
     TRY(opt_in(kernel, g));
-    CUresult result = g->cooperative || volume(g->cluster) > 1 ? launch_with_attributes(kernel, g, arguments)
-                                                               : launch_plainly(kernel, g, arguments);
+    CUresult result = g->cooperative || g->early || volume(g->cluster) > 1
+                          ? launch_with_attributes(kernel, g, arguments)
+                          : launch_plainly(kernel, g, arguments);
     if (result == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES)
         return fail(STATUS_UNSUPPORTED, "%s: a block of %" PRId64 " threads does not fit in an SM",
                     kernel->name, volume(g->block));

@@ -25,10 +25,10 @@ struct Assignment {
     int partial; // which tile of `partials` takes the sums, or -1 if they are whole and go to c
 };
 
-__device__ inline Assignment assign_block(const GemmSchedule &schedule, i64 k) {
-    if (blockIdx.x < schedule.whole_tiles) return {blockIdx.x, 0, k, -1};
+__device__ inline Assignment assign_block(const GemmSchedule &schedule, i64 k, u32 block = blockIdx.x) {
+    if (block < schedule.whole_tiles) return {block, 0, k, -1};
     // Neighbouring blocks take the same stretch of k in different tiles, and so share operands.
-    const u32 index = blockIdx.x - schedule.whole_tiles;
+    const u32 index = block - schedule.whole_tiles;
     const u32 split = index / schedule.split_tiles, tile = index % schedule.split_tiles;
     const i64 first_k = split * schedule.split_depth;
     return {schedule.whole_tiles + tile, first_k, min(schedule.split_depth, k - first_k),

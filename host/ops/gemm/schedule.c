@@ -69,7 +69,8 @@ Status gemm_add_partials(const Context *context, const ScheduledGemmArgs *args, 
     int64_t sharers = min_i64(power_of_two_above(ceil_div(schedule->splits, 8)), 16);
     int64_t packets = GEMM_ADD_THREADS / sharers;
     Geometry geometry = {.grid = {tile.bm * tile.bn / 4 / packets, schedule->split_tiles},
-                         .block = {packets, sharers}};
+                         .block = {packets, sharers},
+                         .early = true};
     return launch(context, "gemm/add_partials.cu", geometry, args, "add_partials<%s, %s, %d, %d>",
                   dtype_name(out), dtype_name(sum), tile.bm, tile.bn);
 }
