@@ -65,6 +65,7 @@ local gpu = {
   approx = check.approx,
   assert_close = check.assert_close,
   check = check.check,
+  conformance = require "gpu.conformance",
   reference = require "gpu.reference",
 
   -- Timing and sweeps

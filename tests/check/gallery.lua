@@ -1,0 +1,44 @@
+--- Runs the kernel of faults.cu through gpu.conformance, and holds each report to what it must say.
+local support = require "support"
+
+local gallery = {}
+
+--- The kernel with one fault, as conformance takes it.
+function gallery.kernel(fault, dtype)
+  local name = ("gemm<%s, %s>"):format(fault, dtype == "f16" and "__half" or "float")
+  local kernel = gpu.kernel {file = support.root .. "/tests/check/faults.cu", name = name}
+  return function(a, b, c, opts)
+    local m, n, k = c.shape[1], c.shape[2], a.shape[2]
+    local grid = {(n + 15) // 16, (m + 15) // 16}
+    kernel:launch({grid = grid, block = {16, 16}}, a, b, c, m, n, k, opts.alpha, opts.beta)
+  end
+end
+
+--- Fails unless conformance fails as `want` says: {kind =, says =} and any other fields of the report.
+function gallery.expect(op, fn, opts, want)
+  local ok, report = gpu.conformance(op, fn, opts)
+  if os.getenv("SHOW") then print(report) end
+  assert(not ok and not report.ok, "the fault was missed")
+  for field, value in pairs(want) do
+    local right = field == "says" and tostring(report):find(value, 1, true)
+      or pcall(support.assert_equal, report[field], value)
+    assert(right, ("wrong '%s' in:\n%s"):format(field, report))
+  end
+  return report
+end
+
+--- Makes a test of each of a list of {fault, opts =, ...what the report must hold}.
+function gallery.show(exhibits, common_opts)
+  for _, exhibit in ipairs(exhibits) do
+    local fault, opts = table.remove(exhibit), exhibit.opts or {}
+    exhibit.opts = nil
+    for name, value in pairs(common_opts) do
+      opts[name] = value
+    end
+    it("catches " .. fault, function()
+      gallery.expect("gemm", gallery.kernel(fault, opts.dtype), opts, exhibit)
+    end)
+  end
+end
+
+return gallery
