@@ -72,11 +72,11 @@ describe("gpu.conformance names", function()
   end)
 
   it("a method that is not exact on integers, which exact = false then excuses", function()
-    local function thirds(a, b, c)
-      right(a / 3 * 1.1, b, nil, {out = c, alpha = 3 / 1.1})
+    local function rescaled(a, b, c)
+      right(a * 0.37, b, nil, {out = c, alpha = 1 / 0.37})
     end
-    expect(thirds, {slack = 2}, {kind = "precision", says = "exact = false"})
-    assert(gpu.conformance("gemm", thirds, quick {slack = 2, exact = false}))
+    expect(rescaled, {slack = 2}, {kind = "precision", says = "exact = false"})
+    assert(gpu.conformance("gemm", rescaled, quick {slack = 2, exact = false}))
   end)
 
   it("NaN, at the least size that has it", function()
@@ -125,9 +125,9 @@ describe("gpu.conformance names", function()
 
   it("faults of gemv", function()
     gallery.expect("gemv", function(a, x, y)
-      local n = math.min(#x, 256)
+      local n = #x > 64 and #x // 64 * 64 or #x
       gpu.gemv(a:narrow(2, 1, n), x:narrow(1, 1, n), {out = y, impl = "reference"})
-    end, quick(), {kind = "dropped terms", shape = {m = 1, n = 257}})
+    end, quick(), {kind = "dropped terms", shape = {m = 1, n = 65}})
   end)
 
   it("faults of conv2d", function()
@@ -136,8 +136,8 @@ describe("gpu.conformance names", function()
     gallery.expect("conv2d", function(x, w, y, given)
       given.impl = "reference"
       gpu.conv2d(x, w, given)
-      y:select(4, -1):fill(0)
-    end, opts, {kind = "dropped terms", says = "padding = 1"})
+      y:select(4, -1):fill(9)
+    end, opts, {kind = "wrong", says = "h = 1, w = 1, padding = 1\n  y: 3 of 9 elements wrong: column 3 only"})
     opts.padding, opts.vary = nil, {"bias", "stride"}
     local report = gallery.expect("conv2d", function(x, w, y, given)
       gpu.conv2d(x, w, {out = y, stride = given.stride, impl = "reference"})

@@ -1,5 +1,6 @@
 --- gpu.conformance: runs a kernel on the cases that break kernels, and narrows down what fails.
 local cases = require "gpu.conformance.cases"
+local interrupt = require "gpu.interrupt"
 local judge = require "gpu.conformance.judge"
 local narrow = require "gpu.conformance.narrow"
 local native = require "gpu.native"
@@ -103,7 +104,9 @@ local function conformance(op, fn, opts)
   local runner <close> = open_runner(spec, fn)
   local function try(case, surround)
     local outcome = runner:call("try", {case = case, surround = surround}, spec.timeout)
-    if outcome.status == "ok" then
+    if interrupt.requested() then -- it is no fault of the kernel's
+      error("interrupted", 0)
+    elseif outcome.status == "ok" then
       return outcome.value
     end
     return {kind = outcome.status, message = tostring(outcome.message)}

@@ -83,12 +83,16 @@ local function reads_out(rig, problem)
   return ("the result is right only if %s starts as zeros; with no beta, it may hold anything"):format(name)
 end
 
---- Tries the sums that stop at the last multiple of each power of two.
-local function stops_short(rig, problem, got)
-  local op, stored = rig.spec.op, options.merge(problem.stored)
+--- Tries the sums that stop at the last multiple of each power of two. Integers would match one by chance.
+local function stops_short(rig)
+  local problem = rig.problems.reals
+  local op, got, stored = rig.spec.op, run(rig, problem), options.merge(problem.stored)
   stored[op.names[2]] = stored[op.names[2]]:clone()
   local _, second = problem:arguments(stored)
   local length, tile, tried = second.shape[op.summed], 1, nil
+  if check.check(got, problem.want) then
+    return nil
+  end
   while tried ~= 0 do
     local kept = (length - 1) // tile * tile
     if kept ~= tried then

@@ -111,7 +111,7 @@ local function any_whole(list, tiles)
   return false
 end
 
---- The least tiles such that the cases of whole tiles are just those that passed, if there are any such.
+--- Tiles along the fewest sizes such that the cases of whole tiles are just those that passed, if any are.
 ---@param op gpu.conformance.Op
 ---@param passed gpu.conformance.Case[]
 ---@param failed gpu.conformance.Case[]
@@ -129,10 +129,7 @@ function narrow.tiles(op, passed, failed)
     return nil
   end
   for _, dim in ipairs(op.dims) do
-    while tiles[dim] > 1 and not any_whole(failed, options.merge(tiles, {[dim] = tiles[dim] // 2})) do
-      tiles[dim] = tiles[dim] // 2
-    end
-    tiles[dim] = tiles[dim] > 1 and tiles[dim] or nil
+    tiles[dim] = any_whole(failed, options.merge(tiles, {[dim] = 1})) and tiles[dim] or nil
   end
   return tiles
 end
