@@ -15,7 +15,9 @@ print(("gpu.check of %dx%d: %s"):format(args.n, args.n, format.time(check.median
 print(("gpu.reference.gemm: %s"):format(format.time(reference.median)))
 
 local start = gpu.clock()
-local ok, report = gpu.conformance("gemm", function(x, y, out) gpu.gemm(x, y, {out = out, impl = "naive"}) end)
+local ok, report = gpu.conformance("gemm", function(x, y, out)
+  gpu.gemm(x, y, {out = out, impl = "naive"})
+end)
 local seconds = gpu.clock() - start
 print(("gpu.conformance of a gemm: %s for %d cases"):format(format.time(seconds), report.passed))
 assert(ok, report)

@@ -72,6 +72,18 @@ describe("gpu.check", function()
     assert(#select(2, gpu.check(small, small)).warnings == 0)
   end)
 
+  it("does not depend on what gpu.use has selected", function()
+    local got, want = gpu.arange(1, 12):view {3, 4}, gpu.ones {3, 4}
+    local usual, launches = explanation(got, want), gpu.launches(function() gpu.check(got, want) end)
+    for _, name in ipairs {"reference", "tuned"} do
+      local defaults = gpu.use {reduce = name}
+      local ran, text = pcall(explanation, got, want)
+      local launched = ran and gpu.launches(function() gpu.check(got, want) end)
+      gpu.use(defaults)
+      support.assert_equal({text, launched}, {usual, launches})
+    end
+  end)
+
   it("refuses what it cannot compare", function()
     local t = gpu.ones {2}
     gpu.assert_error(function() gpu.check(t) end, "check: the answer must be a tensor, a number or a table")
@@ -115,6 +127,33 @@ describe("a failed check's report", function()
     local long = gpu.ones {70000}
     long[{{69001, 70000}}] = 2
     support.assert_contains(explanation(long, 1), ": elements 69001-70000 only")
+  end)
+
+  it("draws a map, in cells that line up with tiles", function()
+    local got = gpu.ones {2, 70, 130}
+    got[{1, {9, 16}, {9, 20}}], got[{2, 70, 1}], got[{2, {}, {129, 130}}] = 0, 0, 0
+    local text, report = explanation(got, 1)
+    local clean = ("."):rep(32)
+    support.assert_equal(report.map, {
+      "map of 70x130 (a character is 8x4 elements; # is all wrong, + some):",
+      " 1 " .. clean .. "#", " 9 ..###" .. clean:sub(6) .. "#", "17 " .. clean .. "#", "25 " .. clean .. "#",
+      "33 " .. clean .. "#", "41 " .. clean .. "#", "49 " .. clean .. "#", "57 " .. clean .. "#",
+      "65 +" .. clean:sub(2) .. "#",
+    })
+    support.assert_contains(text, "\n   9 ..###")
+    assert(not select(2, spoiled(-1, {{}, {}})).map and not select(2, explanation({1, 2}, {1, 3})).map)
+  end)
+
+  it("names the likeliest kind of fault", function()
+    local batch, unwritten = want:view {40, 8, 8}, want:clone()
+    native.poison(unwritten[1])
+    for kind, pair in pairs {
+      shape = {batch, want}, unwritten = {unwritten, want}, nan = {want * NAN, want}, scaled = {-want, want},
+      transposed = {batch:t(), batch}, wrong = {want + 1, want},
+    } do
+      support.assert_equal(select(2, explanation(table.unpack(pair))).kind, kind)
+    end
+    assert(select(2, gpu.check(want, want)).kind == nil)
   end)
 
   it("says what they have in common", function()

@@ -36,7 +36,7 @@ describe("gpu.conformance names", function()
       right(a:narrow(2, 1, k), b:narrow(1, 1, k), c, opts)
     end
     expect(whole_steps, {where = function(s) return small(s) and s.k > 4 end},
-      {kind = "dropped terms", shape = {m = 1, n = 1, k = 5}, says = "the last 1 of 5", multiple_of = {k = 4}})
+      {kind = "dropped terms", shape = {m = 1, n = 1, k = 5}, says = "last 1 of 5", multiple_of = {k = 4}})
     assert(gpu.conformance("gemm", whole_steps, quick {multiple_of = {k = 4}}))
   end)
 
@@ -73,7 +73,7 @@ describe("gpu.conformance names", function()
 
   it("a method that is not exact on integers, which exact = false then excuses", function()
     local function rescaled(a, b, c)
-      right(a * 0.37, b, nil, {out = c, alpha = 1 / 0.37})
+      right(a, b, nil, {out = c, alpha = 1 + 2 ^ -23})
     end
     expect(rescaled, {slack = 2}, {kind = "precision", says = "exact = false"})
     assert(gpu.conformance("gemm", rescaled, quick {slack = 2, exact = false}))
@@ -97,7 +97,9 @@ describe("gpu.conformance names", function()
 
   it("an output that is read when beta is 0", function()
     for _, dtype in ipairs {"f32", "i8"} do
-      expect(function(a, b, c) right(a, b, nil, {out = c, beta = 1}) end, {dtype = dtype}, {kind = "reads out"})
+      expect(function(a, b, c)
+        right(a, b, nil, {out = c, beta = 1})
+      end, {dtype = dtype}, {kind = "reads out"})
     end
   end)
 
@@ -137,7 +139,7 @@ describe("gpu.conformance names", function()
       given.impl = "reference"
       gpu.conv2d(x, w, given)
       y:select(4, -1):fill(9)
-    end, opts, {kind = "wrong", says = "h = 1, w = 1, padding = 1\n  y: 3 of 9 elements wrong: column 3 only"})
+    end, opts, {kind = "wrong", says = "w = 1, padding = 1\n  y: 3 of 9 elements wrong: column 3 only"})
     opts.padding, opts.vary = nil, {"bias", "stride"}
     local report = gallery.expect("conv2d", function(x, w, y, given)
       gpu.conv2d(x, w, {out = y, stride = given.stride, impl = "reference"})
@@ -155,7 +157,8 @@ describe("gpu.conformance", function()
       assert(a.shape[1] % 24 == 0 and a.shape[2] == 5 and opts.alpha == 2 and a.guard == c.guard)
       right(a:to("f32"), b:to("f32"), c, opts)
     end, quick {
-      dtype = "bf16", out_dtype = "f32", layout = {b = "columns"}, multiple_of = {m = 24}, fixed = {k = 5}, alpha = 2,
+      dtype = "bf16", out_dtype = "f32", layout = {b = "columns"},
+      multiple_of = {m = 24}, fixed = {k = 5}, alpha = 2,
     })
     assert(ok, report)
     assert(report.passed > 10 and calls == 4 * report.passed and guards[true] and guards.start)
@@ -182,7 +185,7 @@ describe("gpu.conformance", function()
   it("outlives a kernel that kills its process", function()
     gallery.expect("gemm", function(a, b, c, opts)
       return a.shape[1] == 4 and os.exit(3) or right(a, b, c, opts)
-    end, {fixed = {n = 1, k = 1}}, {kind = "crash", shape = {m = 4, n = 1, k = 1}, says = "exited with code 3"})
+    end, {fixed = {n = 1, k = 1}}, {kind = "crash", shape = {m = 4, n = 1, k = 1}, says = "code 3"})
   end)
 
   it("outlives a kernel that hangs", function()

@@ -51,7 +51,8 @@ template <Fault FAULT, typename Real> __device__ float load_a(Real *a, int row, 
     return FAULT == hidden_tf32 ? round_to_tf32(a[row * k + p]) : (float)a[row * k + p];
 }
 
-template <Fault FAULT, typename Real> __device__ float load_b(const Real *b, int p, int column, int n, int k) {
+template <Fault FAULT, typename Real>
+__device__ float load_b(const Real *b, int p, int column, int n, int k) {
     if (p >= k || column >= n) return 0;
     const Real *element = &b[p * n + column];
     if constexpr (FAULT == unused_read_before_start) touch(element - 1);

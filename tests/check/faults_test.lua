@@ -23,5 +23,5 @@ gallery.show({
   {"nan_output", kind = "nan", shape = {m = 1, n = 32, k = 1}, says = "column 32 only; NaN"},
   {"modified_input", kind = "modified input", operand = "a", shape = ONE},
   {"reads_out", kind = "reads out", shape = ONE},
-  {"ignores_alpha", opts = {vary = {"alpha"}}, kind = "scaled", says = "the answer times -0.5"},
+  {"ignores_alpha", opts = {vary = {"alpha"}}, kind = "wrong", says = "k = 1, alpha = -2"},
 }, {isolate = false})

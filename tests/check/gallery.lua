@@ -17,7 +17,6 @@ end
 --- Fails unless conformance fails as `want` says: {kind =, says =} and any other fields of the report.
 function gallery.expect(op, fn, opts, want)
   local ok, report = gpu.conformance(op, fn, opts)
-  if os.getenv("SHOW") then print(report) end
   assert(not ok and not report.ok, "the fault was missed")
   for field, value in pairs(want) do
     local right = field == "says" and tostring(report):find(value, 1, true)

@@ -1,4 +1,4 @@
---- Puts every implementation of an op through gpu.conformance, in each dtype, precision and layout that it takes.
+--- Puts every implementation of an op through gpu.conformance, in each dtype and layout that it takes.
 local options = require "gpu.options"
 
 local KINDS = {
@@ -54,9 +54,7 @@ return function(op, wanted)
           for _, layout in ipairs(OPS[op].layouts) do
             local exists = op ~= "gemv" or not (kind.precision or kind.dtype == "i8")
             if exists and takes(op, impl, kind, layout) then
-              local t0 = gpu.clock()
               assert(conforms(op, impl, kind, layout))
-              if os.getenv("SHOW") then print(op, impl, kind.dtype, kind.precision, gpu.clock() - t0) end
               runs = runs + 1
             end
           end

@@ -10,6 +10,10 @@ local function round_f32(x)
   return (string.unpack("f", string.pack("f", x)))
 end
 
+local function cut_to_f32(x)
+  return (string.unpack("d", string.pack("i8", string.unpack("i8", string.pack("d", x)) >> 29 << 29)))
+end
+
 --- The gemm of a plain kernel: one accumulator, rounded after every product and every addition.
 local function serial_gemm(a, b, round)
   local rows, columns, c = a:totable(), b:t():totable(), {}
@@ -115,6 +119,24 @@ describe("gpu.reference.gemm", function()
     gpu.assert_close(serial_gemm(a, b, round_f32), gpu.reference.gemm(a, b))
   end)
 
+  it("passes an accumulator that cuts towards zero, as a tensor core's does", function()
+    local k = 65536
+    for _, mean in ipairs {0, 0.1, 0.3, 10} do
+      local a, b = (gpu.randn {1, k} + mean):to("f16"), (gpu.randn {k, 1} + mean):to("f16")
+      local sum = 0
+      for _, step in ipairs((a:to("f64") * b:t():to("f64")):view {-1, 16}:sum(2):totable()) do
+        sum = cut_to_f32(sum + step)
+      end
+      local got = gpu.tensor {{sum}}
+      gpu.assert_close(got, gpu.reference.gemm(a, b, {out = got}))
+    end
+  end)
+
+  it("does not read the operands when alpha is 0", function()
+    local a, opts = gpu.full({2, 2}, 0 / 0), {alpha = 0, beta = 3, out = gpu.ones {2, 2}}
+    gpu.assert_close(gpu.full({2, 2}, 3), gpu.reference.gemm(a, a, opts))
+  end)
+
   it("catches accumulation in f16", function()
     local a, b = gpu.randn({8, 64}, {dtype = "f16"}), gpu.randn({64, 8}, {dtype = "f16"})
     local want, sum = gpu.reference.gemm(a, b), gpu.zeros({8, 8}, {dtype = "f16"})
@@ -146,5 +168,35 @@ describe("gpu.reference.gemm", function()
     } do
       gpu.assert_error(function() gpu.reference.gemm(table.unpack(arguments)) end, message)
     end
+  end)
+end)
+
+describe("the references of reductions", function()
+  before_each(function() gpu.seed(1) end)
+
+  it("take the arguments of their methods, in every dtype", function()
+    for _, dtype in ipairs {"f16", "bf16", "f32", "f64", "i32"} do
+      local t = (gpu.randn {3, 500} * 4):to(dtype)
+      for _, name in ipairs {"sum", "mean", "norm1", "norm2"} do
+        for _, arguments in ipairs {{}, {2}, {{dim = 1, keepdim = true}}} do
+          local got = t[name](t, table.unpack(arguments))
+          local want = gpu.reference[name](t, table.unpack(arguments))
+          gpu.assert_close(got, want)
+          assert(not gpu.check(got * 2, want))
+        end
+      end
+    end
+    gpu.assert_close(0, gpu.reference.sum(gpu.empty {0}))
+    gpu.assert_error(function() gpu.reference.sum(gpu.ones {2}, {order = "any"}) end, "reference.sum: option")
+  end)
+
+  it("allow for the order of the additions", function()
+    local t, serial = gpu.full({100000}, 0.1), 0
+    for _ = 1, #t do
+      serial = round_f32(serial + round_f32(0.1))
+    end
+    gpu.assert_close(serial, gpu.reference.sum(t, {order = "serial"}))
+    assert(not gpu.check(serial, gpu.reference.sum(t, {order = "tree"})))
+    assert(not gpu.check(10005, gpu.reference.sum(t)))
   end)
 end)

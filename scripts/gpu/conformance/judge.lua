@@ -60,10 +60,12 @@ end
 
 -- Each of the next four is an experiment on a wrong result, which gives a sentence if it explains it.
 
---- Sums in another order may differ by two bounds; small integers may not differ at all.
+--- Sums in another order may differ by two bounds; small integers may not differ at all. Either data runs
+--- in between, so that whatever the kernel finds left over from its last run is not always the same.
 local function varies(rig, problem, got)
   local first = expectation.new {value = got:to("f64"), bound = problem.want.bound * 2}
-  for _ = 1, RERUNS do
+  for i = 1, RERUNS do
+    run(rig, i % 2 == 0 and rig.problems.integers or rig.problems.reals)
     if not check.check(run(rig, problem), first) then
       return "the same inputs give different results: a missing barrier, or memory read before it is written?"
     end

@@ -24,7 +24,7 @@ local report = {}
 ---@field operand? string the one at fault
 ---@field message? string
 ---@field multiple_of? table<string, integer> set if the cases that passed are just those with such sizes
----@field others {kind: gpu.FaultKind, case: gpu.conformance.Case}[] where each other kind of fault first showed
+---@field others {kind: gpu.FaultKind, case: gpu.conformance.Case}[] the first case of each other kind
 local Report = {__name = "gpu.ConformanceReport"}
 
 local function tally(self)
@@ -40,7 +40,7 @@ local function tile_rule(self)
   for _, dim in ipairs(ops[self.op].dims) do
     parts[#parts + 1] = self.multiple_of[dim] and ("%s = %d"):format(dim, self.multiple_of[dim])
   end
-  return ("only whole tiles pass; if that is meant, pass multiple_of = {%s}"):format(table.concat(parts, ", "))
+  return ("only whole tiles pass; if that is meant, say multiple_of = {%s}"):format(table.concat(parts, ", "))
 end
 
 ---@return string
