@@ -17,6 +17,7 @@ int luaopen_gpu_native(lua_State *L) {
     open_gemm(L);
     open_gemv(L);
     open_conv(L);
+    open_files(L);
     open_random(L);
     open_impls(L);
     open_device(L);

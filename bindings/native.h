@@ -21,6 +21,7 @@ void open_reduce(lua_State *L);
 void open_gemm(lua_State *L);
 void open_gemv(lua_State *L);
 void open_conv(lua_State *L);
+void open_files(lua_State *L);
 void open_random(lua_State *L);
 void open_impls(lua_State *L);
 void open_device(lua_State *L);

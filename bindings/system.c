@@ -18,6 +18,7 @@
 
 #include "bindings/arguments.h"
 #include "core/hash.h"
+#include "io/atomic.h"
 
 #define LISTING "gpu.system.Listing"
 
@@ -120,29 +121,12 @@ static int system_remove_tree(lua_State *L) {
     return luaL_fileresult(L, nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0, path);
 }
 
-static bool write_whole(const char *path, const char *data, size_t size) {
-    FILE *file = fopen(path, "wbe");
-    if (!file) return false;
-    bool written = fwrite(data, 1, size, file) == size;
-    return fclose(file) == 0 && written;
-}
-
 static int system_write_file(lua_State *L) {
     const char *path = check_string(L, 1, "the path");
     size_t size = 0;
     const char *data = luaL_checklstring(L, 2, &size);
-
-    /* A rename would put a file in the place of a device, a pipe or a link, such as /dev/stdout. */
-    struct stat old;
-    bool exists = lstat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode)) return luaL_fileresult(L, write_whole(path, data, size), path);
-
-    const char *draft = lua_pushfstring(L, "%s.%d.tmp", path, (int)getpid());
-    bool done = write_whole(draft, data, size) && (!exists || chmod(draft, old.st_mode & 0777) == 0) &&
-                rename(draft, path) == 0;
-    int reason = errno;
-    if (!done) unlink(draft);
-    errno = reason;
+    Draft draft;
+    bool done = draft_open(&draft, path) && draft_close(&draft, fwrite(data, 1, size, draft.file) == size);
     return luaL_fileresult(L, done, path);
 }
 

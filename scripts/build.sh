@@ -20,6 +20,7 @@ EOF
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/gpulua-tools
+venv=$tools-python
 folder=$root/build
 cuda=AUTO
 cmake_options=()
@@ -80,6 +81,17 @@ install_linters() {
         die "please put lua-language-server on PATH, or micromamba, which can fetch it from conda-forge"
     say "installing lua-language-server in $tools"
     micromamba create --quiet --yes --prefix "$tools" --channel conda-forge lua-language-server >&2
+}
+
+# The tests compare with NumPy and safetensors. Told which Python has them, they fail rather than skip.
+install_python_packages() {
+    export GPULUA_PYTHON=$venv/bin/python
+    "$GPULUA_PYTHON" -c 'import numpy, safetensors' 2>/dev/null && return
+    need python3-venv python3 -c 'import ensurepip'
+    install_missing
+    say "installing NumPy and safetensors in $venv"
+    python3 -m venv --clear "$venv"
+    "$GPULUA_PYTHON" -m pip install --quiet --disable-pip-version-check numpy safetensors >&2
 }
 
 # ---- Building ----
@@ -203,6 +215,7 @@ format() {
 ci() {
     cmake_options=(-DGPULUA_WERROR=ON)
     (lint)
+    install_python_packages
     (
         folder=$root/build-sanitize cuda=OFF cmake_options+=(-DGPULUA_SANITIZE=ON)
         unset GPULUA_DEVICE

@@ -20,6 +20,10 @@ local gpu = {
   where = native.where,
   zeros = native.zeros,
 
+  -- Files
+  load = native.load,
+  save = native.save,
+
   -- Ops
   conv1d = native.conv1d,
   conv2d = native.conv2d,

@@ -1,0 +1,54 @@
+#include "io/format.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "lengths and elements are moved as they lie in memory");
+
+Status system_failure(void) {
+    return fail(STATUS_FAILED, "%s", strerror(errno));
+}
+
+Status read_bytes(const TensorFile *file, void *data, int64_t bytes, const char *what) {
+    if (fread(data, 1, bytes, file->file) == (size_t)bytes) return STATUS_OK;
+    if (ferror(file->file)) return system_failure();
+    return fail(STATUS_INVALID, "the file is cut short, in %s", what);
+}
+
+Status write_bytes(FILE *file, const void *data, int64_t bytes) {
+    return fwrite(data, 1, bytes, file) == (size_t)bytes ? STATUS_OK : system_failure();
+}
+
+Status read_header_text(const TensorFile *file, int length_bytes, int64_t limit, char **text,
+                        int64_t *length) {
+    *text = NULL;
+    uint64_t claimed = 0;
+    TRY(read_bytes(file, &claimed, length_bytes, "the length of its header"));
+    if (claimed > (uint64_t)limit)
+        return fail(STATUS_INVALID,
+                    "the header claims %" PRIu64 " bytes, and the limit is %" PRId64
+                    ": the file is damaged or of another kind",
+                    claimed, limit);
+    *length = (int64_t)claimed;
+    if (*length > file->bytes - ftello(file->file))
+        return fail(STATUS_INVALID, "the file is cut short, in its header");
+    *text = calloc(claimed + 1, 1);
+    return *text ? read_bytes(file, *text, *length, "its header")
+                 : fail(STATUS_NO_MEMORY, "out of host memory");
+}
+
+Status reserve_stored(TensorFile *file, int64_t count) {
+    file->tensors = calloc(count + 1, sizeof *file->tensors);
+    if (!file->tensors) return fail(STATUS_NO_MEMORY, "out of host memory");
+    file->count = count;
+    return STATUS_OK;
+}
+
+Status check_file_end(const TensorFile *file, int64_t end) {
+    if (end == file->bytes) return STATUS_OK;
+    return fail(STATUS_INVALID, "the file is %s: its header describes %" PRId64 " bytes, and it has %" PRId64,
+                end > file->bytes ? "cut short" : "too long", end, file->bytes);
+}

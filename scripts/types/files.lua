@@ -1,0 +1,19 @@
+---@meta
+
+---@class gpu.native
+local native = {}
+
+--- Reads a .npy file as a tensor, or a .safetensors file as a table of tensors by name and a table of its
+--- metadata. The tensors are contiguous, and have the file's dtypes unless `dtype` asks for a cast.
+---@param path string its extension names the format
+---@param opts? gpu.TensorOptions
+---@return any data a tensor, or a table of tensors
+---@return table<string, string>? metadata
+function native.load(path, opts) end
+
+--- Writes a tensor as .npy, or a table of tensors by name as .safetensors. Any view on any device will do.
+--- A file that is already at `path` stays as it was until the new one is whole.
+---@param path string its extension names the format
+---@param data gpu.Tensor|table<string, gpu.Tensor>
+---@param opts? {metadata?: table<string, string>} metadata is for .safetensors only
+function native.save(path, data, opts) end

@@ -1,0 +1,38 @@
+"""evaluate.py INPUTS RESULTS: works out NumPy expressions on tensors. Both files are .safetensors.
+
+The metadata of INPUTS gives each case's expression, whose operand `a` is the tensor "CASE/a".
+"""
+import sys
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+
+def wide(x):
+    return x.astype("f8" if x.dtype.kind == "f" else "i8")
+
+
+def conv(x, w, bias=None, *, stride, padding, dilation, groups):
+    """Cross-correlation in any number of dimensions. `padding` has a (before, after) pair for each."""
+    x = np.pad(wide(x), [(0, 0), (0, 0), *padding])
+    spatial = tuple(range(2, x.ndim))
+    reach = [(size - 1) * step + 1 for size, step in zip(w.shape[2:], dilation)]
+    windows = np.lib.stride_tricks.sliding_window_view(x, reach, spatial)
+    windows = windows[(..., *(slice(None, None, step) for step in (*stride, *dilation)))]
+    summed = (1, *range(x.ndim, windows.ndim)), (1, *spatial)
+    pairs = zip(np.split(windows, groups, 1), np.split(wide(w), groups))
+    y = np.concatenate([np.tensordot(part, filters, summed) for part, filters in pairs], -1)
+    return np.moveaxis(y if bias is None else y + wide(bias), -1, 1)
+
+
+results = {}
+with safetensors.safe_open(sys.argv[1], "np") as file, np.errstate(all="ignore"):
+    operands = {case: {} for case in file.metadata()}
+    for key in file.keys():
+        case, name = key.split("/")
+        operands[case][name] = file.get_tensor(key)
+    for case, expression in file.metadata().items():
+        result = eval(expression, {"np": np, "wide": wide, "conv": conv}, operands[case])
+        results[case] = np.array(result, order="C")
+safetensors.numpy.save_file(results, sys.argv[2])
