@@ -1,5 +1,6 @@
 local format = require "gpu.format"
 local options = require "gpu.options"
+local report = require "gpu.report"
 local timing = require "gpu.timing"
 
 ---@class gpu.BenchResult: gpu.Timing
@@ -7,6 +8,13 @@ local timing = require "gpu.timing"
 ---@field mode string
 ---@field clock string
 local Result = {__name = "gpu.BenchResult"}
+Result.__index = Result
+
+--- Writes the result to a file, in the format that its extension names.
+---@param path string
+function Result:save(path)
+  report.save("bench:save", report.of_bench(self, "bench"), path)
+end
 
 ---@return string
 function Result:__tostring()

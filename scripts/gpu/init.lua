@@ -78,6 +78,10 @@ local gpu = {
   race = require "gpu.race",
   sweep = require "gpu.sweep",
 
+  -- Reports
+  compare = require("gpu.report.compare").results,
+  report = require "gpu.report.combine",
+
   -- Scripts and tests
   args = require "gpu.args",
   assert_error = require "gpu.test.assert_error",

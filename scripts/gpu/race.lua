@@ -31,6 +31,9 @@ local documents = setmetatable({}, {__mode = "k"})
 local RACE_METATABLE = {
   __name = "gpu.Race",
   __index = Race,
+  __document = function(self)
+    return documents[self]
+  end,
   __tostring = function(self)
     return report.text(documents[self])
   end,

@@ -1,13 +1,13 @@
 --- Run test files, each in its own process.
 local args = require "gpu.args"
 local discover = require "gpu.test.discover"
+local exit = require "gpu.cli.exit"
 local process = require "gpu.process"
 local report = require "gpu.test.report"
 local run_files = require "gpu.test.runner"
 local script = require "gpu.cli.script"
 local system = require "gpu.system"
 
-local EXIT_FAILED, EXIT_USAGE = 1, 2
 local MOST_JOBS = 8 -- by default: each holds a context, and they share one GPU's memory
 
 local ABOUT = [[
@@ -21,12 +21,6 @@ local HELP = {
   timeout = "seconds after which a test counts as hung",
   verbose = "name every test, with its time",
 }
-
-local function complain(message, code)
-  io.stdout:flush()
-  io.stderr:write("gpulua test: ", message, "\n")
-  return code
-end
 
 local function default_path()
   for _, name in ipairs({"tests", "test", "spec"}) do
@@ -80,26 +74,26 @@ return function(arguments)
   local settings = args({filter = "", junit = "", jobs = jobs, timeout = 120.0, verbose = false},
     {arguments = arguments, program = "gpulua test", positional = "PATH", about = ABOUT, help = HELP})
   if settings.jobs < 1 or settings.timeout <= 0 then
-    return complain("--jobs and --timeout must be above 0", EXIT_USAGE)
+    return exit.complain("test", "--jobs and --timeout must be above 0", exit.USAGE)
   end
   local files, mistake = discover(settings[1] and settings or {default_path()})
   if not files then
-    return complain(mistake, EXIT_USAGE)
+    return exit.complain("test", mistake, exit.USAGE)
   elseif not device_is_usable() then
-    return EXIT_FAILED
+    return exit.FAILED
   end
 
   local outcomes = run(files, settings)
   local counts = report.count(outcomes)
-  local code = counts.failed > 0 and EXIT_FAILED or 0
+  local code = counts.failed > 0 and exit.FAILED or 0
   if counts.failed > 0 and #outcomes > 1 then
     print("\n" .. table.concat(report.failures(outcomes), "\n"))
   elseif counts.passed + counts.failed == 0 then
-    code = complain(#files == 0 and "found no test files" or "no test ran", EXIT_FAILED)
+    code = exit.complain("test", #files == 0 and "found no test files" or "no test ran", exit.FAILED)
   end
   if settings.junit ~= "" then
     local written, problem = write_junit(settings.junit, outcomes)
-    code = written and code or complain(problem, EXIT_FAILED)
+    code = written and code or exit.complain("test", problem, exit.FAILED)
   end
   print(report.total(counts))
   return code

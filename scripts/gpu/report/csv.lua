@@ -17,12 +17,10 @@ local function cell(value)
   return text:find('[",\r\n]') and '"' .. text:gsub('"', '""') .. '"' or text
 end
 
-local function line(document, name, point, fields)
+local function line(axes, name, point, fields)
   local cells = {cell(name)}
-  for _, axes in ipairs({document.problems, document.params}) do
-    for _, axis in ipairs(axes) do
-      cells[#cells + 1] = cell(point[axis])
-    end
+  for _, axis in ipairs(axes) do
+    cells[#cells + 1] = cell(point[axis])
   end
   for _, field in ipairs(FIELDS) do
     cells[#cells + 1] = cell(fields[field])
@@ -30,27 +28,40 @@ local function line(document, name, point, fields)
   return table.concat(cells, ",") .. "\r\n"
 end
 
-local function header(document)
-  local fields, axes = {}, {}
+local function all_axes(documents)
+  local axes, seen = {}, {}
+  for _, document in ipairs(documents) do
+    for _, names in ipairs({document.problems, document.params}) do
+      for _, axis in ipairs(names) do
+        axes[#axes + 1], seen[axis] = not seen[axis] and axis or nil, true
+      end
+    end
+  end
+  return axes
+end
+
+local function header(axes)
+  local fields, titles = {}, {}
   for _, field in ipairs(FIELDS) do
     fields[field] = field
   end
-  for _, names in ipairs({document.problems, document.params}) do
-    for _, axis in ipairs(names) do
-      axes[axis] = (fields[axis] or axis == "name") and "point." .. axis or axis
-    end
+  for _, axis in ipairs(axes) do
+    titles[axis] = (fields[axis] or axis == "name") and "point." .. axis or axis
   end
-  return line(document, "name", axes, fields)
+  return line(axes, "name", titles, fields)
 end
 
 --- The results as CSV (RFC 4180): a line for each row, with times in seconds.
----@param document gpu.Document
+---@param documents gpu.Document[]
 ---@return string
-return function(document)
-  local lines = {header(document)}
-  for i, row in ipairs(document.rows) do
-    local extra = {warnings = table.concat(row.warnings, "; "), machine = document.machine.name}
-    lines[i + 1] = line(document, row.name, row.point, options.merge(row, extra))
+return function(documents)
+  local axes = all_axes(documents)
+  local lines = {header(axes)}
+  for _, document in ipairs(documents) do
+    for _, row in ipairs(document.rows) do
+      local extra = {warnings = table.concat(row.warnings, "; "), machine = document.machine.name}
+      lines[#lines + 1] = line(axes, row.name, row.point, options.merge(row, extra))
+    end
   end
   return table.concat(lines)
 end

@@ -8,13 +8,14 @@ local system = require "gpu.system"
 
 local report = {text = require "gpu.report.text"}
 
-local FORMAT, FORMAT_VERSION = "gpulua-results", 1
-
----@type table<string, fun(document: gpu.Document): string>
+---@type table<string, fun(documents: gpu.Document[], opts: gpu.ReportOptions): string?, string?>
 local WRITERS = {
   csv = require "gpu.report.csv",
-  json = require "gpu.report.json",
+  html = require "gpu.report.html",
+  json = require("gpu.report.json").write,
   md = require "gpu.report.markdown",
+  svg = require "gpu.report.svg",
+  ["t4.json"] = require "gpu.report.t4",
 }
 
 --- One measured point. `name`, `point` and `baseline` identify it; only an "ok" row has a timing.
@@ -34,12 +35,11 @@ local WRITERS = {
 ---@field registers? integer the most of any kernel that it launched
 ---@field spill_bytes? integer likewise
 
+--- The results of one sweep, race or bench.
 ---@class gpu.Document
----@field format? string
----@field version? integer
 ---@field date? string UTC, in ISO 8601
 ---@field machine? gpu.Info
----@field kind "race"|"sweep"
+---@field kind "bench"|"race"|"sweep"
 ---@field name string
 ---@field mode string
 ---@field clock string
@@ -48,30 +48,77 @@ local WRITERS = {
 ---@field params string[] the axes that compete
 ---@field rows gpu.Row[]
 
---- Stamps results with the format's version, the date and the machine.
+---@class gpu.ReportOptions
+---@field title? string of an HTML page
+---@field plot? "size"|"ranking"|"heatmap"|"roofline" the only kind of plot to draw
+---@field axes? string[] the two params of the heat map; else those that matter most
+
+--- Stamps results with the date and the machine.
 ---@param fields gpu.Document
 ---@return gpu.Document
 function report.document(fields)
-  local stamp = {format = FORMAT, version = FORMAT_VERSION, machine = info()}
-  stamp.date = os.date("!%Y-%m-%dT%H:%M:%SZ")
-  return options.merge(stamp, fields)
+  return options.merge({machine = info(), date = os.date("!%Y-%m-%dT%H:%M:%SZ")}, fields)
 end
 
---- Writes the document in the format that the path's extension names. The file appears whole or not at all.
+--- The format that a path's extension names, or nil and what is wrong with the path.
+---@param path string
+---@return string? extension
+---@return string? problem
+function report.format_of(path)
+  local extension = path:lower():match("%.(t4%.json)$") or path:lower():match("%.(%w+)$")
+  if not WRITERS[extension] then
+    local known = table.concat(options.sorted_keys(WRITERS), ", .")
+    return nil, ("the path must end in one of .%s, got '%s'"):format(known, path)
+  end
+  return extension
+end
+
+--- Writes documents in the format that the path's extension names. The file appears whole or not at all.
+---@param documents gpu.Document[]
+---@param path string
+---@param opts gpu.ReportOptions
+---@return true? done
+---@return string? problem
+function report.write(documents, path, opts)
+  local extension, problem = report.format_of(path)
+  if not extension then
+    return nil, problem
+  end
+  local text, refusal = WRITERS[extension](documents, opts)
+  if not text then
+    return nil, refusal
+  end
+  return system.write_file(path, format.utf8(text))
+end
+
+--- The `save` method of any kind of result.
 ---@param caller string
 ---@param document gpu.Document
 ---@param path string
 function report.save(caller, document, path)
   options.argument(caller, "the path", path, {type = "string"})
-  local write = WRITERS[(path:match("%.(%w+)$") or ""):lower()]
-  if not write then
-    local known = table.concat(options.sorted_keys(WRITERS), ", .")
-    options.fail("%s: the path must end in one of .%s, got '%s'", caller, known, path)
-  end
-  local written, problem = system.write_file(path, format.utf8(write(document)))
+  local written, problem = report.write({document}, path, {})
   if not written then
     options.fail("%s: %s", caller, problem)
   end
+end
+
+--- The result of `gpu.bench` as a document of one row.
+---@param result gpu.BenchResult
+---@param name string
+---@return gpu.Document
+function report.of_bench(result, name)
+  local row = options.merge(result, {name = name, point = {}, status = "ok", checked = false})
+  row.mode, row.clock = nil, nil
+  return report.document {
+    kind = "bench",
+    name = name,
+    mode = result.mode,
+    clock = result.clock,
+    problems = {},
+    params = {},
+    rows = {row},
+  }
 end
 
 --- Raises an error that lists the failed rows. "unsupported" is no failure while its problem has an "ok" row.

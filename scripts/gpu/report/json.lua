@@ -1,33 +1,73 @@
+--- The stored form of results, which docs/reports.md describes: writing it, and reading it back.
 local format = require "gpu.format"
 local json = require "gpu.json"
 local options = require "gpu.options"
 local points = require "gpu.report.points"
+local schema = require "gpu.report.schema"
 
---- The point with each value that JSON has no scalar for replaced by its text.
-local function plain_point(point)
-  local plain = json.object({})
-  for axis, value in pairs(point) do
-    if type(value) == "number" and math.abs(value) < math.huge then
-      plain[axis] = math.tointeger(value) or value
-    elseif type(value) == "boolean" then
-      plain[axis] = value
-    else
-      plain[axis] = format.utf8(points.value_text(value))
-    end
+local stored = {}
+
+-- The version rises when a field changes its meaning or goes. Readers ignore fields that they do not know.
+local FORMAT, VERSION = "gpulua-results", 1
+
+--- A copy that JSON can hold: text in any encoding becomes UTF-8, and NaN and infinity are left out.
+local function encodable(value)
+  if type(value) == "string" then
+    return format.utf8(value)
+  elseif type(value) == "number" then
+    return math.abs(value) < math.huge and value or nil
+  elseif type(value) ~= "table" then
+    return value
   end
-  return plain
+  local copy = {}
+  for key, item in pairs(value) do
+    copy[key] = encodable(item)
+  end
+  return copy
 end
 
---- The whole document as JSON.
----@param document gpu.Document
----@return string
-return function(document)
-  local rows, machine = {}, options.merge(document.machine)
+--- A row takes one line, so that `diff` and `grep` work, and no more than a row is ever held as a tree.
+local function benchmark(document)
+  local head, lines = encodable(options.merge(document, {rows = {}})), {}
+  head.rows = nil
+  json.object(head.machine.libraries)
+  json.object(head.machine.environment)
   for i, row in ipairs(document.rows) do
-    rows[i] = options.merge(row, {point = plain_point(row.point)})
-    rows[i].message = row.message and format.utf8(row.message) -- a compiler may quote source in any encoding
+    local plain = encodable(options.merge(row, {point = false}))
+    plain.point = points.plain(row.point)
+    lines[i] = json.encode(plain)
   end
-  machine.libraries = json.object(options.merge(machine.libraries))
-  machine.environment = json.object(options.merge(machine.environment))
-  return json.encode(options.merge(document, {rows = rows, machine = machine}), 2) .. "\n"
+  return ('%s,"rows":[\n%s\n]}'):format(json.encode(head):sub(1, -2), table.concat(lines, ",\n"))
 end
+
+--- The text of a results file.
+---@param documents gpu.Document[]
+---@return string
+function stored.write(documents)
+  local parts = {}
+  for i, document in ipairs(documents) do
+    parts[i] = benchmark(document)
+  end
+  local text = '{"format":"%s","version":%d,"benchmarks":[\n%s\n]}\n'
+  return text:format(FORMAT, VERSION, table.concat(parts, ",\n"))
+end
+
+--- The documents in the text of a results file, or nil and what is wrong with it.
+---@param text string
+---@return gpu.Document[]? documents
+---@return string? problem
+function stored.read(text)
+  local file, problem = json.decode(text)
+  if problem then
+    return nil, "not valid JSON: " .. problem
+  elseif type(file) ~= "table" or file.format ~= FORMAT then
+    return nil, ('not a file of results: it lacks "format": "%s"'):format(FORMAT)
+  elseif file.version ~= VERSION then
+    local version = options.describe(file.version)
+    return nil, ("its format is version %s, and this gpulua reads version %d"):format(version, VERSION)
+  end
+  problem = schema.fault(file.benchmarks)
+  return not problem and file.benchmarks or nil, problem
+end
+
+return stored

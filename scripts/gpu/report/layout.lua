@@ -17,19 +17,45 @@ function layout.is_yardstick(document, row)
   return document.kind == "sweep" and row.baseline == true
 end
 
-local function label(document, row)
-  if document.kind == "race" then
-    return row.point.entrant
-  elseif layout.is_yardstick(document, row) then
+--- What tells a row from its rivals in one problem: "bk=8 bm=64", or a name where there is one axis of names.
+---@param document gpu.Document
+---@param row gpu.Row
+---@return string
+function layout.contender(document, row)
+  local only = #document.params == 1 and row.point[document.params[1]]
+  if layout.is_yardstick(document, row) then
+    return document.baseline_name
+  elseif #document.params == 0 then
+    return document.name
+  end
+  return type(only) == "string" and only or points.text(row.point, document.params)
+end
+
+--- What tells a row from all the others of its document.
+---@param document gpu.Document
+---@param row gpu.Row
+---@return string
+function layout.label(document, row)
+  if document.kind ~= "sweep" then
+    return layout.contender(document, row)
+  elseif row.baseline then
     return (("%s %s"):format(points.text(row.point), document.baseline_name):gsub("^ ", ""))
   end
   return points.text(row.point)
 end
 
---- One line: what was measured, where and how, and whether it was checked.
+--- A text with the problem that it is about, if there is one to name: "best at n=4096".
+---@param text string
+---@param problem string
+---@return string
+function layout.at(text, problem)
+  return problem ~= "" and text .. " at " .. problem or text
+end
+
+--- Where and how the rows were measured, and whether they were checked.
 ---@param document gpu.Document
 ---@return string
-function layout.caption(document)
+function layout.conditions(document)
   local checked, clocks = true, {}
   for _, row in ipairs(document.rows) do
     checked = checked and row.checked
@@ -44,7 +70,14 @@ function layout.caption(document)
   parts[#parts + 1] = document.mode == "graph" and "graph replay" or document.mode .. " cache"
   parts[#parts + 1] = document.clock == "wall" and "wall clock" or nil
   parts[#parts + 1] = checked and "checked" or "unchecked"
-  return ("%s: %s"):format(document.name, table.concat(parts, ", "))
+  return table.concat(parts, ", ")
+end
+
+--- One line: the name and the conditions.
+---@param document gpu.Document
+---@return string
+function layout.caption(document)
+  return ("%s: %s"):format(document.name, layout.conditions(document))
 end
 
 local function figure(title, field, show)
@@ -60,6 +93,7 @@ end
 local function axis_column(document, axis)
   return {
     title = axis,
+    axis = true,
     cell = function(row)
       if row.point[axis] ~= nil then
         return points.value_text(row.point[axis])
@@ -121,10 +155,13 @@ local function all_columns(document)
   return columns
 end
 
+---@class gpu.report.Column: gpu.format.Column
+---@field axis? boolean whether it holds a part of the point, and not a measurement
+
 --- The table of some rows. Columns that would be empty are left out.
 ---@param document gpu.Document
 ---@param rows gpu.Row[]
----@return gpu.format.Column[] columns
+---@return gpu.report.Column[] columns
 ---@return string[][] cells
 function layout.table(document, rows)
   local columns, cells = {}, {}
@@ -159,25 +196,76 @@ function layout.groups(document)
   return groups
 end
 
---- One note for each distinct text, naming the first row that has it and counting the others.
-local function notes(document, rows, texts_of)
-  local order, found = {}, {}
+--- All the rows, in the order in which they are shown.
+---@param document gpu.Document
+---@return gpu.Row[]
+function layout.rows(document)
+  local rows = {}
+  for _, group in ipairs(layout.groups(document)) do
+    table.move(group, 1, #group, #rows + 1, rows)
+  end
+  return rows
+end
+
+---@class gpu.report.Contest The rows of one problem.
+---@field problem string
+---@field rows gpu.Row[] all but a sweep's baseline, as they are shown
+---@field best? gpu.Row the first of them, if it is "ok"
+---@field baseline? gpu.Row if there is one and it is "ok"
+
+--- Each problem with its winner.
+---@param document gpu.Document
+---@return gpu.report.Contest[]
+function layout.contests(document)
+  local contests = {}
+  for i, group in ipairs(layout.groups(document)) do
+    local contest = {problem = points.text(group[1].point, document.problems), rows = {}}
+    for _, row in ipairs(group) do
+      contest.rows[#contest.rows + 1] = not layout.is_yardstick(document, row) and row or nil
+      contest.baseline = row.baseline and row.status == "ok" and row or contest.baseline
+    end
+    local first = contest.rows[1]
+    contests[i], contest.best = contest, first and first.status == "ok" and first or nil
+  end
+  return contests
+end
+
+--- The rows that have each distinct text, in the order in which the texts first appear.
+---@param rows table[]
+---@param texts_of fun(row: table): string[]
+---@return {text: string, rows: table[]}[]
+function layout.by_text(rows, texts_of)
+  local entries, found = {}, {}
   for _, row in ipairs(rows) do
     for _, text in ipairs(texts_of(row)) do
       if not found[text] then
-        order[#order + 1], found[text] = text, {row = row, count = 0}
+        found[text] = {text = text, rows = {}}
+        entries[#entries + 1] = found[text]
       end
-      found[text].count = found[text].count + 1
+      table.insert(found[text].rows, row)
     end
   end
-  local list = {}
-  for i = 1, math.min(#order, MOST_NOTES) do
-    local entry = found[order[i]]
-    local others = entry.count > 1 and (" and %d more"):format(entry.count - 1) or ""
-    list[i] = ("%s%s: %s"):format(label(document, entry.row), others, order[i])
+  return entries
+end
+
+--- One note for each distinct text, naming the first row that has it and counting the others.
+local function notes(document, rows, texts_of)
+  local entries, list = layout.by_text(rows, texts_of), {}
+  for i = 1, math.min(#entries, MOST_NOTES) do
+    local entry = entries[i]
+    local others = #entry.rows > 1 and (" and %d more"):format(#entry.rows - 1) or ""
+    list[i] = ("%s%s: %s"):format(layout.label(document, entry.rows[1]), others, entry.text)
   end
-  list[#list + 1] = #order > MOST_NOTES and ("... and %d more"):format(#order - MOST_NOTES) or nil
+  list[#list + 1] = #entries > MOST_NOTES and ("... and %d more"):format(#entries - MOST_NOTES) or nil
   return list
+end
+
+--- Why a row failed, without a repeat of its status.
+---@param row gpu.Row
+---@return string
+function layout.reason(row)
+  local message = row.message or ""
+  return row.status == "unsupported" and message:match("unsupported: (.*)") or message
 end
 
 local function first_lines(message)
@@ -194,12 +282,25 @@ end
 ---@return string[]
 function layout.failures(document, rows)
   return notes(document, rows, function(row)
-    if row.status == "ok" then
-      return {}
-    end
-    local reason = row.status == "unsupported" and row.message:match("unsupported: (.*)") or row.message
-    return {row.status .. ": " .. first_lines(reason)}
+    return {row.status ~= "ok" and row.status .. ": " .. first_lines(layout.reason(row)) or nil}
   end)
+end
+
+--- The count of points with each status, as "14 ok, 2 wrong".
+---@param document gpu.Document
+---@return string tally
+---@return integer total
+function layout.tally(document)
+  local counts, parts, total = {}, {}, 0
+  for _, row in ipairs(document.rows) do
+    if not layout.is_yardstick(document, row) then
+      counts[row.status], total = (counts[row.status] or 0) + 1, total + 1
+    end
+  end
+  for _, name in ipairs(status.ALL) do
+    parts[#parts + 1] = counts[name] and ("%d %s"):format(counts[name], name)
+  end
+  return table.concat(parts, ", "), total
 end
 
 --- The notes under the table: failures, warnings, and the count of each status if any row failed.
@@ -213,22 +314,14 @@ function layout.notes(document)
   end)) do
     list[#list + 1] = "warning: " .. warning
   end
-  local counts, parts = {}, {}
-  for _, row in ipairs(document.rows) do
-    counts[row.status] = (counts[row.status] or 0) + (layout.is_yardstick(document, row) and 0 or 1)
-  end
-  for _, name in ipairs(status.ALL) do
-    parts[#parts + 1] = (counts[name] or 0) > 0 and ("%d %s"):format(counts[name], name) or nil
-  end
-  list[#list + 1] = failures > 0 and table.concat(parts, ", ") or nil
+  list[#list + 1] = failures > 0 and layout.tally(document) or nil
   return list
 end
 
---- One line with the software that the results came from.
----@param document gpu.Document
+--- The software that results came from.
+---@param machine gpu.Info
 ---@return string
-function layout.provenance(document)
-  local machine = document.machine --[[@as gpu.Info]]
+function layout.software(machine)
   local parts = {"gpulua " .. machine.version}
   parts[#parts + 1] = machine.driver and "driver " .. machine.driver
   for _, versions in ipairs({machine.libraries, machine.environment}) do
@@ -236,7 +329,6 @@ function layout.provenance(document)
       parts[#parts + 1] = ("%s %s"):format(name, versions[name])
     end
   end
-  parts[#parts + 1] = document.date
   return table.concat(parts, ", ")
 end
 

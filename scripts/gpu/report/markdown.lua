@@ -27,20 +27,25 @@ local function table_lines(columns, cells)
   return table.concat(texts, "\n")
 end
 
---- The results as GitHub-flavoured Markdown.
----@param document gpu.Document
----@return string
-return function(document)
-  local rows, notes = {}, {}
-  for _, group in ipairs(layout.groups(document)) do
-    table.move(group, 1, #group, #rows + 1, rows)
-  end
+local function section(document)
+  local rows, notes = layout.rows(document), {}
   for i, note in ipairs(layout.notes(document)) do
     notes[i] = "- " .. escape(note)
   end
   local blocks = {escape(layout.caption(document))}
   blocks[#blocks + 1] = #rows > 0 and table_lines(layout.table(document, rows)) or nil
   blocks[#blocks + 1] = #notes > 0 and table.concat(notes, "\n") or nil
-  blocks[#blocks + 1] = escape(layout.provenance(document))
+  blocks[#blocks + 1] = escape(layout.software(document.machine) .. ", " .. document.date)
   return table.concat(blocks, "\n\n") .. "\n"
+end
+
+--- The results as GitHub-flavoured Markdown.
+---@param documents gpu.Document[]
+---@return string
+return function(documents)
+  local sections = {}
+  for i, document in ipairs(documents) do
+    sections[i] = section(document)
+  end
+  return table.concat(sections, "\n---\n\n")
 end

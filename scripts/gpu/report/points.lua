@@ -1,4 +1,6 @@
 --- Points, which are tables from axis names to values, as text. Equal points give equal text in any process.
+local format = require "gpu.format"
+local json = require "gpu.json"
 local options = require "gpu.options"
 
 local points = {}
@@ -7,7 +9,7 @@ local points = {}
 ---@param value any
 ---@return string
 function points.value_text(value)
-  if type(value) == "number" then
+  if math.type(value) == "float" then
     local short = tostring(math.tointeger(value) or value)
     return tonumber(short) == value and short or ("%.17g"):format(value)
   elseif type(value) ~= "table" or getmetatable(value) then
@@ -38,6 +40,23 @@ function points.text(point, axes)
     end
   end
   return table.concat(parts, " ")
+end
+
+--- The point for JSON: each value that JSON has no scalar for is replaced by its text.
+---@param point table<string, any>
+---@return table<string, number|boolean|string>
+function points.plain(point)
+  local plain = json.object({})
+  for axis, value in pairs(point) do
+    if type(value) == "number" and math.abs(value) < math.huge then
+      plain[axis] = math.tointeger(value) or value
+    elseif type(value) == "boolean" then
+      plain[axis] = value
+    else
+      plain[axis] = format.utf8(points.value_text(value))
+    end
+  end
+  return plain
 end
 
 --- Splits rows into groups that agree along the named axes, in the order in which each first appears.

@@ -1,0 +1,23 @@
+local gather = require "gpu.report.sources"
+local options = require "gpu.options"
+local plot = require "gpu.report.plot"
+local report = require "gpu.report"
+
+local RULES = {title = {type = "string"}, plot = {choices = plot.KINDS}, axes = {type = "table"}}
+
+--- Writes any number of results to one file, in the format that its extension names: .html, .svg, .md, .csv,
+--- .json or .t4.json. The parts of one sweep are merged.
+---@param source gpu.ResultSource
+---@param path string
+---@param opts? gpu.ReportOptions
+return function(source, path, opts)
+  options.argument("report", "the path", path, {type = "string"})
+  local given = options.check("report", opts, RULES)
+  local documents, problem = gather(source)
+  if documents then
+    problem = select(2, report.write(documents, path, given))
+  end
+  if problem then
+    options.fail("report: %s", problem)
+  end
+end

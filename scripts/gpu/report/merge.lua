@@ -1,0 +1,100 @@
+--- Joins the parts of a sweep: its shards, or runs over different axis values. Races and benches stay apart,
+--- since a race's figures hold only between entrants that took turns.
+local layout = require "gpu.report.layout"
+local options = require "gpu.options"
+local points = require "gpu.report.points"
+local ranking = require "gpu.sweep.ranking"
+
+--- Equal for documents whose rows can stand in one table, and for two copies of one race or bench.
+local function key_of(document)
+  local parts = {document.kind, document.name, document.machine.name, document.mode, document.clock}
+  parts[#parts + 1] = table.concat(document.problems, " ") .. "|" .. table.concat(document.params, " ")
+  if document.kind ~= "sweep" then
+    parts[#parts + 1] = document.date .. tostring(document.rows[1] and document.rows[1].median)
+  end
+  return table.concat(parts, "\0")
+end
+
+--- Ranks rows that never met in a final. Those whose intervals reach the winner's are its ties.
+local function rank(rows)
+  local timed, baseline = {}, nil
+  for _, row in ipairs(rows) do
+    row.rank, row.tied, row.speedup, row.interval = nil, nil, nil, nil
+    if row.status == "ok" and row.baseline then
+      baseline = row
+    elseif row.status == "ok" then
+      timed[#timed + 1] = row
+    end
+  end
+  local finalists, rest = ranking.shortlist(timed)
+  for i = 2, #finalists do
+    finalists[i].tied = finalists[i].median_interval[1] <= finalists[1].median_interval[2] or nil
+  end
+  ranking.number(finalists, rest)
+  if baseline then
+    ranking.compare(timed, baseline)
+  end
+end
+
+--- Whether the rows of a problem were ranked together, in one part.
+local function is_ranked(rows, part_of)
+  for _, row in ipairs(rows) do
+    if part_of[row] ~= part_of[rows[1]] or (row.status == "ok" and not row.baseline and not row.rank) then
+      return false
+    end
+  end
+  return true
+end
+
+local function oldest_first(parts)
+  local given = {}
+  for i, part in ipairs(parts) do
+    given[part] = i
+  end
+  table.sort(parts, function(a, b)
+    return a.date < b.date or (a.date == b.date and given[a] < given[b])
+  end)
+  return parts
+end
+
+--- One sweep from its parts. A point that is in several keeps its newest row, and is added to `repeated`.
+local function join(parts, repeated)
+  local rows, place, part_of = {}, {}, {}
+  for _, part in ipairs(oldest_first(parts)) do
+    for _, original in ipairs(part.rows) do
+      local row = options.merge(original)
+      local id = points.text(row.point) .. (row.baseline and "\0" or "")
+      if place[id] and not row.baseline then
+        repeated[#repeated + 1] = part.name .. " " .. layout.label(part, row)
+      end
+      place[id] = place[id] or #rows + 1
+      rows[place[id]], part_of[row] = row, part
+    end
+  end
+  local document = options.merge(parts[#parts], {rows = rows})
+  for _, group in ipairs(points.group(rows, document.problems)) do
+    if not is_ranked(group, part_of) then
+      rank(group)
+    end
+  end
+  return document
+end
+
+--- The documents with the parts of each sweep joined. The given ones are not changed.
+---@param documents gpu.Document[]
+---@return gpu.Document[] merged
+---@return string? note says that some rows gave way to newer ones
+return function(documents)
+  local keys, parts = {}, {}
+  for _, document in ipairs(documents) do
+    local key = key_of(document)
+    keys[#keys + 1], parts[key] = not parts[key] and key or nil, parts[key] or {}
+    table.insert(parts[key], document)
+  end
+  local merged, repeated = {}, {}
+  for i, key in ipairs(keys) do
+    merged[i] = parts[key][1].kind == "sweep" and join(parts[key], repeated) or parts[key][1]
+  end
+  local others = #repeated > 1 and (" and %d more"):format(#repeated - 1) or ""
+  return merged, repeated[1] and "measured more than once, and the newest is kept: " .. repeated[1] .. others
+end

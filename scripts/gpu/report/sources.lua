@@ -1,0 +1,113 @@
+--- Turns whatever holds results into documents: results in memory, files, folders, and tables of those.
+local merge = require "gpu.report.merge"
+local options = require "gpu.options"
+local report = require "gpu.report"
+local stored = require "gpu.report.json"
+local system = require "gpu.system"
+
+--- A result of `gpu.sweep`, `gpu.race` or `gpu.bench`, the path of a saved .json, a journal or a folder of
+--- those, or a table of any of them. A result under a text key takes that key as its name.
+---@alias gpu.ResultSource gpu.SweepResults|gpu.Race|gpu.BenchResult|string|table
+
+local MOST_DEPTH = 8 -- of tables in tables; one that holds itself ends here
+
+local function is_journal(path)
+  return path:lower():match("%.jsonl$") ~= nil
+end
+
+local function read_saved(path)
+  local file <close>, problem = io.open(path, "rb")
+  if not file then
+    return nil, problem
+  end
+  local text, documents
+  text, problem = file:read("a")
+  if text then
+    documents, problem = stored.read(text)
+  end
+  return documents, problem and path .. ": " .. problem
+end
+
+local function read_journal(path)
+  local ran, documents, problem = pcall(require("gpu.sweep.journal").read, path)
+  return ran and documents or nil, ran and problem or documents
+end
+
+local function add_file(list, path)
+  local documents, problem = (is_journal(path) and read_journal or read_saved)(path)
+  if not documents then
+    return problem
+  end
+  table.move(documents, 1, #documents, #list + 1, list)
+end
+
+local function add_folder(list, folder)
+  local names, problem = system.list(folder)
+  local before = #list
+  for _, name in ipairs(names or {}) do
+    if not name:match("^%.") and (is_journal(name) or report.format_of(name) == "json") then
+      problem = problem or add_file(list, folder:gsub("/+$", "") .. "/" .. name)
+    end
+  end
+  return problem or (#list == before and folder .. ": holds no results (.json) or journals (.jsonl)" or nil)
+end
+
+local function document_of(value)
+  local metatable = getmetatable(value) or {}
+  if metatable.__name == "gpu.BenchResult" then
+    return report.of_bench(value, "bench")
+  elseif metatable.__name == "gpu.SweepResults" then
+    return value.document
+  end
+  return metatable.__document and metatable.__document(value)
+end
+
+local function renamed(document, name)
+  local rows = {}
+  for i, row in ipairs(document.rows) do
+    rows[i] = options.merge(row, {name = name})
+  end
+  return options.merge(document, {name = name, rows = rows})
+end
+
+--- Adds the documents of a source to the list. Returns what is wrong with it, if anything.
+local function add(list, source, name, depth)
+  local document = document_of(source)
+  if document then
+    list[#list + 1] = name and renamed(document, name) or document
+  elseif name then
+    return ("'%s' must be a result of sweep, race or bench, got %s"):format(name, options.describe(source))
+  elseif type(source) == "string" then
+    return (system.kind(source) == "directory" and add_folder or add_file)(list, source)
+  elseif type(source) ~= "table" or depth > MOST_DEPTH then
+    return "expected results, a path or a table of those, got " .. options.describe(source)
+  else
+    local problem
+    for _, item in ipairs(source) do
+      problem = problem or add(list, item, nil, depth + 1)
+    end
+    for _, key in ipairs(options.sorted_keys(source)) do
+      if math.type(key) ~= "integer" or key < 1 or key > #source then
+        problem = problem or add(list, source[key], tostring(key), depth + 1)
+      end
+    end
+    return problem
+  end
+end
+
+--- The merged documents of a source, or nil and what is wrong with it.
+---@param source gpu.ResultSource
+---@return gpu.Document[]? documents
+---@return string? problem
+return function(source)
+  local list = {}
+  local problem = add(list, source, nil, 1)
+  if problem or #list == 0 then
+    return nil, problem or "there are no results"
+  end
+  local documents, note = merge(list)
+  if note then
+    io.stderr:write("gpulua: ", note, "\n")
+  end
+  return documents
+end
