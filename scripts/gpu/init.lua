@@ -85,6 +85,7 @@ local gpu = {
   -- Scripts and tests
   args = require "gpu.args",
   assert_error = require "gpu.test.assert_error",
+  snapshot = require("gpu.test.snapshot").assert,
 }
 
 return gpu

@@ -19,6 +19,7 @@ local HELP = {
   junit = "also write the results to this file, as JUnit XML",
   jobs = "files to run at once",
   timeout = "seconds after which a test counts as hung",
+  update = "write the snapshots that are missing or differ",
   verbose = "name every test, with its time",
 }
 
@@ -71,7 +72,8 @@ end
 
 return function(arguments)
   local jobs = math.min(system.cores(), MOST_JOBS)
-  local settings = args({filter = "", junit = "", jobs = jobs, timeout = 120.0, verbose = false},
+  local defaults = {filter = "", junit = "", jobs = jobs, timeout = 120.0, update = false, verbose = false}
+  local settings = args(defaults,
     {arguments = arguments, program = "gpulua test", positional = "PATH", about = ABOUT, help = HELP})
   if settings.jobs < 1 or settings.timeout <= 0 then
     return exit.complain("test", "--jobs and --timeout must be above 0", exit.USAGE)

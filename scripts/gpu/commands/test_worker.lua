@@ -4,10 +4,11 @@ local json = require "gpu.json"
 local native = require "gpu.native"
 local process = require "gpu.process"
 local script = require "gpu.cli.script"
+local snapshot = require "gpu.test.snapshot"
 local suite = require "gpu.test.suite"
 local system = require "gpu.system"
 
----@param arguments string[] the file, the filter, then folders for `require`
+---@param arguments string[] the file, the filter, "update" or "compare", then folders for `require`
 return function(arguments)
   local path, filter = arguments[1], arguments[2]
   local _, to_parent = process.channel()
@@ -16,7 +17,8 @@ return function(arguments)
     to_parent:write(json.encode(event), "\n"):flush()
   end
 
-  for i = 3, #arguments do
+  snapshot.begin(path, arguments[3] == "update")
+  for i = 4, #arguments do
     script.require_from(arguments[i])
   end
   script.require_from(script.folder(path))

@@ -21,6 +21,7 @@ local system = require "gpu.system"
 
 ---@class gpu.test.Settings
 ---@field filter string
+---@field update boolean replace the snapshots that differ
 ---@field jobs integer
 ---@field timeout number seconds for one test
 
@@ -39,7 +40,10 @@ local Job = {}
 Job.__index = Job
 
 local function start(file, settings)
-  local command = {system.executable(), "test_worker", file.path, settings.filter, table.unpack(file.roots)}
+  local command = {
+    system.executable(), "test_worker", file.path, settings.filter, settings.update and "update" or "compare",
+    table.unpack(file.roots),
+  }
   local now = native.clock()
   return setmetatable({
     child = assert(process.spawn(command, {stdout = "pipe", stderr = "stdout", channel = true})),

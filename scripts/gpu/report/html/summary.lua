@@ -41,7 +41,11 @@ end
 
 local function best_card(survey, contest)
   local document, best = survey.document, contest.best
-  local detail = #document.params > 0 and layout.contender(document, best) .. ties_of(contest) or ""
+  if #document.params == 0 then
+    local title = survey.measure.field == "median" and "Longest" or "Highest"
+    return card(title, value_of(survey, best), "at " .. contest.problem)
+  end
+  local detail = layout.contender(document, best) .. ties_of(contest)
   return card(layout.at("Best", contest.problem), value_of(survey, best), detail)
 end
 
@@ -164,7 +168,7 @@ function summary.contents(surveys)
       leader and value_of(survey, leader.best) or "",
     }
   end
-  return tag("nav", {}, simple_table({"benchmark", "device", "rows", "best", ""}, 5, lines))
+  return tag("nav", {}, simple_table({"benchmark", "device", "rows", "leading point", ""}, 5, lines))
 end
 
 return summary

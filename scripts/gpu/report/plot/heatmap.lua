@@ -65,7 +65,7 @@ local function bands(rows, param, most)
   for i, value in ipairs(values) do
     local band, text = (i - 1) // each + 1, points.value_text(value)
     band_of[text] = band
-    labels[band] = labels[band] or text .. (each > 1 and "…" or "")
+    labels[band] = labels[band] or text .. (each > 1 and "+" or "")
   end
   return {labels = labels, band_of = band_of, param = param}
 end

@@ -86,7 +86,7 @@ local function draw_dots(figure, document, layers, x, y)
         dot(figure, layer, at_x, at_y, tip)
       end
     end
-    if #layers[layer] > 0 then
+    if #layers[layer] > 0 and #layers.other + #layers.baseline > 0 then
       dot(figure, layer, legend_x, Figure.TOP)
       figure:text(legend_x + 12, Figure.TOP, names[layer])
       legend_x = legend_x + Figure.width_of(names[layer]) + 32

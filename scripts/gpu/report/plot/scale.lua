@@ -11,6 +11,7 @@ local STEPS = {1, 2, 5}
 local LINEAR_TICKS = 6 -- at most, besides zero
 local LOG_TICKS = 9
 local LOG_RATIO = 4 -- sizes that span this factor go on a logarithmic scale
+local MOST_SIZES = 32 -- more than these are labelled at round numbers
 local INSET = 0.03 -- of the length, so that no marker sits on the frame
 
 local function plain(value)
@@ -82,6 +83,9 @@ end
 ---@return gpu.plot.Scale
 function scale.sizes(pixels, sizes, show)
   local warp = sizes[1] > 0 and sizes[#sizes] / sizes[1] >= LOG_RATIO and math.log or same
+  if warp == math.log and #sizes > MOST_SIZES then
+    return scale.log(pixels, sizes[1], sizes[#sizes], show)
+  end
   local low, high = warp(sizes[1]) + 0.0, warp(sizes[#sizes]) + 0.0
   return new(pixels, low - INSET * (high - low), high + INSET * (high - low), warp, sizes, show)
 end
