@@ -28,5 +28,6 @@ int luaopen_gpu_native(lua_State *L) {
     open_compile(L);
     open_kernel(L);
     open_bytes(L);
+    open_worker(L);
     return 1;
 }

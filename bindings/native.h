@@ -32,3 +32,4 @@ void open_plan(lua_State *L);
 void open_compile(lua_State *L);
 void open_kernel(lua_State *L);
 void open_bytes(lua_State *L);
+void open_worker(lua_State *L);

@@ -17,7 +17,6 @@
 #include <unistd.h>
 
 #include "bindings/arguments.h"
-#include "core/hash.h"
 #include "io/atomic.h"
 
 #define LISTING "gpu.system.Listing"
@@ -170,17 +169,9 @@ static int system_sleep(lua_State *L) {
     return 0;
 }
 
-static int system_hash(lua_State *L) {
-    size_t size = 0;
-    const char *data = luaL_checklstring(L, 1, &size);
-    lua_pushstring(L, hash_text(hash_bytes(HASH_START, data, size)).text);
-    return 1;
-}
-
 static const luaL_Reg functions[] = {
     {"cores", system_cores},
     {"executable", system_executable},
-    {"hash", system_hash},
     {"is_terminal", system_is_terminal},
     {"kind", system_kind},
     {"list", system_list},

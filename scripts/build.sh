@@ -216,6 +216,8 @@ ci() {
     cmake_options=(-DGPULUA_WERROR=ON)
     (lint)
     install_python_packages
+    need parallel command -v parallel # a test runs the shards of a sweep under it
+    install_missing
     (
         folder=$root/build-sanitize cuda=OFF cmake_options+=(-DGPULUA_SANITIZE=ON)
         unset GPULUA_DEVICE

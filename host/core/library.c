@@ -4,9 +4,11 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #ifndef GPULUA_CUDA_ROOT
 #define GPULUA_CUDA_ROOT NULL
@@ -27,6 +29,18 @@ void *library_load(const char *file) {
         }
     }
     return handle;
+}
+
+bool library_identify(const char *file, char *stamp, size_t size) {
+    void *handle = library_load(file);
+    struct link_map *loaded = NULL;
+    char path[PATH_MAX];
+    struct stat status;
+    if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, (void *)&loaded) != 0 || !realpath(loaded->l_name, path) ||
+        stat(path, &status) != 0)
+        return false;
+    snprintf(stamp, size, "%s %lld", strrchr(path, '/') + 1, (long long)status.st_size);
+    return true;
 }
 
 Status library_open(Library *library) {

@@ -38,6 +38,10 @@ typedef struct {
  * loader does, then in the CUDA toolkit that $CUDA_HOME names, then in the one of the build. */
 void *library_load(const char *file);
 
+/* Writes the name and size of the file that `library_load` gives, links followed, which tell one release from
+ * another: "libcublas.so.13.1.0.3 54177976". False if there is none. */
+bool library_identify(const char *file, char *stamp, size_t size);
+
 /* Loads the library and fills its table, or fails with STATUS_UNAVAILABLE. Cheap once it has succeeded. */
 Status library_open(Library *library);
 

@@ -29,6 +29,8 @@ typedef struct {
     NVRTC_FUNCTIONS(LIBRARY_POINTER)
 } Nvrtc;
 
+void (*compile_observer)(bool starting);
+
 static Nvrtc nvrtc;
 static int nvrtc_major, nvrtc_minor;
 
@@ -98,7 +100,9 @@ static nvrtcResult run_compiler(const CompileRequest *request, nvrtcProgram prog
     if (100 * nvrtc_major + nvrtc_minor >= 1209) options[count++] = "--no-cache";
     for (int i = 0; i < request->option_count; i++)
         options[count++] = request->options[i];
+    if (compile_observer) compile_observer(true);
     nvrtcResult result = nvrtc.nvrtcCompileProgram(program, count, options);
+    if (compile_observer) compile_observer(false);
     free((void *)options);
     return result;
 }

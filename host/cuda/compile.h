@@ -3,6 +3,7 @@
 
 #include "core/status.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct {
@@ -36,6 +37,9 @@ Status compile(const CompileRequest *request, Binary *binary);
 
 /* A symbol as C++ spells it, for the caller to free; NULL if it is no mangled name. */
 Status demangle(const char *symbol, char **name);
+
+/* If set, hears when the compiler starts and ends. What the cache has is no compile. */
+extern void (*compile_observer)(bool starting);
 
 /* Sets registers, spills and the like from the log's report on `symbol`. */
 void binary_read_resources(Binary *binary);

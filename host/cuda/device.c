@@ -18,9 +18,24 @@ Status cuda_mark_dead(const char *fault) {
     return dead(current);
 }
 
+static Status create_context(Gpu *gpu) {
+    CUcontext context = NULL;
+    TRY(DRIVER(cuDevicePrimaryCtxRetain, &context, gpu->handle));
+    TRY(DRIVER(cuCtxSetCurrent, context));
+    current = NULL; /* so that a failure below leaves no GPU thinking that its context is the current one */
+    TRY(cuda_open_pool(gpu));
+    gpu->context = context;
+    return STATUS_OK;
+}
+
+bool cuda_has_context(Device *device) {
+    return gpu_of(device)->context != NULL;
+}
+
 Status cuda_enter(Device *device) {
     Gpu *gpu = gpu_of(device);
     if (gpu->fault) return dead(gpu);
+    if (!gpu->context) TRY(create_context(gpu));
     if (gpu != current) TRY(DRIVER(cuCtxSetCurrent, gpu->context));
     current = gpu;
     return STATUS_OK;
@@ -118,9 +133,6 @@ static Status open_gpu(Gpu *gpu, int ordinal) {
     if (gpu->device.info.compute < OLDEST_COMPUTE)
         return fail(STATUS_UNAVAILABLE, "%s is %s, and gpulua needs sm_%d or later", gpu->device.info.name,
                     gpu->device.info.arch, OLDEST_COMPUTE);
-    TRY(DRIVER(cuDevicePrimaryCtxRetain, &gpu->context, gpu->handle));
-    TRY(cuda_enter(&gpu->device));
-    TRY(cuda_open_pool(gpu));
     gpu->device.calls = &calls;
     return STATUS_OK;
 }

@@ -11,8 +11,10 @@ Status cuda_device_count(int *count);
 /* What cuda_device would find, with no context made. */
 Status cuda_device_info(int ordinal, DeviceInfo *info);
 
-/* Creates the device's context on first use. */
+/* Its context waits for the first cuda_enter, so a process that only asks about a GPU does not occupy it. */
 Status cuda_device(int ordinal, Device **device);
+
+bool cuda_has_context(Device *device);
 
 /* A GPU on paper, typical of `arch` ("sm_80", "sm_90a"), for planning and compiling with no hardware.
  * Its tensors have addresses and no contents. */

@@ -71,6 +71,6 @@ Status cuda_health(Device *device, Health *health) {
      */
     unsigned processes = 0;
     if (nvml.nvmlDeviceGetComputeRunningProcesses_v3(card, &processes, NULL) == NVML_INSUFFICIENT_SIZE)
-        health->other_processes = (int)processes - 1;
+        health->other_processes = (int)processes - cuda_has_context(device);
     return STATUS_OK;
 }

@@ -193,6 +193,26 @@ function native.properties(device) end
 ---@return table<string, string>
 function native.libraries() end
 
+--- The files of the libraries opened so far, such as "libcublas.so.13".
+---@return string[]
+function native.library_files() end
+
+--- Loads a library, and gives the real name and size of its file, which change with its release.
+---@param file string
+---@return string? stamp nil if there is no such library
+function native.library_stamp(file) end
+
+--- Whether this process has a context on the device yet. The CPU has none.
+---@param device string
+---@return boolean
+function native.has_context(device) end
+
+--- From now on, writes one text to a file before each run of the CUDA compiler, and another after it.
+---@param file file*
+---@param before string
+---@param after string
+function native.announce_compiles(file, before, after) end
+
 --- Times one span of `repeats` calls on the default device, with the collector stopped.
 ---@param fn function
 ---@param opts? {flush?: boolean, gate?: boolean, wall?: boolean, repeats?: integer}

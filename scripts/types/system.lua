@@ -79,9 +79,4 @@ function system.setenv(name, value) end
 ---@param seconds number
 function system.sleep(seconds) end
 
---- 32 hexadecimal digits that tell one text from another. Not for use against an adversary.
----@param text string
----@return string
-function system.hash(text) end
-
 return system

@@ -10,6 +10,7 @@ end
 
 local function awkward_sweep()
   return gpu.sweep {
+    isolate = false,
     name = "été",
     problems = {{shape = {2, 3}}},
     params = {name = {'=A1, "x"', "a|b_c <i>", "fails"}},

@@ -4,6 +4,11 @@ local fake = require "fake_timing"
 local options = require "gpu.options"
 local support = require "support"
 
+--- A sweep in this process, where time is simulated.
+local function sweep(spec)
+  return gpu.sweep(options.merge(spec, {isolate = false}))
+end
+
 local function column(results, field)
   local values = {}
   for i, row in ipairs(results.rows) do
@@ -14,7 +19,7 @@ end
 
 --- A sweep in which each named function competes to make y = 2 x.
 local function doubling(ways, extra)
-  return gpu.sweep(options.merge({
+  return sweep(options.merge({
     params = {way = options.sorted_keys(ways)},
     setup = function() return {x = gpu.tensor {1, 2, 3, 4}, y = gpu.empty {4}, spare = gpu.zeros {1}} end,
     expect = function(d) return {y = d.x * 2} end,
@@ -33,7 +38,7 @@ describe("gpu.sweep", function()
   fake.install()
 
   it("needs only run and one axis, and says that nothing was checked", function()
-    local results = gpu.sweep {params = {ms = {3, 1, 2}}, run = function(_, p) fake.spend(p.ms * 1e-3) end}
+    local results = sweep {params = {ms = {3, 1, 2}}, run = function(_, p) fake.spend(p.ms * 1e-3) end}
     assert(column(results, "ms") == "3 1 2" and column(results, "rank") == "3 1 2")
     assert(results:best().point.ms == 1 and fake.near(results:best().median, 1e-3))
     support.assert_contains(tostring(results), "unchecked")
@@ -41,7 +46,7 @@ describe("gpu.sweep", function()
 
   it("crosses problems with params, filters them, and compares each with its own baseline", function()
     local setups = 0
-    local results = gpu.sweep {
+    local results = sweep {
       problems = {n = {1, 2 ^ 2}},
       params = {a = {1, 2}, b = {1, 3}},
       where = function(p) return p.a * p.b < 6 end,
@@ -146,7 +151,7 @@ describe("gpu.sweep", function()
   end)
 
   it("leaves prepare and reset out of the time, and what prepare adds out of other points", function()
-    local results = gpu.sweep {
+    local results = sweep {
       params = {i = {1, 2}},
       prepare = function(d, p)
         assert(d.mine == nil)
@@ -170,7 +175,7 @@ describe("gpu.sweep", function()
   it("seeds setup from the problem alone, and leaves the caller's stream alone", function()
     local function draws(sizes)
       local drawn = {}
-      gpu.sweep {problems = {n = sizes}, run = fake.work(1e-3), setup = function(p)
+      sweep {problems = {n = sizes}, run = fake.work(1e-3), setup = function(p)
         drawn[p.n] = {gpu.rand({1}):item(), math.random()}
         return {}
       end}
@@ -186,7 +191,7 @@ describe("gpu.sweep", function()
 
   it("makes the data again when setup reads a param", function()
     local made = {}
-    gpu.sweep({
+    sweep({
       params = {n = {1, 2}, tile = {1, 2, 3}},
       setup = function(p)
         made[#made + 1] = p.n
@@ -199,7 +204,7 @@ describe("gpu.sweep", function()
 
   it("settles the winner in a final, though the card slowed down between points", function()
     local costs = {1.02e-3, 1e-3, 1.001e-3, 2e-3}
-    local results = gpu.sweep {params = {i = {1, 2, 3, 4}}, run = function(_, p)
+    local results = sweep {params = {i = {1, 2, 3, 4}}, run = function(_, p)
       fake.spend(costs[p.i] * (fake.now < 0.012 and 1 or 1.05))
     end}
     local best, ties = results:best()
@@ -211,7 +216,7 @@ describe("gpu.sweep", function()
     for i = 1, 216 do
       values[i] = i
     end
-    gpu.sweep {params = {i = values}, run = fake.work(0.5e-3, 0.005)}
+    sweep {params = {i = values}, run = fake.work(0.5e-3, 0.005)}
     assert(fake.now < 216 * 16 * 0.5e-3, fake.now)
   end)
 
@@ -240,9 +245,9 @@ describe("gpu.sweep", function()
       ["axis 'n' is in both"] = {problems = {{n = 1}}, params = {n = {1}}},
       ["timing: unknown option 'max_tim'"] = {params = {n = {1}}, timing = {max_tim = 1}},
     } do
-      gpu.assert_error(function() gpu.sweep(options.merge(spec, {run = print})) end, message)
+      gpu.assert_error(function() sweep(options.merge(spec, {run = print})) end, message)
     end
-    gpu.assert_error(function() gpu.sweep {params = {n = {1}}} end, "option 'run' is required")
+    gpu.assert_error(function() sweep {params = {n = {1}}} end, "option 'run' is required")
   end)
 end)
 

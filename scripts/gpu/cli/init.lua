@@ -16,6 +16,7 @@ Runs Lua 5.4 with GPU tensors and kernels in the global `gpu`. With no script, i
 
 options:
   --device NAME  cpu, cuda or cuda:N; a device that cannot be used is an error (also GPULUA_DEVICE)
+  --point POINT  run one point of the script's sweep, such as "n=1024 bm=64", in this process, and exit
   -e CHUNK       run this Lua code
   -l MODULE      require a module into the global of its name
   -i             start the REPL afterwards
@@ -81,6 +82,7 @@ end
 ---@param request gpu.cli.Request
 local function run(request)
   rawset(_G, "gpu", (require "gpu"))
+  require("gpu.sweep.replay").wanted = request.point
   if request.command then
     return commands.load(request.command)(request.arguments) or EXIT.ok
   end

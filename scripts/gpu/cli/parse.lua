@@ -10,6 +10,7 @@ local options = require "gpu.options"
 ---@field command? string
 ---@field arguments string[] the command's
 ---@field device? string
+---@field point? string the row of a sweep to replay
 ---@field interactive? boolean
 ---@field warnings? boolean
 ---@field version? boolean
@@ -34,6 +35,9 @@ local SETTERS = {
   end,
   ["--device"] = function(request, device)
     request.device = device
+  end,
+  ["--point"] = function(request, point)
+    request.point = point
   end,
 }
 

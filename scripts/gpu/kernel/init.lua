@@ -30,6 +30,10 @@ local hidden = setmetatable({}, {__mode = "k"})
 
 local kernel = {}
 
+--- If set, hears of each kernel that is made.
+---@type fun(made: gpu.Kernel)?
+kernel.observer = nil
+
 local function copy(spec)
   local copied = {}
   for name, value in pairs(spec) do
@@ -90,6 +94,9 @@ function kernel.new(opts)
   local built = build(spec)
   local self = setmetatable(fields_of(spec, built), Kernel)
   hidden[self] = {spec = spec, ptx = built.binary.ptx, variables = built.module.variables, constants = {}}
+  if kernel.observer then
+    kernel.observer(self)
+  end
   return self
 end
 
@@ -98,6 +105,13 @@ end
 ---@return boolean
 function kernel.is_kernel(value)
   return hidden[value] ~= nil
+end
+
+--- Whether a kernel has been given constants, which are no part of its description.
+---@param value gpu.Kernel
+---@return boolean
+function kernel.has_constants(value)
+  return next(hidden[value].constants) ~= nil
 end
 
 --- Plain data from which `gpu.kernel` makes this kernel again, in any process and any working folder.

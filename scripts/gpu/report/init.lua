@@ -57,7 +57,7 @@ local WRITERS = {
 ---@param fields gpu.Document
 ---@return gpu.Document
 function report.document(fields)
-  return options.merge({machine = info(), date = os.date("!%Y-%m-%dT%H:%M:%SZ")}, fields)
+  return options.merge({machine = fields.machine or info(), date = os.date("!%Y-%m-%dT%H:%M:%SZ")}, fields)
 end
 
 --- The format that a path's extension names, or nil and what is wrong with the path.

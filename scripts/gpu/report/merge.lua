@@ -15,25 +15,16 @@ local function key_of(document)
   return table.concat(parts, "\0")
 end
 
---- Ranks rows that never met in a final. Those whose intervals reach the winner's are its ties.
+--- Ranks rows that never met in a final. Speedups stay relative to the baseline of their own part, which was
+--- timed on the same machine, unless a part had none.
 local function rank(rows)
-  local timed, baseline = {}, nil
   for _, row in ipairs(rows) do
-    row.rank, row.tied, row.speedup, row.interval = nil, nil, nil, nil
-    if row.status == "ok" and row.baseline then
-      baseline = row
-    elseif row.status == "ok" then
-      timed[#timed + 1] = row
+    if row.status == "ok" and not row.speedup then
+      ranking.compare(rows)
+      break
     end
   end
-  local finalists, rest = ranking.shortlist(timed)
-  for i = 2, #finalists do
-    finalists[i].tied = finalists[i].median_interval[1] <= finalists[1].median_interval[2] or nil
-  end
-  ranking.number(finalists, rest)
-  if baseline then
-    ranking.compare(timed, baseline)
-  end
+  ranking.rank(rows)
 end
 
 --- Whether the rows of a problem were ranked together, in one part.

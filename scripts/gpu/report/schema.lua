@@ -126,6 +126,13 @@ local DOCUMENTS = list_of(function(fields)
   return path, problem
 end)
 
+--- Whether a value is a row.
+---@param fields any
+---@return boolean
+function schema.is_row(fields)
+  return not row(fields)
+end
+
 --- The first thing that is wrong with a list of documents, if any.
 ---@param documents any
 ---@return string? problem

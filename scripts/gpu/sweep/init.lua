@@ -1,95 +1,166 @@
---- gpu.sweep: walks the problems and their points, has a runner measure them, and ranks the rows.
+--- gpu.sweep: walks the problems, enters the points that the strategy chooses, and gathers the rows.
+local Contest = require "gpu.sweep.contest"
+local Crew = require "gpu.sweep.crew"
+local Keys = require "gpu.sweep.keys"
 local Progress = require "gpu.sweep.progress"
+local Recorder = require "gpu.sweep.recorder"
 local Results = require "gpu.sweep.results"
-local Runner = require "gpu.sweep.runner"
+local Shard = require "gpu.sweep.shard"
+local Solo = require "gpu.sweep.solo"
+local info = require "gpu.info"
+local interrupt = require "gpu.interrupt"
+local native = require "gpu.native"
 local options = require "gpu.options"
 local points = require "gpu.report.points"
-local ranking = require "gpu.sweep.ranking"
+local replay = require "gpu.sweep.replay"
 local report = require "gpu.report"
 local spec_module = require "gpu.sweep.spec"
+local strategy = require "gpu.sweep.strategy"
 local system = require "gpu.system"
-local timing = require "gpu.timing"
 
---- Times the finalists and the baseline again, in turns, and replaces their timings.
-local function hold_final(runner, tasks, finalists, baseline)
-  local rows, entries = table.move(finalists, 1, #finalists, baseline and 2 or 1, {baseline}), {}
-  if #rows < 2 then
-    return
+local FOR_WORKERS = {"setup", "kernel", "prepare", "run", "reset", "expect", "scratch", "baseline",
+  "flops", "bytes", "mode", "clock", "repeats", "timing", "timeout", "compile_timeout"}
+
+--- The workers of a sweep, or their stand-in.
+---@return gpu.Crew
+local function hire(spec, machine)
+  local sent = {arch = machine.arch, idle_processes = {}}
+  for _, field in ipairs(FOR_WORKERS) do
+    sent[field] = spec[field]
   end
-  for i, row in ipairs(rows) do
-    entries[i] = tasks[row]
+  if not spec.isolate then
+    return Solo.new(sent, spec.journal ~= nil)
   end
-  local final, message = runner:retime(entries)
-  local samples = {}
-  for i, row in ipairs(rows) do
-    if final then
-      timing.record(row, final.timings[i])
-      samples[row] = final.times[i]
-    else
-      table.insert(row.warnings, "timed only once, because the final failed: " .. message)
-    end
+  for _, device in ipairs(spec.devices) do
+    sent.idle_processes[device] = native.has_context(device) and 1 or 0
   end
-  if final then
-    ranking.judge_final(finalists, samples, baseline)
-  end
+  return Crew.new(sent, spec.devices, spec.jobs)
 end
 
---- Measures and ranks one problem's points, and returns their rows, with the baseline's last.
-local function sweep_problem(spec, runner, problem, params, announce)
-  local rows, tasks = {}, {}
-  local function measure(task)
-    local row = runner:measure(task)
-    row.name, row.point, row.baseline = spec.name, task.baseline and problem or task.point, task.baseline
-    tasks[row] = task
-    return row
-  end
-  for index = 1, params.size do
+--- Enters the points that the strategy chooses, until there are no more or the budget is spent.
+---@param contest gpu.Contest
+---@param params gpu.Space
+---@param shard? gpu.Shard
+---@param on_skip function hears of each point that counts towards the total and gets no row
+local function explore(contest, params, shard, on_skip)
+  local spec, crew, problem = contest.spec, contest.crew, contest.problem
+  local function admitted(index)
     local point = options.merge(problem, params:at(index))
-    if not spec.where or spec.where(point) then
-      announce(index, point)
-      rows[#rows + 1] = measure({problem = problem, point = point})
+    return (not spec.where or spec.where(options.merge(point))) and point
+  end
+  local chooser, most = strategy.new(spec, params, admitted), strategy.most_points(spec, params)
+  local chosen = 0
+  while chosen < most and not (contest:is_late() and (contest:has_begun() or spec.where)) do
+    crew:wait(crew.room - 1)
+    local index = chooser:next()
+    local point = index and admitted(index)
+    chosen = chosen + (point and 1 or 0)
+    if point and (not shard or shard:deal()) then
+      if spec.baseline and not contest:has_begun() then
+        contest:enter({problem = problem, point = point, baseline = true})
+      end
+      contest:enter({problem = problem, point = point}, function(seconds)
+        chooser:hear(index, seconds)
+      end)
+    elseif point or index and most == params.size then
+      on_skip()
+    elseif not index and crew.jobs == 0 then
+      break
+    elseif not index then
+      crew:wait(crew.jobs - 1)
     end
   end
-  local finalists, rest = ranking.shortlist(rows)
-  local baseline
-  if spec.baseline and #rows > 0 then
-    baseline = measure({problem = problem, point = (finalists[1] or rows[1]).point, baseline = true})
-  end
-  local yardstick = baseline and baseline.status == "ok" and baseline or nil
-  if yardstick then
-    ranking.compare(rows, yardstick)
-  end
-  hold_final(runner, tasks, finalists, yardstick)
-  ranking.number(finalists, rest)
-  rows[#rows + 1] = baseline
-  return rows
 end
 
---- Checks and times `run` at every point of the axes, and ranks the points of each problem.
---- A point that fails gets a row with its status and message, and the sweep goes on.
+--- Runs every problem's contest, and adds each to `contests` as it begins.
+---@param campaign gpu.Campaign
+local function campaign_through(campaign, problems, params, shard, contests)
+  local spec, most = campaign.spec, strategy.most_points(campaign.spec, params)
+  if shard or spec.strategy ~= "grid" then
+    problems, params = problems:sorted(), params:sorted()
+  end
+  local terminal = system.is_terminal(io.stderr) and io.stderr or nil
+  local progress <close>, done = Progress.new(spec.name, 1.0 * problems.size * most, terminal), 0
+  local function count(row)
+    done = done + (row and row.baseline and 0 or 1)
+    if terminal then
+      progress:show(done, row and points.text(row.point) or "")
+    end
+  end
+  campaign.on_row = count
+  for number = 1, problems.size do
+    done = (number - 1.0) * most
+    if shard and spec.budget.seconds then
+      shard:skip_to(number - 1) -- the shards did not get equally far with the problem before
+    end
+    local whole = spec.strategy == "search" -- it must hear of every point, so a problem goes to one shard
+    if not (shard and whole) or shard:deal() then
+      contests[#contests + 1] = Contest.new(campaign, problems:at(number))
+      explore(contests[#contests], params, not whole and shard or nil, count)
+      contests[#contests]:finish()
+    end
+  end
+end
+
+local function results_of(document, contests, shard)
+  local rows = {}
+  for _, contest in ipairs(contests) do
+    local standings = contest:standings()
+    table.move(standings, 1, #standings, #rows + 1, rows)
+  end
+  local results = Results.new(options.merge(document, {rows = rows}))
+  results.shard = shard and shard.text
+  return results
+end
+
+--- Measures one task in this process, prints its row, and ends the program: the rest of the script would take
+--- one row for the whole sweep, and might save it over the real results.
+local function replay_and_exit(spec, document, task)
+  spec.isolate, spec.journal, spec.budget = false, nil, {}
+  local campaign = {spec = spec, crew = hire(spec, document.machine), on_row = function() end}
+  campaign.recorder = Recorder.new(nil, document, true)
+  local contest = Contest.new(campaign, task.problem)
+  contest:enter(task)
+  local results = results_of(document, {contest})
+  print(results)
+  os.exit(results.document.rows[1].status == "ok", true)
+end
+
+--- Checks and times `run` at the points of the axes, in worker processes, and ranks the points of each
+--- problem. A point that fails, crashes or hangs gets a row with its status and message, and the sweep goes
+--- on.
 ---@param given gpu.SweepSpec
 ---@return gpu.SweepResults
 local function sweep(given)
   local spec, problems, params = spec_module.check(given)
-  local runner, rows = Runner.new(spec), {}
-  local total = 1.0 * problems.size * params.size
-  local progress <close> = Progress.new(spec.name, total, system.is_terminal(io.stderr) and io.stderr or nil)
-  for number = 1, problems.size do
-    local measured = sweep_problem(spec, runner, problems:at(number), params, function(index, point)
-      progress:show((number - 1.0) * params.size + index - 1, points.text(point))
-    end)
-    table.move(measured, 1, #measured, #rows + 1, rows)
-  end
-  return Results.new(report.document {
+  local document = report.document {
     kind = "sweep",
     name = spec.name,
+    machine = info(spec.devices[1]),
     mode = spec.mode,
     clock = spec.clock,
     baseline_name = spec.baseline_name,
     problems = problems.axes,
     params = params.axes,
-    rows = rows,
-  })
+  }
+  local wanted = replay.point_for(spec.name)
+  if wanted then
+    replay_and_exit(spec, document, replay.task(wanted, spec, problems, params))
+  end
+
+  local shard, contests = Shard.new(spec.shard), {}
+  local path = spec.journal and shard and shard:journal(spec.journal) or spec.journal
+  local finished, problem = pcall(function()
+    local keys = path and Keys.new(spec, document.machine)
+    local crew <close> = hire(spec, document.machine)
+    local recorder <close> = Recorder.new(path, document, spec.fresh)
+    local campaign = {spec = spec, crew = crew, recorder = recorder, keys = keys}
+    campaign_through(campaign, problems, params, shard, contests)
+  end)
+  if not finished and interrupt.requested() and #contests > 0 then
+    print(results_of(document, contests, shard))
+  end
+  return finished and results_of(document, contests, shard) or error(problem, 0)
 end
 
 return sweep

@@ -1,5 +1,6 @@
---- Ranks the rows of one problem. Points may be timed minutes apart on a card that drifts, so those that
---- could win meet again in a final, in turns with each other and the baseline.
+--- Ranks the rows of one problem, its baseline's among them. Points may be timed minutes apart on a card that
+--- drifts, so those that could win meet again in a final, in turns with each other and the baseline.
+local native = require "gpu.native"
 local stats = require "gpu.timing.stats"
 
 local ranking = {}
@@ -12,61 +13,111 @@ local function by_median(a, b)
   return a.median < b.median
 end
 
---- The "ok" rows, fastest first, split into the finalists and the rest.
----@param rows gpu.Row[]
----@return gpu.Row[] finalists
----@return gpu.Row[] rest
-function ranking.shortlist(rows)
-  local ranked, finalists, rest = {}, {}, {}
+--- The "ok" points, fastest first, and the baseline if it is "ok".
+local function contenders(rows)
+  local ranked, baseline = {}, nil
   for _, row in ipairs(rows) do
-    ranked[#ranked + 1] = row.status == "ok" and row or nil
-  end
-  table.sort(ranked, by_median)
-  for i, row in ipairs(ranked) do
-    local could_win = i <= MOST_FINALISTS and row.median <= FINAL_MARGIN * ranked[1].median
-    table.insert(could_win and finalists or rest, row)
-  end
-  return finalists, rest
-end
-
---- Gives each row its speedup over a baseline that was timed apart from it.
----@param rows gpu.Row[]
----@param baseline gpu.Row
-function ranking.compare(rows, baseline)
-  local base = baseline.median_interval
-  baseline.speedup = 1.0
-  for _, row in ipairs(rows) do
-    if row.status == "ok" then
-      row.speedup = baseline.median / row.median
-      row.interval = {base[1] / row.median_interval[2], base[2] / row.median_interval[1]}
+    if row.status == "ok" and row.baseline then
+      baseline = row
+    elseif row.status == "ok" then
+      ranked[#ranked + 1] = row
     end
   end
+  table.sort(ranked, by_median)
+  return ranked, baseline
 end
 
---- Sorts the finalists by their times in the final, and marks those that cannot be told from the winner.
----@param finalists gpu.Row[]
----@param samples table<gpu.Row, number[]> from the final
----@param baseline? gpu.Row if it took part
-function ranking.judge_final(finalists, samples, baseline)
-  table.sort(finalists, by_median)
-  for i, row in ipairs(finalists) do
+--- A name for the final of just these rows, and whether it has been held. A final that was held among others
+--- settles nothing here.
+local function final_of(rows)
+  local keys = {}
+  for _, row in ipairs(rows) do
+    keys[#keys + 1] = row.status == "ok" and row.key or nil
+  end
+  table.sort(keys)
+  local name = native.digest(table.concat(keys)):sub(-12)
+  for _, row in ipairs(rows) do
+    if row.final == name and row.rank == 1 then
+      return name, true
+    end
+  end
+  return name, false
+end
+
+--- Who must meet in a final: the baseline, then the points that could win. Nobody, if it has been held.
+---@param rows gpu.Row[]
+---@return gpu.Row[] entrants
+function ranking.entrants(rows)
+  local ranked, baseline = contenders(rows)
+  local entrants = {baseline}
+  for i = 1, math.min(#ranked, MOST_FINALISTS) do
+    entrants[#entrants + 1] = ranked[i].median <= FINAL_MARGIN * ranked[1].median and ranked[i] or nil
+  end
+  local _, held = final_of(rows)
+  return #entrants > 1 and not held and entrants or {}
+end
+
+--- Ranks the entrants by their times in the final, and marks those that cannot be told from the winner.
+---@param rows gpu.Row[]
+---@param entrants gpu.Row[] with their timings from the final
+---@param samples table<gpu.Row, number[]>
+---@return gpu.Row[] entrants with the winner last, since its row is the sign that the final was held
+function ranking.judge_final(rows, entrants, samples)
+  local finalists, baseline = contenders(entrants)
+  local judged = {baseline}
+  for i = #finalists, 1, -1 do
+    local row = finalists[i]
     if baseline then
       row.speedup, row.interval = stats.speedup(samples[row], samples[baseline])
     end
     local _, lead = stats.speedup(samples[finalists[1]], samples[row])
-    row.tied = i > 1 and lead[1] < SAME_SPEED or nil
+    row.rank, row.tied = i, i > 1 and lead[1] < SAME_SPEED or nil
+    judged[#judged + 1] = row
+  end
+  local name = final_of(rows)
+  for _, row in ipairs(judged) do
+    row.final = name
+  end
+  return judged
+end
+
+--- Gives a speedup to each row that has none from a final with the baseline.
+---@param rows gpu.Row[]
+function ranking.compare(rows)
+  local ranked, baseline = contenders(rows)
+  for _, row in ipairs(ranked) do
+    if not baseline then
+      row.speedup, row.interval = nil, nil
+    elseif not (row.speedup and row.final and row.final == baseline.final) then
+      local base = baseline.median_interval
+      row.speedup = baseline.median / row.median
+      row.interval = {base[1] / row.median_interval[2], base[2] / row.median_interval[1]}
+    end
+  end
+  if baseline then
+    baseline.speedup = 1.0
   end
 end
 
---- Numbers the rows: the finalists, then the rest.
----@param finalists gpu.Row[]
----@param rest gpu.Row[]
-function ranking.number(finalists, rest)
-  for i, row in ipairs(finalists) do
-    row.rank = i
+--- Numbers the rows: the finalists, then the rest by their medians. With no final, as when shards are merged,
+--- a row ties with the winner if their intervals meet.
+---@param rows gpu.Row[]
+function ranking.rank(rows)
+  local ranked = contenders(rows)
+  local name, held = final_of(rows)
+  local rest, place = {}, 0
+  for _, row in ipairs(ranked) do
+    if held and row.final == name then
+      place = place + 1
+      row.rank = place
+    else
+      rest[#rest + 1] = row
+    end
   end
   for i, row in ipairs(rest) do
-    row.rank = #finalists + i
+    local close = not held and i > 1 and row.median <= FINAL_MARGIN * rest[1].median
+    row.rank = place + i
+    row.tied = close and row.median_interval[1] < SAME_SPEED * rest[1].median_interval[2] or nil
   end
 end
 

@@ -4,8 +4,9 @@ local report = require "gpu.report"
 
 --- What gpu.sweep returns.
 ---@class gpu.SweepResults
----@field rows gpu.Row[] one for each point, in the order of the axes
+---@field rows gpu.Row[] one for each point, in the order in which the strategy chose them
 ---@field baselines gpu.Row[] one for each problem, if the spec has a baseline
+---@field shard? string such as "2/8", if these are the rows of one shard
 ---@field document gpu.Document all the rows, with the machine and how they were timed
 local Results = {__name = "gpu.SweepResults"}
 Results.__index = Results
@@ -69,7 +70,15 @@ end
 --- Raises an error that lists the failed rows, if there are any. An "unsupported" row is no failure as long
 --- as its problem has an "ok" one.
 function Results:assert_ok()
-  report.assert_ok("sweep " .. options.describe(self.document.name), self.document)
+  local rows = {}
+  -- Another shard may have solved the problem, or had all its points.
+  for _, row in ipairs(self.document.rows) do
+    rows[#rows + 1] = not (self.shard and row.status == "unsupported") and row or nil
+  end
+  if #rows > 0 or not self.shard then
+    local judged = options.merge(self.document, {rows = rows})
+    report.assert_ok("sweep " .. options.describe(judged.name), judged)
+  end
 end
 
 ---@return string

@@ -1,21 +1,31 @@
---- Measures points in this process: restores the data, runs, checks, times. It knows nothing of the space or
---- of other rows, and takes and returns plain data only.
+--- The service of the workers that measure points: restores the data, runs, checks, times. It knows nothing
+--- of the space or of other rows.
 local Fixture = require "gpu.sweep.fixture"
 local interrupt = require "gpu.interrupt"
+local kernel = require "gpu.kernel"
 local native = require "gpu.native"
 local options = require "gpu.options"
+local script = require "gpu.cli.script"
+local stamp = require "gpu.sweep.stamp"
 local status = require "gpu.status"
 local timing = require "gpu.timing"
+local worker = require "gpu.worker"
 
 ---@class gpu.Task One thing to measure.
 ---@field problem table
 ---@field point table the problem with the params
 ---@field baseline? boolean run the spec's `baseline` on this point's data, and not its `run`
+---@field cutoff? number seconds; a point that takes longer cannot win
+
+---@class gpu.WorkerSpec: gpu.SweepSpec
+---@field arch? string the GPU's
+---@field idle_processes? table<string, integer> by device: 1 if the parent has a context there
 
 ---@class gpu.Runner
----@field private spec gpu.SweepSpec
+---@field private spec gpu.WorkerSpec
 ---@field private fixture? gpu.Fixture the latest
----@field private context_is_dead? boolean
+---@field private stamps table<string, string> by file: the libraries opened, and stray kernels' sources
+---@field private in_kernel? boolean whether the spec's `kernel` is running
 local Runner = {}
 Runner.__index = Runner
 
@@ -23,17 +33,14 @@ Runner.__index = Runner
 local POINT_STOP = {settle = 0.02, min_time = 0, max_time = 0.03}
 local FINAL_STOP = {settle = 0.005, min_time = 0, max_time = 0.1, min_samples = 8}
 
---- A runner for a checked spec.
----@param spec gpu.SweepSpec
----@return gpu.Runner
-function Runner.new(spec)
-  return setmetatable({spec = spec}, Runner)
-end
+local SLOW_STEP = 10 -- times the time-out: for making data and answers, and for checking
+local HEARTBEATS = 20 -- in one time-out, at most
 
 ---@private
 ---@param task gpu.Task
 ---@return gpu.Trial
 function Runner:trial_for(task)
+  worker.progress("setup", SLOW_STEP * self.spec.timeout)
   if not (self.fixture and self.fixture:serves(task.problem, task.point)) then
     self.fixture = nil -- so that the collector can make room for the next
     self.fixture = Fixture.new(self.spec, task.problem, task.point)
@@ -56,10 +63,14 @@ end
 function Runner:bind(task)
   local spec, p, k = self.spec, options.merge(task.point), nil
   if spec.kernel and not task.baseline then
+    worker.progress("kernel", spec.compile_timeout)
+    self.in_kernel = true
     k = spec.kernel(p)
+    self.in_kernel = false
   end
   local trial = self:trial_for(task)
   local d, run = trial:restore(), task.baseline and spec.baseline or spec.run
+  worker.progress("run", spec.timeout)
   if spec.prepare and not task.baseline then
     spec.prepare(d, p, k)
   end
@@ -71,16 +82,30 @@ function Runner:bind(task)
     spec.reset(d, p, k)
   end
   return entrant, function()
+    worker.progress("the check", SLOW_STEP * spec.timeout)
     return trial:verify(d, d, p)
   end
 end
 
+--- Times entrants, with a time-out for each call and not for them all.
 ---@private
+---@param entrants gpu.Entrant[]
 ---@param stop table
----@return gpu.TimingOptions
-function Runner:timing_options(stop)
-  local spec = self.spec
-  return options.merge(stop, spec.timing, {mode = spec.mode, clock = spec.clock, repeats = spec.repeats})
+function Runner:time(entrants, stop)
+  local spec, due = self.spec, -math.huge
+  local function heartbeat()
+    if native.clock() >= due then
+      worker.progress("run", spec.timeout)
+      due = native.clock() + spec.timeout / HEARTBEATS
+    end
+  end
+  return timing.measure(entrants, options.merge(stop, spec.timing, {
+    mode = spec.mode,
+    clock = spec.clock,
+    repeats = spec.repeats,
+    heartbeat = heartbeat,
+    idle_processes = spec.idle_processes[native.device()],
+  }), 1)
 end
 
 local function record_resources(row, launches)
@@ -90,10 +115,10 @@ local function record_resources(row, launches)
   end
 end
 
----@private
+--- Checks one task, and times it if it passes.
 ---@param task gpu.Task
----@return gpu.Row
-function Runner:check_and_time(task)
+---@return gpu.Row row without its name and point
+function Runner:measure(task)
   local entrant, verify = self:bind(task)
   if entrant.reset then
     entrant.reset()
@@ -103,48 +128,9 @@ function Runner:check_and_time(task)
   local row = options.merge(self.spec.expect and verify() or {status = "ok"})
   record_resources(row, launches)
   if row.status == "ok" then
-    timing.record(row, timing.measure({entrant}, self:timing_options(POINT_STOP))[1])
+    timing.record(row, self:time({entrant}, options.merge(POINT_STOP, {cutoff = task.cutoff}))[1])
   end
   return row
-end
-
---- Calls a method, and turns any error but Ctrl-C into a status and a message.
----@private
----@return gpu.Row? failure nil if it succeeded
----@return any result
-function Runner:attempt(method, ...)
-  if self.context_is_dead then
-    return {status = "error", message = "not run, because an earlier point killed the device's context"}
-  end
-  local ok, result = pcall(method, self, ...)
-  if ok then
-    return nil, result
-  elseif interrupt.requested() then
-    error(result, 0)
-  end
-  local failure = {status = status.of_error(result), message = tostring(result)}
-  self.context_is_dead = failure.status == "crash"
-  return failure
-end
-
---- Checks and times one task. Whatever goes wrong becomes the row's status and message.
----@param task gpu.Task
----@return gpu.Row row without its name and point
-function Runner:measure(task)
-  local failure, row = self:attempt(self.check_and_time, task)
-  return options.merge({checked = self.spec.expect ~= nil, warnings = {}}, failure or row)
-end
-
----@private
----@param tasks gpu.Task[]
----@return gpu.Final
-function Runner:race(tasks)
-  local entrants = {}
-  for i, task in ipairs(tasks) do
-    entrants[i] = self:bind(task)
-  end
-  local timings, times = timing.measure(entrants, self:timing_options(FINAL_STOP), 1)
-  return {timings = timings, times = times}
 end
 
 ---@class gpu.Final
@@ -153,11 +139,57 @@ end
 
 --- Times tasks that have passed their check again, in turns.
 ---@param tasks gpu.Task[]
----@return gpu.Final? final
----@return string? message why there is none
-function Runner:retime(tasks)
-  local failure, final = self:attempt(self.race, tasks)
-  return final, failure and failure.message
+---@return gpu.Final
+function Runner:race(tasks)
+  local entrants = {}
+  for i, task in ipairs(tasks) do
+    entrants[i] = self:bind(task)
+  end
+  local timings, times = self:time(entrants, FINAL_STOP)
+  return {timings = timings, times = times}
 end
 
-return Runner
+--- Notes files that results depend on.
+---@private
+---@param files string[]
+function Runner:depend_on(files)
+  for _, file in ipairs(files) do
+    self.stamps[file] = self.stamps[file] or stamp(file)
+  end
+end
+
+---@class gpu.Attempt
+---@field value? any what the method returned
+---@field error? string or else raised
+---@field versions table<string, string> of the libraries opened so far, by name
+---@field stamps table<string, string> by file
+
+--- Calls a method. Only a device fault or Ctrl-C is raised: any other error, like a result, depends on files.
+---@return gpu.Attempt
+function Runner:attempt(method, argument)
+  self.in_kernel = false
+  function kernel.observer(made) -- what `kernel` returns is in the row's key; others' sources must be watched
+    self:depend_on(self.in_kernel and {} or made.files)
+  end
+  local ok, result = xpcall(method, script.message, self, argument)
+  kernel.observer = nil
+  if not ok and (interrupt.requested() or status.of_error(result) == "crash") then
+    error(result, 0)
+  end
+  native.sync() -- or the next point would be blamed for a fault in a kernel that this one had queued
+  self:depend_on(native.library_files())
+  return {[ok and "value" or "error"] = result, versions = native.libraries(), stamps = self.stamps}
+end
+
+---@param spec gpu.WorkerSpec
+---@return table<string, function> methods
+return function(spec)
+  native.sync() -- makes the context now, before any time-out runs
+  local runner, methods = setmetatable({spec = spec, stamps = {}}, Runner), {}
+  for _, name in ipairs({"measure", "race"}) do
+    methods[name] = function(argument)
+      return runner:attempt(Runner[name], argument)
+    end
+  end
+  return methods
+end

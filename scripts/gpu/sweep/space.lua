@@ -6,7 +6,7 @@ local points = require "gpu.report.points"
 ---@field axes string[] sorted
 ---@field size integer
 ---@field values? table<string, any[]> each axis's values, if the space is their product
----@field private list? table[] else the points themselves
+---@field list? table[] else the points themselves
 local Space = {}
 Space.__index = Space
 
@@ -18,7 +18,9 @@ local function check_list(what, list)
   local seen = {}
   for _, value in ipairs(list) do
     local text = points.value_text(value)
-    if seen[text] then
+    if value ~= value then
+      options.fail("sweep: %s lists NaN", what)
+    elseif seen[text] then
       options.fail("sweep: %s lists %s twice", what, text)
     end
     seen[text] = true
@@ -79,6 +81,72 @@ function Space:at(index)
     point[self.axes[a]], rest = values[rest % #values + 1], rest // #values
   end
   return point
+end
+
+--- Numbers ascend, and come before the rest. What shows as an address has no order that lasts, so it keeps
+--- the one given.
+local function sorted_list(list)
+  local entries = {}
+  for i, value in ipairs(list) do
+    local text = type(value) ~= "number" and points.value_text(value):gsub(": 0x%x+", "") or ""
+    local number = type(value) == "number" and value or math.huge
+    entries[i] = {value = value, number = number, text = text, place = i}
+  end
+  table.sort(entries, function(a, b)
+    if a.number ~= b.number then
+      return a.number < b.number
+    end
+    return a.text < b.text or a.text == b.text and a.place < b.place
+  end)
+  for i, entry in ipairs(entries) do
+    entries[i] = entry.value
+  end
+  return entries
+end
+
+--- The same points, in an order that does not depend on how the lists were written.
+---@return gpu.Space
+function Space:sorted()
+  local sorted = {axes = self.axes, size = self.size, list = self.list and sorted_list(self.list)}
+  sorted.values = self.values and {}
+  for axis, values in pairs(self.values or {}) do
+    sorted.values[axis] = sorted_list(values)
+  end
+  return setmetatable(sorted, Space)
+end
+
+--- The values that an axis takes, sorted.
+---@param axis string
+---@return any[]
+function Space:levels(axis)
+  if self.values then
+    return sorted_list(self.values[axis])
+  end
+  local values, seen = {}, {}
+  for _, point in ipairs(self.list) do
+    local text = points.value_text(point[axis])
+    if point[axis] ~= nil and not seen[text] then
+      values[#values + 1], seen[text] = point[axis], true
+    end
+  end
+  return sorted_list(values)
+end
+
+--- The points that differ from one along a single axis, by at most `reach` places. A list has no such order.
+---@param index integer
+---@param reach integer
+---@return integer[] indices
+function Space:neighbours(index, reach)
+  local found, stride = {}, 1
+  for a = self.values and #self.axes or 0, 1, -1 do
+    local count = #self.values[self.axes[a]]
+    local place = (index - 1) // stride % count
+    for other = math.max(0, place - reach), math.min(count - 1, place + reach) do
+      found[#found + 1] = other ~= place and index + (other - place) * stride or nil
+    end
+    stride = stride * count
+  end
+  return found
 end
 
 return Space

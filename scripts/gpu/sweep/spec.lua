@@ -1,7 +1,9 @@
 --- What gpu.sweep takes.
 local Space = require "gpu.sweep.space"
+local native = require "gpu.native"
 local options = require "gpu.options"
 local timing = require "gpu.timing"
+local worker = require "gpu.worker"
 
 local spec = {}
 
@@ -26,7 +28,18 @@ local spec = {}
 ---@field clock? "device"|"wall"
 ---@field repeats? integer
 ---@field timing? table when to stop timing a point: `settle`, `max_time` and so on, as in `gpu.bench`
----@field strategy? "grid"
+---@field strategy? "grid"|"random"|"search" every point in order (default), in a random order, or guided
+---@field budget? {seconds?: number, points?: integer} for each problem
+---@field seed? integer of "random" and "search"
+---@field timeout? number seconds for one call of `run`; 30 unless given
+---@field compile_timeout? number seconds for `kernel`, or for any other compile; 120 unless given
+---@field journal? string a file that keeps the rows, so that a rerun measures only what has changed
+---@field fresh? boolean measure everything, whatever the journal has
+---@field version? string|number change it when something changes that the journal cannot see
+---@field shard? string such as "2/8": take this share of the points; GPULUA_SHARD unless given
+---@field devices? string[] a worker times on each; the default device unless given
+---@field jobs? integer processes that compile ahead; one for each spare core unless given
+---@field isolate? boolean false runs the points in this process
 
 local RULES = options.merge(timing.METHOD_RULES, {
   name = {type = "string", default = "sweep"},
@@ -44,8 +57,46 @@ local RULES = options.merge(timing.METHOD_RULES, {
   flops = {type = "function|number", min = 0},
   bytes = {type = "function|number", min = 0},
   timing = {type = "table", default = {}},
-  strategy = {choices = {"grid"}, default = "grid"},
+  strategy = {choices = {"grid", "random", "search"}, default = "grid"},
+  budget = {type = "table", default = {}},
+  seed = {type = "integer", default = 1},
+  timeout = {type = "number", above = 0, default = 30},
+  compile_timeout = {type = "number", above = 0, default = worker.COMPILE_TIMEOUT},
+  journal = {type = "string"},
+  fresh = {type = "boolean", default = false},
+  version = {type = "string|number"},
+  shard = {type = "string"},
+  devices = {type = "table"},
+  jobs = {type = "integer", min = 1},
+  isolate = {type = "boolean", default = true},
 })
+
+local BUDGET_RULES = {seconds = {type = "number", above = 0}, points = {type = "integer", min = 1}}
+
+--- The devices' full names. Their rows are ranked together, so they must be of one model.
+local function check_devices(checked)
+  if not checked.devices then
+    return {native.device()}
+  elseif not checked.isolate then
+    options.fail("sweep: 'devices' needs workers, so it does not go with isolate = false")
+  elseif #checked.devices == 0 then
+    options.fail("sweep: devices must be a list of names, such as {'cuda:0', 'cuda:1'}")
+  end
+  local devices, seen, model = {}, {}, nil
+  for i, name in ipairs(checked.devices) do
+    options.argument("sweep", "a device", name, {type = "string"})
+    local usable, card = pcall(native.properties, name)
+    if not usable then
+      options.fail("sweep: cannot use the device %s: %s", name, card:match("properties: (.*)") or card)
+    elseif seen[card.device] and card.device ~= "cpu" then
+      options.fail("sweep: devices lists %s twice", card.device)
+    elseif card.name ~= (model or card.name) then
+      options.fail("sweep: devices must be of one model, got %s and %s", model, card.name)
+    end
+    devices[i], seen[card.device], model = card.device, true, card.name
+  end
+  return devices
+end
 
 --- Checks a spec.
 ---@param given gpu.SweepSpec
@@ -55,6 +106,7 @@ local RULES = options.merge(timing.METHOD_RULES, {
 function spec.check(given)
   local checked = options.check("sweep", given, RULES)
   checked.timing = options.check("sweep: timing", checked.timing, timing.STOP_RULES)
+  checked.budget = options.check("sweep: budget", checked.budget, BUDGET_RULES)
   local problems, params = Space.new("problems", checked.problems), Space.new("params", checked.params)
   if #problems.axes + #params.axes == 0 then
     options.fail("sweep: needs at least one axis, in 'problems' or 'params'")
@@ -66,6 +118,7 @@ function spec.check(given)
       end
     end
   end
+  checked.devices = check_devices(checked)
   return checked, problems, params
 end
 

@@ -21,6 +21,9 @@ local timing = {}
 ---@field max_time? number seconds to sample each function for, at most: the budget
 ---@field min_samples? integer taken whatever the budget; 3 unless given, and 10 while the budget lasts
 ---@field max_samples? integer
+---@field heartbeat? function called before each call, untimed
+---@field cutoff? number seconds; stop at `min_samples` if every sample of the first entrant is longer
+---@field idle_processes? integer other processes on the GPU that are known to be waiting for this one
 
 --- The options that say how a sample is taken.
 ---@type table<string, gpu.options.Rule>
@@ -83,11 +86,14 @@ local function settled(timers, baseline, limit)
 end
 
 local function sample_until_settled(timers, baseline, opts)
-  local start, next_check = native.clock(), FEWEST_TO_SETTLE
+  local start, next_check, fastest = native.clock(), FEWEST_TO_SETTLE, math.huge
   for round = 1, math.max(opts.max_samples, opts.min_samples) do
     run_round(timers, round - 1, opts)
     local seconds_each = (native.clock() - start) / #timers
-    if round >= opts.min_samples and seconds_each >= opts.min_time then
+    fastest = math.min(fastest, timers[1].times[round])
+    if round >= opts.min_samples and fastest > (opts.cutoff or math.huge) then
+      return
+    elseif round >= opts.min_samples and seconds_each >= opts.min_time then
       if seconds_each >= opts.max_time then
         return
       elseif round >= next_check then
@@ -127,9 +133,11 @@ function timing.measure(entrants, opts, baseline)
   end
   sample_until_settled(timers, timers[baseline], stopping_rule(opts))
   local health, machine = native.health(), info()
+  health.other_processes = health.other_processes and health.other_processes - (opts.idle_processes or 0)
   local timings, times = {}, {}
   for i, timer in ipairs(timers) do
     local result = timer:result()
+    result.stopped_early = i == 1 and result.min > (opts.cutoff or math.huge) or nil
     result.warnings = warnings.of(result, health, machine)
     timings[i], times[i] = result, timer.times
   end

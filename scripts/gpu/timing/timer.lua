@@ -18,15 +18,24 @@ local BATCH_SECONDS = 1e-3 -- a batch this long hides the cost of its one launch
 local MOST_BATCHED = 200
 local CLOCK_STEP = 1e-9 -- seconds; no span counts as shorter, so that ratios stay finite
 
+--- What comes before each call, untimed.
+---@private
+function Timer:get_ready()
+  if self.opts.heartbeat then
+    self.opts.heartbeat()
+  end
+  if self.opts.reset then
+    self.opts.reset()
+  end
+end
+
 ---@private
 ---@return number seconds for the whole span
 ---@return number? mhz
 function Timer:time_span()
   -- A host that was descheduled looks like a function that synchronises, but hardly twice running.
   for _ = 1, 2 do
-    if self.opts.reset then
-      self.opts.reset()
-    end
+    self:get_ready()
     local seconds, synchronised, mhz = native.sample(self.body, self.span)
     if not (synchronised and self.span.gate) then
       return math.max(seconds, CLOCK_STEP), mhz
@@ -38,9 +47,7 @@ end
 
 --- Calls the function once, untimed, which leaves its data in the cache.
 function Timer:warm()
-  if self.opts.reset then
-    self.opts.reset()
-  end
+  self:get_ready()
   self.fn()
 end
 
@@ -97,6 +104,7 @@ end
 ---@field clock_mhz? number the SM clock during the samples
 ---@field synchronised boolean the function waits for the device, so its time includes the host's gaps
 ---@field repeats integer the calls in one sample
+---@field stopped_early? boolean a sweep took few samples, because all were far behind the best point's
 ---@field warnings string[]
 
 --- What the samples so far say.

@@ -37,7 +37,7 @@ function warnings.of(timing, health, machine)
   if timing.synchronised then
     warn("the function synchronises, so its time includes the host's gaps between launches")
   end
-  if stats.uncertainty(timing.median_interval) > UNSETTLED then
+  if stats.uncertainty(timing.median_interval) > UNSETTLED and not timing.stopped_early then
     warn("the median had not settled to within %.0f%% when sampling stopped", 100 * UNSETTLED)
   end
   return list

@@ -17,7 +17,10 @@ local unpack = require "gpu.worker.unpack"
 
 local worker = {progress = require("gpu.worker.service").progress}
 
-local START_TIMEOUT = 300 -- seconds to start, load the parcel's modules and compile its kernels
+--- The seconds that one run of the compiler may take, unless a worker's options say otherwise.
+worker.COMPILE_TIMEOUT = 120
+
+local START_TIMEOUT = 120 -- seconds to start and to load the parcel's modules
 local MOST_LAST_WORDS = 600 -- bytes of the standard error that go into the message about a crash
 
 ---@class gpu.worker.Outcome
@@ -25,10 +28,12 @@ local MOST_LAST_WORDS = 600 -- bytes of the standard error that go into the mess
 ---@field value? any what the method returned, if "ok"
 ---@field message? string otherwise
 ---@field doing? any the call's last progress message
+---@field again? boolean the failure says nothing about the call, which may well work another time
 
 ---@class gpu.worker.Options
 ---@field device? string its default device; ours unless given
 ---@field quiet? boolean discard what it prints
+---@field compile_timeout? number seconds that stand in for the call's while CUDA code compiles
 
 ---@class gpu.Worker
 ---@field private greeting string
@@ -37,6 +42,7 @@ local MOST_LAST_WORDS = 600 -- bytes of the standard error that go into the mess
 ---@field private unread string the start of a message that has not arrived in full
 ---@field private last_words string
 ---@field private timeout number seconds, from the latest message
+---@field private compiling? boolean
 ---@field private deadline number
 ---@field private doing any
 local Worker = {}
@@ -71,7 +77,14 @@ function worker.new(module, parcel, opts)
   return setmetatable({greeting = pack.bytes("worker", greeting), opts = opts or {}}, Worker)
 end
 
---- Kills the process, if there is one. The next call starts another.
+--- Kills the process, if there is one, and does not wait for it to go.
+function Worker:kill()
+  if self.child then
+    self.child:kill()
+  end
+end
+
+--- Ends the process, if there is one. The next call starts another.
 function Worker:stop()
   local _ <close> = self.child
   self.child = nil
@@ -103,9 +116,16 @@ function Worker:start(method, argument, timeout)
   if not self.child then
     self:spawn()
   end
-  self.last_words, self.doing = "", nil
+  self.last_words, self.doing, self.compiling = "", nil, nil
   self.timeout, self.deadline = START_TIMEOUT, native.clock() + START_TIMEOUT
   self.child:write("channel", string.pack("s4", request)) -- if this fails, `finished` sees the death
+end
+
+--- The seconds that the worker may stay silent for.
+---@private
+---@return number
+function Worker:patience()
+  return self.compiling and (self.opts.compile_timeout or worker.COMPILE_TIMEOUT) or self.timeout
 end
 
 --- Takes in what has arrived, and returns the answer to the call if that is among it.
@@ -124,8 +144,8 @@ function Worker:listen()
     local message = unpack(packed)
     answer = message.done and message or nil
     self.doing = message.doing or self.doing
-    self.timeout = message.timeout or self.timeout
-    self.deadline = native.clock() + self.timeout
+    self.timeout, self.compiling = message.timeout or self.timeout, message.compiling
+    self.deadline = native.clock() + self:patience()
   end
   self.unread = bytes:sub(position)
   return answer
@@ -156,7 +176,8 @@ function Worker:finished()
   elseif code then
     return self:fail("crash", ("the worker process exited with code %d"):format(code))
   elseif native.clock() >= self.deadline then
-    return self:fail("timeout", ("timed out after %g s"):format(self.timeout))
+    local what = self.compiling and "the compiler " or ""
+    return self:fail("timeout", ("%stimed out after %g s"):format(what, self:patience()))
   end
 end
 

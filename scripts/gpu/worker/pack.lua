@@ -4,10 +4,10 @@
 --- A value is a letter and what that letter needs. Tables and functions are numbered as they first appear,
 --- and so are upvalues, which keeps cycles and sharing.
 local bytecode = require "gpu.worker.bytecode"
+local kernel = require "gpu.kernel"
 local names = require "gpu.worker.names"
 local native = require "gpu.native"
 local options = require "gpu.options"
-local system = require "gpu.system"
 
 local pack = {}
 
@@ -136,9 +136,13 @@ function Packer:closure(fn)
   end
 end
 
-function Packer:kernel(kernel, path)
+function Packer:kernel(value, path)
+  if kernel.has_constants(value) and not self.lenient then
+    options.fail("%s: the constants of the kernel '%s' cannot be sent to a worker process: set them %s",
+      self.caller, path, self.caller == "sweep" and "in prepare" or "inside the function")
+  end
   self:put("c1", "k")
-  self:value(self.identity and kernel.fingerprint or kernel:description(), path)
+  self:value(self.identity and value.fingerprint or value:description(), path)
 end
 
 --- Writes the name of a value, if it has one that another process knows.
@@ -163,11 +167,6 @@ function Packer:by_name(value)
   return native_type and true or false
 end
 
-local function is_kernel(value)
-  local metatable = debug.getmetatable(value)
-  return metatable ~= nil and rawget(metatable, "__name") == "gpu.Kernel"
-end
-
 local function extend(path, key)
   if key == nil then
     return path
@@ -190,7 +189,7 @@ function Packer:value(value, path, key)
     self:put("c1s4", "s", value)
   elseif self:by_name(value) or self:refer(value) then
     return
-  elseif is_kernel(value) then
+  elseif kernel.is_kernel(value) then
     self:kernel(value, extend(path, key))
   elseif kind == "table" then
     self:table(value, extend(path, key))
@@ -224,7 +223,7 @@ end
 ---@param lenient? boolean count a tensor or the like by its type alone, and do not raise
 ---@return string
 function pack.digest(caller, value, lenient)
-  return system.hash(write(value, {caller = caller, identity = true, lenient = lenient}))
+  return native.digest(write(value, {caller = caller, identity = true, lenient = lenient}))
 end
 
 return pack

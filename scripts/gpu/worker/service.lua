@@ -9,8 +9,12 @@ local service = {}
 
 local to_parent ---@type file*?
 
+local function framed(message)
+  return string.pack("s4", pack.bytes("worker", message))
+end
+
 local function send(message)
-  to_parent:write(string.pack("s4", pack.bytes("worker", message))):flush()
+  to_parent:write(framed(message)):flush()
 end
 
 --- Tells the parent what is about to run, so that it knows what to blame for a crash, and gives the call its
@@ -46,6 +50,7 @@ function service.serve()
     local header = from_parent:read(4)
     return header and from_parent:read((string.unpack("I4", header)))
   end
+  native.announce_compiles(to_parent, framed({compiling = true}), framed({}))
   io.stdout:setvbuf("line") -- so that a crash loses no line
 
   local greeting, methods = receive(), nil

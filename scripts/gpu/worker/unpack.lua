@@ -1,4 +1,5 @@
 --- Builds the value that gpu.worker.pack wrote. The globals that its functions name are set on the way.
+local kernel = require "gpu.kernel"
 
 ---@class gpu.worker.Unpacker
 ---@field bytes string
@@ -57,7 +58,7 @@ end
 function READERS:k()
   self:number(false) -- its description is numbered after it
   local number = self.count
-  self.things[number] = require("gpu").kernel(self:value())
+  self.things[number] = kernel.new(self:value())
   return self.things[number]
 end
 

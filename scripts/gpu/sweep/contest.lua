@@ -1,0 +1,225 @@
+--- One problem of a sweep: has the points that the strategy chooses measured, or finds them in the journal,
+--- and then holds the final.
+local native = require "gpu.native"
+local options = require "gpu.options"
+local points = require "gpu.report.points"
+local ranking = require "gpu.sweep.ranking"
+local status = require "gpu.status"
+local timing = require "gpu.timing"
+
+--- What all the problems of a sweep share.
+---@class gpu.Campaign
+---@field spec gpu.SweepSpec
+---@field crew gpu.Crew
+---@field recorder gpu.Recorder
+---@field keys? gpu.Keys if there is a journal
+---@field on_row fun(row: gpu.Row)
+
+---@class gpu.Contest: gpu.Campaign
+---@field problem table
+---@field deadline number when the budget's seconds are spent
+---@field private chosen {task: gpu.Task, row: gpu.Row?}[]
+---@field private best? number the lowest median so far
+---@field private measured integer the points that have gone to a worker to be timed
+local Contest = {}
+Contest.__index = Contest
+
+local HOPELESS = 1.25 -- times the best median: well beyond the margin for the final
+
+--- Starts the budget's clock.
+---@param campaign gpu.Campaign
+---@param problem table
+---@return gpu.Contest
+function Contest.new(campaign, problem)
+  local deadline = native.clock() + (campaign.spec.budget.seconds or math.huge)
+  local fields = {problem = problem, deadline = deadline, chosen = {}, measured = 0}
+  return setmetatable(options.merge(campaign, fields), Contest)
+end
+
+--- Whether the budget's seconds are spent.
+---@return boolean
+function Contest:is_late()
+  return native.clock() >= self.deadline
+end
+
+--- A function that gives a worker the task, unless it is too late by then. However short the budget, the
+--- baseline and one point are measured.
+---@private
+function Contest:offer(task, to_be_timed)
+  return function()
+    if task.baseline then
+      return task
+    elseif self.measured > 0 and self:is_late() then
+      return nil
+    end
+    self.measured = self.measured + (to_be_timed and 1 or 0)
+    return options.merge(task, {cutoff = self.best and HOPELESS * self.best})
+  end
+end
+
+---@param outcome gpu.worker.Outcome
+local function failure_row(outcome)
+  local row = {status = outcome.status, message = outcome.message}
+  if (row.status == "crash" or row.status == "timeout") and outcome.doing and outcome.doing ~= "run" then
+    row.message = ("in %s: %s"):format(outcome.doing, row.message)
+  end
+  row.message = row.message:gsub("; the context is dead[^\n]*", "") -- that was the worker's concern
+  return row
+end
+
+--- In a job: calls a runner's method.
+---@private
+---@return gpu.worker.Outcome?
+function Contest:attempt(method, argument)
+  local outcome = self.crew:time(method, argument)
+  local attempt = outcome and outcome.value --[[@as gpu.Attempt?]]
+  if not attempt then
+    return outcome
+  end
+  self.recorder:depend_on(attempt.versions, attempt.stamps)
+  local kind = attempt.error and status.of_error(attempt.error) or "ok"
+  return {status = kind, value = attempt.value, message = attempt.error}
+end
+
+local SETTLED_BY_BUILD = {compile = true, crash = true, timeout = true}
+
+--- Has a task measured.
+---@private
+---@param task gpu.Task
+---@param built gpu.worker.Outcome
+---@return gpu.Row? row nil if it is too late
+---@return boolean? repeatable whether its key stands for all that made it
+function Contest:measure(task, built)
+  if SETTLED_BY_BUILD[built.status] then
+    return failure_row(built), true
+  elseif built.value and built.value.rehearse then
+    self.crew:build("rehearse", self:offer(task)) -- what fails here is left to fail where it counts
+  end
+  local outcome = self:attempt("measure", self:offer(task, true))
+  if not outcome then
+    return nil
+  end
+  -- A `kernel` that works only on a real device has no digest. Nor has a stray kernel that did not compile.
+  local known = built.status == "ok" and outcome.status ~= "compile" or built.message == outcome.message
+  return outcome.value or failure_row(outcome), known and not outcome.again
+end
+
+local NOTHING_TO_BUILD = {status = "ok", value = {}}
+
+--- A task's row, from the journal or else from a worker.
+---@private
+---@param task gpu.Task
+---@param number integer its place in this contest
+---@return gpu.Row? row nil if it is too late
+function Contest:settle(task, number)
+  local built = NOTHING_TO_BUILD
+  if self.spec.kernel and not task.baseline then
+    built = self.crew:build("build", self:offer(task))
+  end
+  if not built then
+    return nil
+  end
+  local key = self.keys and self.keys:of(task, built.value and built.value.digest or built.message)
+  local point, found = task.baseline and task.problem or task.point, key and self.recorder:find(key)
+  if found then
+    found.point = point
+    return found
+  end
+  local row, repeatable = self:measure(task, built)
+  if row then
+    row.key = repeatable and key or native.digest(self.recorder.run .. number .. points.text(point))
+    row.name, row.point, row.baseline = self.spec.name, point, task.baseline
+    row.checked, row.warnings = self.spec.expect ~= nil, row.warnings or {}
+    self.recorder:append(row)
+  end
+  return row
+end
+
+--- Begins a job for a task.
+---@param task gpu.Task
+---@param on_time? fun(seconds: number?) hears the point's time before any final, or nil if it failed
+function Contest:enter(task, on_time)
+  local entry, number = {task = task}, #self.chosen + 1
+  self.chosen[number] = entry
+  self.crew:begin(function()
+    local row = self:settle(task, number)
+    local seconds = row and row.status == "ok" and (row.first_median or row.median) or nil
+    if seconds and not task.baseline then
+      self.best = math.min(self.best or seconds, seconds)
+    end
+    entry.row = row
+    if on_time then
+      on_time(seconds)
+    end
+    if row then
+      self.on_row(row)
+    end
+  end)
+end
+
+--- Whether any task has been entered.
+---@return boolean
+function Contest:has_begun()
+  return #self.chosen > 0
+end
+
+--- The rows so far, in the order in which they were entered but with the baseline's last.
+---@private
+---@return gpu.Row[] rows
+---@return table<gpu.Row, gpu.Task> tasks
+function Contest:rows()
+  local rows, tasks, baseline = {}, {}, nil
+  for _, entry in ipairs(self.chosen) do
+    if entry.row then
+      tasks[entry.row] = entry.task
+      baseline = entry.task.baseline and entry.row or baseline
+      rows[#rows + 1] = not entry.task.baseline and entry.row or nil
+    end
+  end
+  rows[#rows + 1] = baseline
+  return rows, tasks
+end
+
+--- Times the finalists and the baseline again, in turns, and replaces their timings.
+---@private
+function Contest:hold_final()
+  local rows, tasks = self:rows()
+  local entrants, lineup, samples = ranking.entrants(rows), {}, {}
+  for i, row in ipairs(entrants) do
+    -- The baseline runs on the favourite's data, in case `setup` reads a param.
+    lineup[i] = row.baseline and options.merge(tasks[entrants[2]], {baseline = true}) or tasks[row]
+  end
+  local outcome = #lineup > 0 and self:attempt("race", function() return lineup end)
+  for i, row in ipairs(entrants) do
+    if outcome.status == "ok" then
+      row.first_median, row.stopped_early = row.first_median or row.median, nil
+      timing.record(row, outcome.value.timings[i])
+      samples[row] = outcome.value.times[i]
+    else
+      table.insert(row.warnings, "timed only once, because the final failed: " .. outcome.message)
+    end
+  end
+  for _, row in ipairs(next(samples) and ranking.judge_final(rows, entrants, samples) or {}) do
+    self.recorder:append(row)
+  end
+end
+
+--- Waits for every job, and then holds the final.
+function Contest:finish()
+  self.crew:wait(0)
+  self.crew:begin(function()
+    self:hold_final()
+  end)
+  self.crew:wait(0)
+end
+
+--- The rows so far, ranked.
+---@return gpu.Row[]
+function Contest:standings()
+  local rows = self:rows()
+  ranking.compare(rows)
+  ranking.rank(rows)
+  return rows
+end
+
+return Contest

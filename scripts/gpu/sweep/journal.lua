@@ -1,0 +1,159 @@
+--- Reads journals, whose format docs/sweeps.md gives. gpu.sweep.recorder writes them.
+local format = require "gpu.format"
+local json = require "gpu.json"
+local options = require "gpu.options"
+local points = require "gpu.report.points"
+local ranking = require "gpu.sweep.ranking"
+local schema = require "gpu.report.schema"
+
+local journal = {FORMAT = "gpulua-journal", VERSION = 1}
+
+local OPENING = ('{"format":"%s"'):format(journal.FORMAT) -- keys are sorted, and this one is first
+local BYTE_ORDER_MARK = "\u{FEFF}"
+local FIRST_BYTES = 1 << 16
+
+---@class gpu.journal.Header What is the same for all the rows of one run.
+---@field run string
+---@field sweep gpu.Document without its rows
+---@field stamps table<string, string> by file, of the libraries and sources that are not in the keys
+
+--- The start of a file, less any byte-order mark. Leaves the file just after that mark.
+local function opening_of(file)
+  local start, problem = file:read(FIRST_BYTES)
+  local skipped = start and start:sub(1, #BYTE_ORDER_MARK) == BYTE_ORDER_MARK and #BYTE_ORDER_MARK or 0
+  file:seek("set", skipped)
+  return (start or ""):sub(skipped + 1), problem
+end
+
+--- Whether a file's first line is a header, or as much of one as a killed process wrote.
+local function opens_as_journal(start)
+  local line = start:match("^[^\r\n]*")
+  return start == "" or line:find('^%s*{.*"format"%s*:%s*"gpulua%-journal"') ~= nil
+    or line ~= "" and OPENING:sub(1, #line) == line
+end
+
+local function is_header(line)
+  return type(line.run) == "string" and type(line.stamps) == "table" and type(line.sweep) == "table"
+    and not schema.fault({options.merge(line.sweep, {rows = {}})})
+end
+
+local function is_row(line)
+  return type(line.key) == "string" and schema.is_row(line) and (line.status == "ok" or line.message ~= nil)
+end
+
+local function check_version(path, version)
+  if version ~= journal.VERSION then
+    error(("%s: the journal has format version %s, and this gpulua reads only version %d"):format(
+      path, options.describe(version), journal.VERSION), 0)
+  end
+end
+
+--- Calls `visit` with each row of a journal in turn, holding one line at a time. A line that a killed process
+--- left unfinished is passed over; any other that cannot be read is too, with a warning.
+---@param path string
+---@param visit fun(row: gpu.Row, header: gpu.journal.Header)
+function journal.scan(path, visit)
+  local file <close>, problem = io.open(path, "rb")
+  local start, unreadable = opening_of(file or error(problem, 0))
+  if unreadable or not opens_as_journal(start) then
+    error(("%s: %s"):format(path, unreadable or "not a gpulua journal"), 0)
+  end
+  local headers, number, damaged, broken = {}, 0, {}, nil
+  for text in file:lines() do
+    local line = json.decode(text)
+    line, number = type(line) == "table" and line or {}, number + 1
+    if line.format == journal.FORMAT then
+      check_version(path, line.version)
+    end
+    if line.format and is_header(line) then
+      headers[line.run], broken = line, nil -- a new run starts with a header, even after a torn line
+    elseif headers[line.run] and is_row(line) then
+      local header = headers[line.run]
+      damaged[#damaged + 1], broken, line.run = broken, nil, nil
+      visit(line, header)
+    elseif text:find("%S") then
+      damaged[#damaged + 1], broken = broken, number
+    end
+  end
+  if #damaged > 0 then
+    local lines = format.count(#damaged, "damaged line")
+    io.stderr:write(("gpulua: %s: skipped %s, from line %d\n"):format(path, lines, damaged[1]))
+  end
+end
+
+--- What tells a row from the others of its sweep.
+---@param row gpu.Row as it is in a journal
+---@return string
+function journal.identity(row)
+  return (row.baseline and "baseline " or "point ") .. points.text(row.point)
+end
+
+--- What tells one sweep's rows from another's. Times taken in different ways, or on different hardware, are
+--- not ranked together.
+---@param sweep gpu.Document
+---@return string
+function journal.series(sweep)
+  return ("%s\0%s\0%s\0%s"):format(sweep.name, sweep.mode, sweep.clock, sweep.machine.name)
+end
+
+local function union(a, b)
+  local names = {}
+  for _, list in ipairs({a, b}) do
+    for _, name in ipairs(list) do
+      names[name] = true
+    end
+  end
+  return options.sorted_keys(names)
+end
+
+--- Describes a document by the latest header of its rows, with the axes of them all.
+local function describe(document, sweep)
+  local problems, params = union(document.problems, sweep.problems), union(document.params, sweep.params)
+  for field, value in pairs(options.merge(sweep, {problems = problems, params = params})) do
+    document[field] = value
+  end
+end
+
+--- Ranks each problem's rows, and puts them in the order of a sweep's results: by problem, the baseline last.
+local function rank(document)
+  local ordered = {}
+  for _, rows in ipairs(points.group(document.rows, document.problems)) do
+    ranking.compare(rows)
+    ranking.rank(rows)
+    local baseline
+    for _, row in ipairs(rows) do
+      baseline = row.baseline and row or baseline
+      ordered[#ordered + 1] = not row.baseline and row or nil
+    end
+    ordered[#ordered + 1] = baseline
+  end
+  document.rows = ordered
+end
+
+--- The results in a journal: the last row of each point, ranked.
+---@param path string
+---@return gpu.Document[] documents one for each sweep
+function journal.read(path)
+  local documents, by_series, latest_header = {}, {}, nil
+  local document, places
+  journal.scan(path, function(row, header)
+    if header ~= latest_header then
+      local series = journal.series(header.sweep)
+      if not by_series[series] then
+        documents[#documents + 1] = {problems = {}, params = {}, rows = {}}
+        by_series[series] = {documents[#documents], {}}
+      end
+      latest_header, document, places = header, table.unpack(by_series[series])
+      describe(document, header.sweep)
+    end
+    local identity = journal.identity(row)
+    places[identity] = places[identity] or #document.rows + 1
+    document.rows[places[identity]] = row
+  end)
+  for _, each in ipairs(documents) do
+    rank(each)
+  end
+  return documents
+end
+
+return journal
