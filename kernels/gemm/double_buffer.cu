@@ -24,20 +24,25 @@ __device__ void multiply(Patches<BM, BN, BK, TM, TN> &patches, const Product<f32
     };
 
     const i64 depth = product.a.columns;
-    if (depth == 0) return;
     load(0);
     publish(0);
     int buffer = 0;
     auto fragment = patches.read(tiles[0], 0);
     for (i64 next_k = BK; next_k < depth + BK; next_k += BK) {
         if (next_k < depth) load(next_k);
-#pragma unroll
-        for (int k = 1; k <= BK; k++) {
-            if (k == BK) publish(buffer ^= 1);
-            const auto next = patches.read(tiles[buffer], k % BK);
+        // Unrolled in full, this is up to a fifth slower: ptxas moves each read down to its use.
+#pragma unroll 1
+        for (int k = 0; k < BK - 2; k += 2) {
+            const auto odd = patches.read(tiles[buffer], k + 1);
             patches.accumulate(fragment);
-            fragment = next;
+            fragment = patches.read(tiles[buffer], k + 2);
+            patches.accumulate(odd);
         }
+        const auto odd = patches.read(tiles[buffer], BK - 1);
+        patches.accumulate(fragment);
+        publish(buffer ^= 1);
+        fragment = patches.read(tiles[buffer], 0);
+        patches.accumulate(odd);
     }
 }
 

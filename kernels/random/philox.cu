@@ -16,7 +16,7 @@ __global__ void __launch_bounds__(THREADS, 1024 / THREADS) philox(const __grid_c
 
     if (mine + SPAN < args.packed_blocks && counter.words[2] + SPAN < PHILOX_SUBSEQUENCES) {
         PhiloxProducts products = philox_multiply(counter.words[0], counter.words[2]);
-#pragma unroll
+#pragma unroll 16
         for (int i = 0; i < UNROLL; i++) {
             const PhiloxBlock block = philox_finish(&args.key, counter, products);
             This::store_packed(args, mine + i * THREADS, This::elements(args, block));

@@ -43,7 +43,7 @@ local LAWS = {
 
 local function assert_mean(what, got, mean, variance, count)
   local sigmas = (got - mean) / math.sqrt(variance / count)
-  assert(math.abs(sigmas) < SIGMAS, ("%s is %g, %.1f standard errors from %g"):format(what, got, sigmas, mean))
+  assert(math.abs(sigmas) < SIGMAS, ("%s is %g, %.1f sigmas from %g"):format(what, got, sigmas, mean))
 end
 
 local function assert_share(what, mask, p)

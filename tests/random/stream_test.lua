@@ -18,7 +18,9 @@ local function model_word(seed, position)
 end
 
 -- Places in seed 0's stream, found by search, whose words become a normal's radius (even) or angle (odd).
-local EXTREME_WORDS = {[20566215148] = 0, [4275496608] = 0xffffffff, [3425840719] = 0, [9393547153] = 0xffffffff}
+local EXTREME_WORDS = {
+  [20566215148] = 0, [4275496608] = 0xffffffff, [3425840719] = 0, [9393547153] = 0xffffffff,
+}
 
 for _, impl in ipairs(draws.OWN) do
   describe(impl, function()
@@ -100,7 +102,8 @@ describe("philox", function()
       local plain = draws.fill(gpu.empty({9001}, {dtype = dtype}), kind, {impl = "reference"})
       if kind[1] == "normal" or kind[1] == "exponential" then
         gpu.seed(1)
-        local want = gpu.reference[kind[1]](gpu.empty({9001}, {dtype = dtype, device = "cpu"}), table.unpack(kind, 2))
+        local like = gpu.empty({9001}, {dtype = dtype, device = "cpu"})
+        local want = gpu.reference[kind[1]](like, table.unpack(kind, 2))
         gpu.assert_close(got:to("cpu"), want)
         gpu.assert_close(plain:to("cpu"), want)
       else
@@ -134,6 +137,14 @@ describe("philox", function()
     end
   end)
 
+  it("gives the CPU's bits where the counter carries within a thread's blocks", function()
+    support.needs_gpu()
+    local function draw(device)
+      return gpu.randn({600001}, {device = device, generator = draws.at(1, (1 << 50) - 300004)})
+    end
+    equal(draws.differences(draw(gpu.device()), draw("cpu")), 0)
+  end)
+
   it("reaches elements past 2^32", function()
     support.needs_gpu()
     local count = (1 << 32) + 1001
@@ -142,7 +153,8 @@ describe("philox", function()
       pending("needs 4 GiB on the GPU")
     end
     mask:bernoulli {generator = gpu.generator(1)}
-    local want = gpu.empty({1001}, {dtype = "bool", device = "cpu"}):bernoulli {generator = draws.at(1, 1 << 32)}
+    local want = gpu.empty({1001}, {dtype = "bool", device = "cpu"})
+    want:bernoulli {generator = draws.at(1, 1 << 32)}
     equal(draws.differences(mask:narrow(1, count - 1000, 1001), want), 0)
     mask:free()
   end)

@@ -135,19 +135,14 @@ const Impl gemm_single_block = {.name = "single_block",
                          .run = step##_run}
 
 /* The ranges are wide, so that a sweep meets "unsupported" and its reason rather than an error. */
-#define BLOCK(bm, bn)      \
-    {"bm", bm, 1, 1024}, { \
-        "bn", bn, 1, 1024  \
-    }
-#define DEPTH(bk) \
-    { "bk", bk, 1, 128 }
-#define THREAD(tm, tn)   \
-    {"tm", tm, 1, 64}, { \
-        "tn", tn, 1, 64  \
-    }
+#define SIZE(size, value, most) \
+    { .name = (size), .preset = (value), .min = 1, .max = (most) }
+#define BLOCK(bm, bn) SIZE("bm", bm, 1024), SIZE("bn", bn, 1024)
+#define DEPTH(bk) SIZE("bk", bk, 128)
+#define THREAD(tm, tn) SIZE("tm", tm, 64), SIZE("tn", tn, 64)
 
 LADDER_STEP(gemm_naive, naive, 1, 0, BLOCK(8, 32));
 LADDER_STEP(gemm_block_tile, block_tile, 1, 1, BLOCK(32, 32), DEPTH(32));
-LADDER_STEP(gemm_thread_tile, thread_tile, 1, 1, BLOCK(128, 128), DEPTH(8), THREAD(8, 8));
+LADDER_STEP(gemm_thread_tile, thread_tile, 1, 1, BLOCK(128, 128), DEPTH(16), THREAD(8, 8));
 LADDER_STEP(gemm_vectorized, vectorized, 4, 1, BLOCK(128, 128), DEPTH(8), THREAD(8, 8));
-LADDER_STEP(gemm_double_buffer, double_buffer, 4, 2, BLOCK(128, 128), DEPTH(8), THREAD(16, 8));
+LADDER_STEP(gemm_double_buffer, double_buffer, 4, 2, BLOCK(128, 128), DEPTH(8), THREAD(8, 8));

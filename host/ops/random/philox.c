@@ -56,8 +56,8 @@ static Status run_cpu(Context *context, const void *opaque) {
 enum { THREADS, UNROLL };
 
 static const Param params[] = {
-    [THREADS] = {"threads", 256, 32, 1024},
-    [UNROLL] = {"unroll", 8, 1, 32}, /* Philox blocks a thread */
+    [THREADS] = {"threads", 128, 32, 1024},
+    [UNROLL] = {"unroll", 16, 1, 64}, /* Philox blocks a thread */
     {0},
 };
 

@@ -8,7 +8,7 @@ local run_files = require "gpu.test.runner"
 local script = require "gpu.cli.script"
 local system = require "gpu.system"
 
-local MOST_JOBS = 8 -- by default: each holds a context, and they share one GPU's memory
+local MOST_JOBS = 16 -- by default: each holds a context, and they share one GPU's memory
 
 local ABOUT = [[
 Runs test files, each in its own process. A folder is searched for *_test.lua, *_spec.lua and test_*.lua.
