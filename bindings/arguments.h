@@ -24,6 +24,15 @@ void register_type(lua_State *L, const char *type, const luaL_Reg *methods);
 void *push_object(lua_State *L, const char *type, size_t size);
 void *check_object(lua_State *L, int index, const char *type, const char *what);
 
+/* luaL_testudata by the metatable's address, which saves looking up its name where every nanosecond counts.
+ */
+static inline void *test_object(lua_State *L, int index, const void *metatable) {
+    if (!lua_getmetatable(L, index)) return NULL;
+    bool same = lua_topointer(L, -1) == metatable;
+    lua_pop(L, 1);
+    return same ? lua_touserdata(L, index) : NULL;
+}
+
 /* Raises "script.lua:3: function: message". The format is printf's. */
 _Noreturn void raise_error(lua_State *L, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

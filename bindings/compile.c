@@ -68,6 +68,12 @@ static int compile_source(lua_State *L) {
     return 2;
 }
 
+static int note_compiling(lua_State *L) {
+    bool starting = check_boolean(L, 1, "starting");
+    if (compile_observer) compile_observer(starting);
+    return 0;
+}
+
 static Hash check_key(lua_State *L) {
     return hash_string(HASH_START, check_string(L, 1, "the key"));
 }
@@ -109,9 +115,13 @@ static int digest(lua_State *L) {
 }
 
 void open_compile(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"compile", compile_source},   {"load_cached", load_cached}, {"store_cached", store_cached},
-        {"demangle", demangle_symbol}, {"digest", digest},           {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"compile", compile_source},
+                                         {"load_cached", load_cached},
+                                         {"store_cached", store_cached},
+                                         {"demangle", demangle_symbol},
+                                         {"digest", digest},
+                                         {"note_compiling", note_compiling},
+                                         {NULL, NULL}};
     register_type(L, BINARY, (const luaL_Reg[]){{"__gc", binary_gc}, {NULL, NULL}});
     register_functions(L, functions);
     set_string(L, "cuda_root", GPULUA_CUDA_ROOT);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 static const char CODE[] = "gpu.Code";
+static const void *code_metatable;
 
 typedef struct {
     Module *module;
@@ -23,19 +24,23 @@ typedef struct {
     void **arguments;
 } Launch;
 
-/* A number, or a list of up to three, from the top of the stack. */
+/* A number, or a list of up to three, from the top of the stack. `sizes` starts as zeros. */
 static void check_extent(lua_State *L, const char *what, int64_t max, int64_t sizes[3]) {
-    if (lua_type(L, -1) == LUA_TNUMBER) {
+    int type = lua_type(L, -1), count = 0;
+    if (type == LUA_TNUMBER) {
         sizes[0] = check_integer_in(L, -1, what, 1, max);
         return;
     }
-    if (!lua_istable(L, -1)) raise_expected(L, -1, what, "an integer or a list of up to three");
-    int64_t count = check_list(L, -1, what);
-    if (count < 1 || count > 3) raise_error(L, "%s must have one to three sizes, got %d", what, (int)count);
-    for (int axis = 0; axis < count; axis++, lua_pop(L, 1)) {
-        lua_rawgeti(L, -1, axis + 1);
-        sizes[axis] = check_integer_in(L, -1, what, 1, max);
+    if (type != LUA_TTABLE) raise_expected(L, -1, what, "an integer or a list of up to three");
+    int table = lua_gettop(L);
+    bool fits = true;
+    for (lua_pushnil(L); fits && lua_next(L, table); count++, lua_pop(L, 1)) {
+        lua_Integer key = lua_isinteger(L, -2) ? lua_tointeger(L, -2) : 0;
+        fits = key >= 1 && key <= 3;
+        if (fits) sizes[key - 1] = check_integer_in(L, -1, what, 1, max);
     }
+    if (!fits || count == 0 || sizes[0] == 0 || sizes[count - 1] == 0)
+        raise_error(L, "%s must have one to three sizes, got %d", what, (int)check_list(L, table, what));
 }
 
 /* One pass over the table's keys, since this is paid at every launch. */
@@ -62,7 +67,7 @@ static Geometry check_geometry(lua_State *L, int index) {
 
 /* The code of the kernel at 1, which stays pushed. */
 static Code *push_code(lua_State *L) {
-    Code *code = lua_istable(L, 1) && lua_getfield(L, 1, "code") ? luaL_testudata(L, -1, CODE) : NULL;
+    Code *code = lua_istable(L, 1) && lua_getfield(L, 1, "code") ? test_object(L, -1, code_metatable) : NULL;
     if (!code || !code->module) raise_expected(L, 1, "self", "a kernel (call its methods with a colon)");
     return code;
 }
@@ -169,5 +174,8 @@ void open_kernel(lua_State *L) {
                                          {"set_constant", set_global},
                                          {NULL, NULL}};
     register_type(L, CODE, (const luaL_Reg[]){{"__gc", code_gc}, {NULL, NULL}});
+    luaL_getmetatable(L, CODE);
+    code_metatable = lua_topointer(L, -1);
+    lua_pop(L, 1);
     register_functions(L, functions);
 }

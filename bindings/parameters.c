@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 Parameter check_parameter(lua_State *L) {
     static const char *const kinds[] = {"number", "pointer", "struct", "integer", "untyped", NULL};
@@ -69,6 +70,17 @@ static uint64_t check_pointer(lua_State *L, int index, const Parameter *paramete
     return check_address(L, parameter, address, storage->device->described ? ~0U : storage->exposed_as);
 }
 
+/* An int or a float in range, which most numbers are, without the general conversion's cost. */
+static bool test_common(lua_State *L, int index, DType dtype, uint64_t *word) {
+    if ((dtype != DTYPE_I32 && dtype != DTYPE_F32) || lua_type(L, index) != LUA_TNUMBER) return false;
+    double x = lua_tonumber(L, index);
+    if (!(fabs(x) <= INT32_MAX)) return false;
+    int32_t integer = (int32_t)x;
+    float single = (float)x;
+    memcpy(word, dtype == DTYPE_I32 ? (void *)&integer : (void *)&single, sizeof integer);
+    return dtype == DTYPE_F32 || integer == x;
+}
+
 static uint64_t check_scalar(lua_State *L, int index, const char *label, DType dtype) {
     Value value = check_value(L, index, label, dtype);
     if (dtype_is_float(dtype)) {
@@ -110,6 +122,8 @@ static void *check_raw(lua_State *L, const Bytes *bytes, const Parameter *parame
 }
 
 void *check_argument(lua_State *L, int index, Parameter *parameter, Device **device) {
+    if (parameter->kind == PARAMETER_NUMBER && test_common(L, index, parameter->dtype, &parameter->word))
+        return &parameter->word;
     /* Only a pointer never takes bytes, and skipping the test there keeps the commonest case quick. */
     const Bytes *bytes = parameter->kind == PARAMETER_POINTER ? NULL : test_bytes(L, index);
     if (bytes) return check_raw(L, bytes, parameter, device);

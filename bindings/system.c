@@ -101,6 +101,11 @@ static int system_make_directory(lua_State *L) {
     return luaL_fileresult(L, ensure_directory(path), path);
 }
 
+static int system_link(lua_State *L) {
+    const char *target = check_string(L, 1, "the target"), *path = check_string(L, 2, "the path");
+    return luaL_fileresult(L, symlink(target, path) == 0, path);
+}
+
 static int system_temp_directory(lua_State *L) {
     const char *parent = getenv("TMPDIR");
     char path[PATH_MAX];
@@ -174,6 +179,7 @@ static const luaL_Reg functions[] = {
     {"executable", system_executable},
     {"is_terminal", system_is_terminal},
     {"kind", system_kind},
+    {"link", system_link},
     {"list", system_list},
     {"make_directory", system_make_directory},
     {"pid", system_pid},

@@ -8,8 +8,10 @@
 
 static const char TENSOR[] = "gpu.Tensor";
 
+static const void *metatable;
+
 Tensor *test_tensor(lua_State *L, int index, const char *what) {
-    Tensor *tensor = luaL_testudata(L, index, TENSOR);
+    Tensor *tensor = test_object(L, index, metatable);
     if (tensor && (!tensor->storage || tensor->storage->freed)) raise_error(L, "%s has been freed", what);
     return tensor;
 }
@@ -145,6 +147,7 @@ void open_tensor(lua_State *L) {
         {"free", tensor_free}, {"is_freed", tensor_is_freed}, {"numel", tensor_numel}, {NULL, NULL}};
     static const luaL_Reg functions[] = {{"is_tensor", is_tensor}, {NULL, NULL}};
     luaL_newmetatable(L, TENSOR);
+    metatable = lua_topointer(L, -1);
     register_functions(L, metamethods);
     lua_newtable(L);
     register_functions(L, methods);

@@ -88,14 +88,14 @@ static Status create_program(const CompileRequest *request, nvrtcProgram *progra
     return status;
 }
 
-static nvrtcResult run_compiler(const CompileRequest *request, nvrtcProgram program) {
+static nvrtcResult run_compiler(const CompileRequest *request, nvrtcProgram program, bool report) {
     const char **options = calloc(request->option_count + 3, sizeof *options);
     if (!options) return NVRTC_ERROR_OUT_OF_MEMORY;
     char arch[64];
     snprintf(arch, sizeof arch, "--gpu-architecture=%s", request->arch);
     int count = 0;
     options[count++] = arch;
-    options[count++] = "--ptxas-options=-v";
+    if (report) options[count++] = "--ptxas-options=-v";
     /* Its own cache, there since 12.9, would hide ptxas's report and would open the driver. */
     if (100 * nvrtc_major + nvrtc_minor >= 1209) options[count++] = "--no-cache";
     for (int i = 0; i < request->option_count; i++)
@@ -116,10 +116,10 @@ static Status fetch(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, 
     return *size ? nvrtc_status(get(program, *output), "reading NVRTC's output") : STATUS_OK;
 }
 
-static Status build(const CompileRequest *request, nvrtcProgram program, Binary *binary) {
+static Status build(const CompileRequest *request, nvrtcProgram program, bool report, Binary *binary) {
     size_t size = 0;
     TRY(NVRTC(nvrtcAddNameExpression, program, request->name));
-    nvrtcResult result = run_compiler(request, program);
+    nvrtcResult result = run_compiler(request, program, report);
     TRY(fetch(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog, &binary->log, &size));
     if (result != NVRTC_SUCCESS)
         return fail(STATUS_COMPILE, "%s\n%s", request->name,
@@ -132,19 +132,24 @@ static Status build(const CompileRequest *request, nvrtcProgram program, Binary 
     return binary->symbol ? STATUS_OK : fail(STATUS_NO_MEMORY, "out of host memory");
 }
 
+/* `report` asks ptxas for the resources that each kernel uses. */
+static Status compile_afresh(const CompileRequest *request, bool report, Binary *binary) {
+    nvrtcProgram program = NULL;
+    TRY(create_program(request, &program));
+    Status status = build(request, program, report, binary);
+    nvrtc.nvrtcDestroyProgram(&program);
+    /* In NVRTC's log that report replaces some of ptxas's errors, such as "too much shared data". */
+    bool hidden = status == STATUS_COMPILE && report && strstr(binary->log, "ptxas info");
+    if (status != STATUS_OK) binary_release(binary);
+    return hidden ? compile_afresh(request, false, binary) : status;
+}
+
 Status compile(const CompileRequest *request, Binary *binary) {
     *binary = (Binary){0};
     TRY(open_nvrtc());
     Hash key = key_of(request);
     if (!cache_load(key, binary)) {
-        nvrtcProgram program = NULL;
-        TRY(create_program(request, &program));
-        Status status = build(request, program, binary);
-        nvrtc.nvrtcDestroyProgram(&program);
-        if (status != STATUS_OK) {
-            binary_release(binary);
-            return status;
-        }
+        TRY(compile_afresh(request, true, binary));
         cache_store(key, binary);
     }
     binary_read_resources(binary);

@@ -6,6 +6,7 @@ local options = require "gpu.options"
 
 ---@class gpu.Info: gpu.Properties
 ---@field version string gpulua's
+---@field cuda boolean whether this gpulua was built with CUDA, and so can compile kernels
 ---@field driver? string the newest CUDA that the driver supports
 ---@field libraries table<string, string> the versions of the libraries opened so far
 ---@field environment table<string, string> those variables that are set, of the ones that change results or timings
@@ -69,6 +70,7 @@ local Info = {__name = "gpu.Info", __tostring = describe}
 return function(device)
   local info = native.properties(device) --[[@as gpu.Info]]
   info.version = binary.version
+  info.cuda = binary.cuda
   info.libraries = native.libraries()
   info.driver, info.libraries.driver = info.libraries.driver, nil
   info.environment = {}

@@ -68,6 +68,10 @@ function native.default_arch() end
 ---@return string problem
 function native.compile(request) end
 
+--- Tells a worker's parent that another compiler than NVRTC starts or ends, which has its own time-out.
+---@param starting boolean
+function native.note_compiling(starting) end
+
 --- What the disk cache holds under a key.
 ---@param key string
 ---@return gpu.kernel.Binary?

@@ -31,6 +31,13 @@ function system.list(path) end
 ---@return string? problem
 function system.make_directory(path) end
 
+--- Makes a symbolic link at `path`.
+---@param target string
+---@param path string
+---@return true? done
+---@return string? problem
+function system.link(target, path) end
+
 --- Makes a new, private directory under TMPDIR. Removing it is up to the caller.
 ---@return string? path
 ---@return string? problem

@@ -1,10 +1,11 @@
 --- From a description to a kernel's machine code, and to all that is known about it.
 local binary = require "gpu.binary"
-local compilers = require "gpu.kernel.compilers"
 local cubin = require "gpu.kernel.cubin"
 local description = require "gpu.kernel.description"
 local diagnostics = require "gpu.kernel.diagnostics"
 local native = require "gpu.native"
+local nvcc = require "gpu.kernel.nvcc"
+local nvrtc = require "gpu.kernel.nvrtc"
 local options = require "gpu.options"
 local signature = require "gpu.kernel.signature"
 local source = require "gpu.kernel.source"
@@ -14,6 +15,7 @@ local source = require "gpu.kernel.source"
 ---@field module gpu.kernel.Cubin
 ---@field entry gpu.kernel.Entry
 ---@field params gpu.KernelParameter[]
+---@field constant_types? table<string, string|false>
 ---@field inputs string[] the text of everything that it was made from
 ---@field files string[] the paths of those that are files
 
@@ -61,18 +63,14 @@ local function read_module(image, what)
   return cubin.read(image) or options.fail("kernel: %s is not a cubin, or is cut short", what)
 end
 
-local function line_mark(path)
-  return ('#line 1 "%s"\n'):format((path:gsub('[\\"]', "\\%0")))
-end
-
 --- The defines come as text and not as options, which would put them before the compiler's own headers too,
 --- where a macro called T or size breaks everything.
 local function with_defines(spec, path, text)
-  local lines = {line_mark(diagnostics.DEFINES)}
+  local lines = {source.line_mark(diagnostics.DEFINES)}
   for _, name in ipairs(options.sorted_keys(spec.defines)) do
     lines[#lines + 1] = ("#define %s %s\n"):format(name, spec.defines[name])
   end
-  return table.concat(lines) .. line_mark(path) .. text
+  return table.concat(lines) .. source.line_mark(path) .. text
 end
 
 --- The PTX of a kernel, less what kernels/user/signature.cuh added.
@@ -87,7 +85,7 @@ function builders.cu(spec)
   local path = spec.file or diagnostics.INLINE
   local own = source.clean(spec.source or source.read(spec.file), path)
   local text = with_defines(spec, path, own)
-  local headers = source.headers(spec, text)
+  local headers, links = source.headers(spec, text)
   local inputs, files = {own}, {spec.file}
   for _, header in ipairs(headers) do
     inputs[#inputs + 1], files[#files + 1] = header.text, header.path
@@ -95,11 +93,11 @@ function builders.cu(spec)
   local kernels = source.kernels(inputs)
   spec.name = spec.name or only_name(options.sorted_keys(kernels))
 
-  local probe = binary.read("kernels/user/signature.cuh")
-  text = ("%s\n\n#define GPULUA_KERNEL %s\n%s%s"):format(text, spec.name, line_mark(diagnostics.NAME), probe)
-  local version = native.digest(table.concat(inputs, "\0"))
-  local job = {spec = spec, name = spec.name, path = path, text = text, headers = headers, version = version}
-  local compiled, log = compilers[spec.compiler or "nvrtc"](job)
+  local probe = source.line_mark(diagnostics.NAME) .. binary.read("kernels/user/signature.cuh")
+  text = ("%s\n\n#define GPULUA_KERNEL %s\n%s"):format(text, spec.name, probe)
+  local compile = spec.compiler == "nvcc" and nvcc.compile or nvrtc
+  local compiled, log = compile({spec = spec, name = spec.name, path = path,
+    text = text, headers = headers, links = links, version = native.digest(table.concat(inputs, "\0"))})
   compiled = compiled or diagnostics.fail(spec, log, kernels)
   diagnostics.refuse_redefinition(spec, compiled.log)
   compiled.ptx = without_probe(compiled.ptx)
@@ -108,7 +106,8 @@ function builders.cu(spec)
   local entry = entry_of(module, compiled.symbol, spec.name)
   local written = kernels[source.stem(spec.name)]
   local params = signature.of_source(entry.sizes, assert(signature.probed_types(module.entries)), written)
-  return {binary = compiled, module = module, entry = entry, params = params, inputs = inputs, files = files}
+  return {binary = compiled, module = module, entry = entry, params = params, inputs = inputs, files = files,
+    constant_types = next(module.variables) and source.constants(inputs)}
 end
 
 function builders.ptx(spec)
@@ -117,8 +116,8 @@ function builders.ptx(spec)
     symbols[#symbols + 1] = symbol
   end
   local symbol = choose_symbol(spec, symbols)
-  local job = {spec = spec, name = symbol, path = spec.file, text = text, headers = {}, version = ""}
-  local compiled, log = compilers.ptx(job)
+  local compiled, log = nvcc.assemble({spec = spec, name = symbol, path = spec.file, text = text,
+    headers = {}, links = {}, version = ""})
   compiled = compiled or diagnostics.fail(spec, log or "", {})
   local module = read_module(compiled.image, "what these options make")
   local entry = entry_of(module, symbol, spec.name)

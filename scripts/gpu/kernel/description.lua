@@ -32,7 +32,8 @@ local RULES = {
 
 local description = {}
 
---- The paths of the Lua files that are calling, the nearest first.
+--- The paths of the Lua files that are calling, the nearest first, and last the script's own: after a tail
+--- call, as in a sweep's `return gpu.kernel{...}`, the stack may have no other trace of it.
 ---@return string[]
 function description.callers()
   local paths = {}
@@ -43,6 +44,8 @@ function description.callers()
     end
     paths[#paths + 1] = not frame.source:match("^@gpu/") and frame.source:match("^@(.*)") or nil
   end
+  local arg = rawget(_G, "arg")
+  paths[#paths + 1] = type(arg) == "table" and arg[-1] and arg[0] or nil
   return paths
 end
 
@@ -120,25 +123,33 @@ local function spell_defines(given)
   return defines
 end
 
---- Folders given as -I join `include`, where the search for edited headers sees them.
-local function split_options(spec)
-  local given, rest, folders = list_of("options", spec.options), {}, list_of("include", spec.include)
-  if type(spec.options) == "string" then
-    given = {}
-    for word in spec.options:gmatch("%S+") do
-      given[#given + 1] = word
-    end
+local function words_of(text)
+  local words = {}
+  for word in text:gmatch("%S+") do
+    words[#words + 1] = word
   end
-  for i, option in ipairs(given) do
+  return words
+end
+
+--- Moves -I and -D from `options` to `include` and `defines`, so that both spellings act alike.
+local function sort_options(spec)
+  local given = list_of("options", type(spec.options) == "string" and words_of(spec.options) or spec.options)
+  spec.options, spec.include = {}, list_of("include", spec.include)
+  while given[1] do
+    local option = table.remove(given, 1)
+    if option == "-I" or option == "-D" then
+      option = option .. (table.remove(given, 1) or "")
+    end
     local folder = option:match("^%-I=?(.+)") or option:match("^%-%-include%-path=(.+)")
-      or given[i - 1] == "-I" and option
+    local name, equals, value = option:match("^%-D([%a_][%w_]*)(=?)(.*)")
     if folder then
-      folders[#folders + 1] = folder
-    elseif option ~= "-I" then
-      rest[#rest + 1] = option
+      table.insert(spec.include, folder)
+    elseif name and (equals == "=" or value == "") then
+      spec.defines[name] = spec.defines[name] or equals == "=" and value or "1"
+    else
+      table.insert(spec.options, option)
     end
   end
-  return rest, folders
 end
 
 --- "cu", "ptx" or "cubin".
@@ -174,7 +185,7 @@ function description.new(given)
   spec.name = spec.name and one_line("option 'name'", spec.name)
   spec.file = spec.file and locate(one_line("option 'file'", spec.file), "file")
   spec.defines = spell_defines(spec.defines)
-  spec.options, spec.include = split_options(spec)
+  sort_options(spec)
   for i, folder in ipairs(spec.include) do
     spec.include[i] = locate(folder, "directory")
   end

@@ -6,6 +6,7 @@ local native = require "gpu.native"
 local occupancy = require "gpu.kernel.occupancy"
 local options = require "gpu.options"
 local signature = require "gpu.kernel.signature"
+local source = require "gpu.kernel.source"
 
 --- A compiled kernel.
 ---@class gpu.Kernel
@@ -93,7 +94,8 @@ function kernel.new(opts)
   local spec = description.new(opts)
   local built = build(spec)
   local self = setmetatable(fields_of(spec, built), Kernel)
-  hidden[self] = {spec = spec, ptx = built.binary.ptx, variables = built.module.variables, constants = {}}
+  hidden[self] = {spec = spec, ptx = built.binary.ptx, variables = built.module.variables, constants = {},
+    types = built.constant_types or {}}
   if kernel.observer then
     kernel.observer(self)
   end
@@ -171,12 +173,16 @@ end
 function Kernel:set_constant(name, value)
   local state = hidden_of(self, "set_constant")
   options.argument("set_constant", "the name", name, {type = "string"})
-  local tensor = as_tensor(value)
+  local tensor, written = as_tensor(value), state.types[source.stem(name)]
+  local dtype = native.is_tensor(value) and written and signature.dtype(written)
+  if dtype and dtype ~= tensor.dtype then
+    options.fail("set_constant: '%s' holds %s, and the value is %s", name, written, tensor.dtype)
+  end
   native.set_constant(self, find_variable(state.variables, name, tensor), tensor)
-  state.constants[name] = tensor
+  state.constants[name] = value
 end
 
---- Compiles the kernel's files as they are now, and sets its constants again from the tensors last given.
+--- Compiles the kernel's files as they are now, and sets its constants again from the values last given.
 --- If that fails it raises, and the kernel stays as it was. Graphs keep the code that they recorded.
 ---@return boolean changed
 function Kernel:reload()
@@ -185,9 +191,9 @@ function Kernel:reload()
   if fresh.fingerprint == self.fingerprint then
     return false
   end
-  for name, tensor in pairs(state.constants) do
+  for name, value in pairs(state.constants) do
     -- The edit may well have removed the variable.
-    pcall(fresh.set_constant, fresh, name, tensor)
+    pcall(fresh.set_constant, fresh, name, value)
   end
   for name in pairs(self) do
     self[name] = nil

@@ -47,7 +47,7 @@ end
 
 --- The dtype of the tensors that a pointer to this type takes, and their alignment.
 local function pointee(type_name)
-  local stem, count, wide = type_name:match("^(.-)([1-4])_?(%d*)a?$")
+  local stem, count, wide = type_name:match("^(.-)([1-4])%f[%W]_?(%d*)a?$") -- double4_32a says its alignment
   if VECTORS[stem] then
     local size = native.dtype_info(VECTORS[stem]).size
     return VECTORS[stem], tonumber(wide) or count == "3" and size or math.min(size * tonumber(count), 16)
@@ -57,11 +57,19 @@ local function pointee(type_name)
   return nil, type_name:match("%*$") and 8 or 1
 end
 
+--- The dtype of the tensors that hold values of a type, if it is one of C++'s or CUDA's own.
+---@param type_name string
+---@return gpu.DType?
+function signature.dtype(type_name)
+  return (pointee(type_name))
+end
+
 local function typed(type_name, size)
   local plain = unqualified(type_name)
   local parameter = {size = size, kind = "struct"}
   parameter.type = type_name:gsub("^([^*<]-) const%f[^%w_]", "const %1")
-  local target = plain:match("^(.-) %(%*%) %[") or plain:match("^(.*)%*$")
+    :gsub("^CUtensorMap_st", "CUtensorMap")
+  local target = plain:match("^(.-) %(%*%) %[") or plain:match("^(.*)[*&]$")
   if target then
     parameter.kind, parameter.dtype, parameter.alignment = "pointer", pointee(target)
   elseif DTYPES[plain] then

@@ -5,7 +5,15 @@ local options = require "gpu.options"
 local script = require "gpu.cli.script"
 local system = require "gpu.system"
 
-local MAX_FILE_BYTES = 256 << 20
+---@class gpu.kernel.Header
+---@field name string as it was first included
+---@field path string
+---@field text string cleaned
+---@field marked boolean whether the file starts with a byte-order mark
+---@field links table<string, integer> for each name that it includes, that header's place in the list
+
+local MAX_FILE_BYTES, MARK = 256 << 20, "\xEF\xBB\xBF"
+local HEADER_EXTENSIONS = {h = true, hh = true, hpp = true, cu = true, cuh = true, inc = true, inl = true}
 
 local source = {}
 
@@ -23,6 +31,10 @@ function source.read(path)
   return assert(file):read("a") or ""
 end
 
+local function plain(text)
+  return (text:gsub("^" .. MARK, ""):gsub("\r\n?", "\n"))
+end
+
 --- Text with no byte-order mark, and with Unix's line ends.
 ---@param text string
 ---@param path string for messages
@@ -31,7 +43,7 @@ function source.clean(text, path)
   if text:find("\0", 1, true) then
     options.fail("kernel: %s has a zero byte, so it is not UTF-8 text (is it UTF-16?)", path)
   end
-  return (text:gsub("^\xEF\xBB\xBF", ""):gsub("\r\n?", "\n"))
+  return plain(text)
 end
 
 --- The names that a text may include, each with whether it is in quotes. A macro whose value looks like a
@@ -41,7 +53,9 @@ local function included_names(text)
   for directive, rest in text:gmatch("#[ \t]*(%a+)([^\n]*)") do
     local target = directive == "include" and rest or directive == "define" and rest:match("^%s+[%w_]+(.*)")
     local opening, name = (target or ""):match('^%s*(["<])([^">]+)[">]')
-    found[#found + 1] = name and {name = name, quoted = opening == '"'}
+    if name and (directive == "include" or HEADER_EXTENSIONS[name:match("%.(%a+)$")]) then
+      found[#found + 1] = {name = name, quoted = opening == '"'}
+    end
   end
   return found
 end
@@ -59,12 +73,12 @@ local function find_header(spec, wanted, beside)
   return wanted.quoted and not beside and description.adopt_header(spec, wanted.name)
 end
 
---- The headers that options name: "--pre-include=a.h", "-include", "a.h" or '-DHEADER="a.h"'.
+--- The headers that options name: {"--pre-include=a.h"} or {"-include", "a.h"}.
 local function named_in_options(list)
   local lines = {}
   for i, option in ipairs(list) do
     local flag = list[i - 1] == "-include" or list[i - 1] == "--pre-include"
-    local name = flag and option or option:match("include=(.+)") or option:match('^%-D[%w_]+=["<](.+)[">]$')
+    local name = flag and option or option:match("include=(.+)")
     lines[#lines + 1] = name and ('#include "%s"\n'):format(name)
   end
   return table.concat(lines)
@@ -73,24 +87,34 @@ end
 --- The user's headers that `text` includes, directly or not, in a fixed order. The toolkit's are left out.
 ---@param spec gpu.KernelOptions
 ---@param text string
----@return {name: string, path: string, text: string}[]
+---@return gpu.kernel.Header[] headers
+---@return table<string, integer> links of the text itself
 function source.headers(spec, text)
-  local headers, seen = {}, {}
+  local headers, numbers = {}, {}
   local function scan(includer, folder)
+    local links = {}
     for _, wanted in ipairs(included_names(includer)) do
       local path = find_header(spec, wanted, folder)
       local real = path and system.real_path(path)
-      if real and not seen[real] then
-        seen[real] = true
-        local header = {name = wanted.name, path = real, text = source.read(real)}
-        header.text = header.text:gsub("^\xEF\xBB\xBF", ""):gsub("\r\n?", "\n")
-        headers[#headers + 1] = header
-        scan(header.text, script.folder(path))
+      if real and not numbers[real] then
+        local saved = source.read(real)
+        local header = {name = wanted.name, path = real, text = plain(saved)}
+        header.marked = saved:sub(1, #MARK) == MARK
+        headers[#headers + 1], numbers[real] = header, #headers + 1
+        header.links = scan(header.text, script.folder(path))
       end
+      links[wanted.name] = numbers[real]
     end
+    return links
   end
-  scan(named_in_options(spec.options) .. text, spec.file and script.folder(spec.file))
-  return headers
+  return headers, scan(named_in_options(spec.options) .. text, spec.file and script.folder(spec.file))
+end
+
+--- The directive that makes what follows the first line of `path`.
+---@param path string
+---@return string
+function source.line_mark(path)
+  return ('#line 1 "%s"\n'):format((path:gsub('[\\"]', "\\%0")))
 end
 
 local function without_comments(text)
@@ -127,15 +151,21 @@ function source.stem(name)
   return name:gsub("%b<>", ""):match("([%w_]*)%s*$")
 end
 
+--- Iterates over what follows each use of a keyword, as far as the next of the characters in `stop`.
+local function declarations(texts, keyword, stop)
+  local declaring = {}
+  for _, text in ipairs(texts) do
+    declaring[#declaring + 1] = text:find(keyword, 1, true) and without_comments(text)
+  end
+  return table.concat(declaring, ";"):gmatch("%f[%w_]" .. keyword .. "%f[^%w_]([^" .. stop .. "]*)")
+end
+
 --- The kernels that some texts declare, by their stems, each with its parameters as they are written.
 ---@param texts string[]
 ---@return table<string, string[]>
 function source.kernels(texts)
-  local kernels, declaring = {}, {}
-  for _, text in ipairs(texts) do
-    declaring[#declaring + 1] = text:find("__global__", 1, true) and without_comments(text)
-  end
-  for head in table.concat(declaring, ";"):gmatch("%f[%w_]__global__%f[^%w_]([^;{]*)") do
+  local kernels = {}
+  for head in declarations(texts, "__global__", ";{") do
     for name, list in head:gsub("%b<>%s*%(", "("):gmatch("([%a_][%w_]*)%s*(%b())") do
       if not name:match("^__.*__$") then
         kernels[name] = source.split(list:sub(2, -2))
@@ -143,6 +173,19 @@ function source.kernels(texts)
     end
   end
   return kernels
+end
+
+--- The type of the elements of each `__constant__` variable, as it is written, by the variable's stem; false
+--- where two declarations differ.
+---@param texts string[]
+---@return table<string, string|false>
+function source.constants(texts)
+  local types = {}
+  for declared in declarations(texts, "__constant__", ";={,") do
+    local written, name = declared:gsub("%b[]", ""):gsub("const%s", ""):match("^%s*(.-)%s*([%w_]*)%s*$")
+    types[name] = (types[name] == nil or types[name] == written) and written
+  end
+  return types
 end
 
 return source

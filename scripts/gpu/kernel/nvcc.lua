@@ -1,0 +1,119 @@
+--- Runs the toolkit's nvcc, through the disk cache, for what NVRTC cannot take: whole programs, and PTX.
+local native = require "gpu.native"
+local options = require "gpu.options"
+local process = require "gpu.process"
+local script = require "gpu.cli.script"
+local source = require "gpu.kernel.source"
+local system = require "gpu.system"
+local toolkit = require "gpu.kernel.toolkit"
+
+local nvcc = {}
+
+--- Whether nvcc succeeded, and what it printed.
+local function run(arguments, scratch)
+  local command = {toolkit.file("bin/nvcc") or "nvcc", table.unpack(arguments)}
+  local child <close>, problem = process.spawn(command,
+    {stdout = "pipe", stderr = "stdout", env = {TMPDIR = scratch, LC_ALL = "C"}})
+  if not child then
+    options.fail("kernel: nvcc is not available (set CUDA_HOME to the toolkit's folder): %s", problem)
+  end
+  ---@cast child -nil
+  local output = {}
+  native.note_compiling(true)
+  repeat
+    process.poll({child})
+    local code = child:wait(0)
+    output[#output + 1] = child:read("stdout")
+  until code
+  native.note_compiling(false)
+  return child:wait() == 0, table.concat(output)
+end
+
+local function scratch_folder()
+  local path, problem = system.temp_directory()
+  return setmetatable({path = path or options.fail("kernel: %s", problem)}, {
+    __close = function(self)
+      system.remove_tree(self.path)
+    end,
+  })
+end
+
+--- nvcc splits its arguments at commas and hands them to a shell, so a folder with such marks in its name
+--- goes by a link. `real_names` learns what each link stands for.
+local function header_folders(job, scratch, real_names)
+  local folders = {table.unpack(job.spec.include --[[@as string[] ]])}
+  if job.spec.file then
+    table.insert(folders, 1, script.folder(job.spec.file))
+  end
+  for i, folder in ipairs(folders) do
+    if folder:find("[,$`\"'\\]") then
+      folders[i] = ("%s/gpulua_folder%d"):format(scratch, i)
+      real_names[folders[i]] = folder
+      assert(system.link(folder, folders[i]))
+    end
+  end
+  return folders
+end
+
+--- Makes one kind of file from another. Returns its content, or nil, and the log.
+local function convert(job, text, from, to)
+  local scratch <close> = scratch_folder()
+  local input, output = scratch.path .. "/gpulua_input." .. from, scratch.path .. "/output." .. to
+  local real_names = {[input] = text == job.text and job.path or "<ptx>"}
+  assert(system.write_file(input, text))
+  local done, log = run({"--" .. to, "-arch=" .. job.spec.arch, "--ptxas-options=-v", "-o", output, input,
+    table.unpack(toolkit.flags(job.spec, header_folders(job, scratch.path, real_names)))}, scratch.path)
+  log = log:gsub(scratch.path:gsub("%p", "%%%0") .. "/gpulua_[%w.]+", real_names)
+  return done and source.read(output) or nil, log
+end
+
+local function assemble(job, ptx, symbol, log_so_far)
+  local image, log = convert(job, ptx, "ptx", "cubin")
+  return image and {image = image, symbol = symbol, ptx = ptx, log = log_so_far .. log}, log
+end
+
+local version
+
+local function through_cache(job, build)
+  version = version or select(2, run({"--version"}))
+  local key = table.concat({version, job.spec.arch, job.name, job.path, job.version, job.text,
+    os.getenv("NVCC_PREPEND_FLAGS") or "", os.getenv("NVCC_APPEND_FLAGS") or "",
+    table.unpack(toolkit.flags(job.spec, job.spec.include))}, "\n")
+  local cached = native.load_cached(key)
+  if cached then
+    return cached
+  end
+  local compiled, log = build()
+  return compiled and native.store_cached(key, compiled), log
+end
+
+--- Compiles the device code of a whole program. It stops at PTX to drop the variable that gave the kernel's
+--- symbol, since ptxas builds a module differently once a kernel's address has been taken.
+---@param job gpu.kernel.Job
+---@return gpu.kernel.Binary? binary
+---@return string? log of a failure
+function nvcc.compile(job)
+  return through_cache(job, function()
+    local ptx, log = convert(job, job.text, "cu", "ptx")
+    if not ptx then
+      return nil, log
+    end
+    local first, last, symbol = ptx:find("\n%.[^\n]* gpulua_address = ([^;]*);")
+    if not first then
+      return nil, "these options leave no way to find the kernel in the PTX"
+    end
+    return assemble(job, ptx:sub(1, first - 1) .. ptx:sub(last + 1), symbol, log)
+  end)
+end
+
+--- Assembles PTX. The job's name is the kernel's symbol.
+---@param job gpu.kernel.Job
+---@return gpu.kernel.Binary? binary
+---@return string? log of a failure
+function nvcc.assemble(job)
+  return through_cache(job, function()
+    return assemble(job, job.text, job.name, "")
+  end)
+end
+
+return nvcc

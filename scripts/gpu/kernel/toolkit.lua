@@ -1,0 +1,40 @@
+--- What the two compilers, NVRTC and nvcc, have in common.
+local native = require "gpu.native"
+local system = require "gpu.system"
+
+---@class gpu.kernel.Job
+---@field spec gpu.KernelOptions
+---@field name string the kernel's
+---@field path string as messages spell the source
+---@field text string all that the compiler is given
+---@field headers gpu.kernel.Header[] the user's, which it reads from the disk
+---@field links table<string, integer> from the text to those
+---@field version string changes whenever they do
+
+local toolkit = {}
+
+--- Where a file of the CUDA toolkit is: in the one that $CUDA_HOME names, or else in that of the build.
+---@param path string such as "bin/nvcc"
+---@return string?
+function toolkit.file(path)
+  for _, root in ipairs({os.getenv("CUDA_HOME") or native.cuda_root, native.cuda_root, "/usr/local/cuda"}) do
+    if system.kind(root .. "/" .. path) then
+      return root .. "/" .. path
+    end
+  end
+end
+
+--- A compiler's options, but for the architecture.
+---@param spec gpu.KernelOptions
+---@param folders string[] to look for headers in
+---@return string[]
+function toolkit.flags(spec, folders)
+  local flags = {}
+  for _, folder in ipairs(folders) do
+    flags[#flags + 1] = "-I" .. folder
+  end
+  flags[#flags + 1] = spec.max_registers and "--maxrregcount=" .. spec.max_registers
+  return table.move(spec.options --[[@as string[] ]], 1, #spec.options, #flags + 1, flags)
+end
+
+return toolkit

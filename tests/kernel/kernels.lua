@@ -1,0 +1,34 @@
+--- What the tests of gpu.kernel share.
+local binary = require "gpu.binary"
+
+local kernels = {}
+
+kernels.SAXPY = [[
+__global__ void saxpy(int n, float a, const float *__restrict__ x, float *y) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) y[i] += a * x[i];
+}
+]]
+
+kernels.ONE = {grid = 1, block = 1}
+
+--- Skips the tests of a group in a build that cannot compile.
+function kernels.need_compiler()
+  before_each(function()
+    if not binary.cuda then
+      pending("needs a build with CUDA")
+    end
+  end)
+end
+
+--- Fails unless gpu.kernel refuses these options with an error that contains `text`.
+function kernels.refused(opts, text)
+  return gpu.assert_error(function() gpu.kernel(opts) end, text)
+end
+
+--- A test that runs on a GPU that is only described, so that it can check launches on any machine.
+function kernels.it_plans(name, fn)
+  it(name, function() gpu.plan(fn) end)
+end
+
+return kernels
