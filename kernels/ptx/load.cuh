@@ -38,3 +38,7 @@ template <int HINT, typename Value> __device__ inline Value load_or_zero(bool in
     memcpy(&value, words, sizeof value);
     return value;
 }
+
+__device__ inline void prefetch_to_l2(const void *address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}

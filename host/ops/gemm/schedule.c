@@ -20,13 +20,18 @@ static double busy_cycles(TileCost tile, int64_t blocks, int64_t depth) {
     return per_k * (double)round_up(depth, tile.bk) + (double)blocks * tile.cycles_a_block;
 }
 
-static GemmEstimate estimate(GemmSchedule whole, int64_t k, TileCost tile, int64_t splits, int sm_count) {
+GemmSchedule gemm_split_last_wave(GemmSchedule whole, int64_t k, int bk, int64_t splits, int wave) {
     GemmSchedule split = whole;
-    split.split_tiles = whole.whole_tiles % sm_count;
+    split.split_tiles = whole.whole_tiles % wave;
     split.whole_tiles -= split.split_tiles;
-    split.split_depth = round_up(ceil_div(k, splits), tile.bk);
+    split.split_depth = round_up(ceil_div(k, splits), bk);
     split.splits = (int32_t)ceil_div(k, split.split_depth);
-    if (split.splits == 1 || split.split_tiles == 0)
+    return split.splits == 1 || split.split_tiles == 0 ? whole : split;
+}
+
+static GemmEstimate estimate(GemmSchedule whole, int64_t k, TileCost tile, int64_t splits, int sm_count) {
+    GemmSchedule split = gemm_split_last_wave(whole, k, tile.bk, splits, sm_count);
+    if (split.split_tiles == 0)
         return (GemmEstimate){whole, busy_cycles(tile, ceil_div(whole.whole_tiles, sm_count), k)};
 
     int64_t partials = (int64_t)split.split_tiles * split.splits;

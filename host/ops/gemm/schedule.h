@@ -18,6 +18,10 @@ typedef struct {
     double cycles;
 } GemmEstimate;
 
+/* Takes a schedule of whole tiles, which run `wave` at a time, and splits those of a last wave that is not
+ * full: at most `splits` ways, at multiples of `bk`. */
+GemmSchedule gemm_split_last_wave(GemmSchedule whole, int64_t k, int bk, int64_t splits, int wave);
+
 /* Tiles go to the multiprocessors in waves, and the last wave leaves some idle. Its tiles are split `splits`
  * ways along k, or with 0 as many ways as is quickest. There must be fewer than 2^30 tiles. */
 GemmEstimate gemm_schedule(const GemmProblem *problem, TileCost tile, int splits, const DeviceInfo *device);

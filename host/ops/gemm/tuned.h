@@ -4,9 +4,14 @@
 #include "ops/gemm/problem.h"
 
 /* tuned's parameters. Each overrides the model's choice, unless it is 0. */
-enum { TUNED_BM, TUNED_BN, TUNED_SPLITS };
+enum { TUNED_BM, TUNED_BN, TUNED_SPLITS, TUNED_CLUSTER_M, TUNED_CLUSTER_N };
 
 /* f32 on FMAs. STATUS_UNSUPPORTED, and why, unless the family has a kernel for the problem and parameters.
  * The problem has been through gemm_by_rows. */
 Status gemm_fma_supports(const GemmProblem *problem, const int *params, const DeviceInfo *device);
 Status gemm_fma_run(Context *context, const GemmProblem *problem);
+
+/* f16, bf16, i8, and f32 with precision "split" or "tf32", on Hopper's tensor cores. Running fails with
+ * STATUS_NO_MEMORY, before any launch, if operands need packed copies and there is no room. */
+Status gemm_wgmma_supports(const GemmProblem *problem, const int *params, const DeviceInfo *device);
+Status gemm_wgmma_run(Context *context, const GemmProblem *problem);

@@ -1,0 +1,91 @@
+/* tuned's kernels on Hopper's tensor cores: what they take, and their launch. */
+#include "ops/gemm/wgmma.h"
+
+#include "core/util.h"
+#include "cuda/tensor_map.h"
+#include "ops/gemm/tuned.h"
+
+enum { MAX_SIDE = 1 << 30 }; /* the TMA's coordinates are i32 */
+
+static WgmmaShape shape_of(const GemmProblem *problem) {
+    return (WgmmaShape){problem->batch,
+                        problem->m,
+                        problem->n,
+                        problem->k,
+                        .in_bytes = (int)dtype_size(problem->a.dtype),
+                        .out_bytes = (int)dtype_size(problem->out.dtype),
+                        .split = problem->options.precision == PRECISION_SPLIT};
+}
+
+Status gemm_wgmma_supports(const GemmProblem *problem, const int *params, const DeviceInfo *device) {
+    DType dtype = problem->a.dtype;
+    if (dtype == DTYPE_F64 || (dtype == DTYPE_F32 && problem->options.precision == PRECISION_IEEE))
+        return fail(STATUS_UNSUPPORTED, "wgmma has no exact %s", dtype_name(dtype));
+    if (device->compute != 90)
+        return fail(STATUS_UNSUPPORTED, "tuned's tiles for %s need sm_90a, got %s", dtype_name(dtype),
+                    device->arch);
+    if (problem->m > MAX_SIDE || problem->n > MAX_SIDE || problem->k > MAX_SIDE)
+        return fail(STATUS_UNSUPPORTED, "tuned's tiles for %s need sizes up to 2^30", dtype_name(dtype));
+    WgmmaShape shape = shape_of(problem);
+    return wgmma_plan_exists(&shape, params);
+}
+
+static bool straddles(const WgmmaOperand *operand) {
+    const Tensor *view = &operand->view;
+    int64_t pitch = view->strides[GEMM_ROW] * dtype_size(view->dtype);
+    return ((uintptr_t)tensor_data(view) | (uintptr_t)pitch) % WGMMA_LINE_BYTES != 0;
+}
+
+static Status map_lines(const Tensor *matrices, int lines, TensorMap *map) {
+    int64_t box[] = {1, lines, WGMMA_LINE_BYTES / dtype_size(matrices->dtype)};
+    return tensor_map_encode(matrices, box, WGMMA_LINE_BYTES, map);
+}
+
+/* The boxes are those of kernels/gemm/wgmma/loader.cuh. */
+static Status map_operand(const WgmmaOperand *operand, int width, int sharers, TensorMap *map) {
+    return map_lines(&operand->view, (operand->k_major ? width : WGMMA_PANEL_LINES) / sharers, map);
+}
+
+static const char *major_of(const WgmmaOperand *operand) {
+    return operand->k_major ? "MAJOR_K" : "MAJOR_MN";
+}
+
+static Status multiply(const Context *context, const GemmProblem *problem, const WgmmaPlan *plan,
+                       const WgmmaOperands *operands, const ScheduledGemmArgs *work) {
+    const Tensor *out = &problem->out;
+    int64_t size = dtype_size(out->dtype);
+    WgmmaArgs args = {.work = *work,
+                      .a_rows = operands->jobs.a.magnitudes,
+                      .b_columns = operands->jobs.b.magnitudes,
+                      .streams_c = tensor_count(out) * size > context->device->info.l2_bytes / 2};
+    bool tma_out = wgmma_addressable(out) && problem->n * size % TENSOR_MAP_ALIGNMENT == 0;
+    TRY(map_operand(&operands->a, plan->bm, plan->cluster_n, &args.a));
+    TRY(map_operand(&operands->b, plan->bn, plan->cluster_m, &args.b));
+    if (tma_out) TRY(map_lines(out, WGMMA_WARP_ROWS, &args.c));
+
+    Geometry geometry = plan->geometry;
+    geometry.early = operands->jobs.a.tiles || operands->jobs.b.tiles;
+    bool split = problem->options.precision == PRECISION_SPLIT;
+    return launch(context, "gemm/wgmma.cu", geometry, &args,
+                  "wgmma_gemm<%s, WgmmaTile<%d, %d, %d, %d, %d, %s, %s>, %s, %s>",
+                  split ? "SplitF32" : dtype_name(problem->a.dtype), plan->bm, plan->bn, plan->stages,
+                  plan->cluster_m, plan->cluster_n, major_of(&operands->a), major_of(&operands->b),
+                  tma_out ? "true" : "false", problem->options.beta != 0 ? "true" : "false");
+}
+
+Status gemm_wgmma_run(Context *context, const GemmProblem *problem) {
+    WgmmaOperands operands;
+    TRY(wgmma_reserve_operands(context, problem, &operands));
+    WgmmaShape shape = shape_of(problem);
+    shape.b_k_major = operands.b.k_major;
+    shape.a_straddles = straddles(&operands.a);
+    shape.b_straddles = straddles(&operands.b);
+    WgmmaPlan plan = wgmma_plan(&shape, context->params, &context->device->info);
+    ScheduledGemmArgs work = {gemm_args(problem, 0), plan.schedule};
+    TRY(gemm_reserve_partials(context, plan.cluster_tile, &work.schedule));
+
+    TRY(wgmma_pack_operands(context, problem, &operands));
+    TRY(multiply(context, problem, &plan, &operands, &work));
+    DType out = problem->out.dtype;
+    return gemm_add_partials(context, &work, plan.cluster_tile, out == DTYPE_I32 ? out : DTYPE_F32, out);
+}

@@ -1,0 +1,133 @@
+/* Chooses the tensor-core kernel's tile, cluster and split of k, by a model of tiles and waves. */
+#include "core/util.h"
+#include "ops/gemm/tuned.h"
+#include "ops/gemm/wgmma.h"
+
+#include <math.h>
+
+enum {
+    MIN_BM = 64,
+    MAX_BM = 128,
+    MIN_BN = 64,
+    BN_STEP = 16,
+    MAX_BN = 256,
+    MAX_SPLIT_BN = 128, /* "split" keeps three sets of sums */
+    MAX_STAGES = 12,
+    MAX_TILES = 1 << 30,
+    WARPGROUP_THREADS = 128,
+};
+
+/* The model's figures, in nanoseconds, fitted on an H100. */
+static const double STEP_A_SUM = 0.0195; /* a step's products, for each element of the tile */
+static const double LINE_INTO_SM = 1.0;  /* each line of a stage takes this long to enter a multiprocessor */
+static const double LINE_FROM_L2 = 0.0107; /* and this long to leave L2, which serves all of them */
+static const double TILE = 150, CLUSTER_START = 200;
+static const double ADD_LAUNCH = 1800, PARTIAL_BYTE = 0.0008;
+
+static int max_bn(const WgmmaShape *shape) {
+    return shape->split ? MAX_SPLIT_BN : MAX_BN;
+}
+
+Status wgmma_plan_exists(const WgmmaShape *shape, const int *params) {
+    int bm = params[TUNED_BM], bn = params[TUNED_BN];
+    if ((bm && bm != MIN_BM && bm != MAX_BM) || (bn && (bn < MIN_BN || bn > max_bn(shape) || bn % BN_STEP)))
+        return fail(STATUS_UNSUPPORTED,
+                    "tuned has no tile with bm = %d and bn = %d for this problem: bm is %d or %d, and bn a "
+                    "multiple of %d from %d to %d",
+                    bm, bn, MIN_BM, MAX_BM, BN_STEP, MIN_BN, max_bn(shape));
+    if (shape->batch * ceil_div(shape->m, MIN_BM) * ceil_div(shape->n, MIN_BN) >= MAX_TILES)
+        return fail(STATUS_UNSUPPORTED, "tuned's tiles must number fewer than 2^30");
+    return STATUS_OK;
+}
+
+static int b_lines(const WgmmaShape *shape, const WgmmaPlan *plan) {
+    return shape->b_k_major ? plan->bn : (int)round_up(plan->bn, WGMMA_PANEL_LINES);
+}
+
+/* For `clusters` clusters, side by side, to sum `depth` of k each. */
+static double wave_time(const WgmmaShape *shape, const WgmmaPlan *plan, int64_t clusters, int64_t depth) {
+    int a = plan->bm, b = b_lines(shape, plan);
+    bool b_straddles = shape->b_straddles || b != plan->bn;
+    int fetched = plan->cluster_m * a * (1 + shape->a_straddles) + plan->cluster_n * b * (1 + b_straddles);
+    double products = STEP_A_SUM * plan->bm * plan->bn * (shape->split ? 1.5 : 1);
+    double step = fmax(products, fmax(LINE_INTO_SM * (a + b), LINE_FROM_L2 * (double)(clusters * fetched)));
+    return clusters == 0 ? 0 : TILE + step * (double)ceil_div(depth, plan->cluster_tile.bk);
+}
+
+static double total_time(const WgmmaShape *shape, const WgmmaPlan *plan, int wave) {
+    const GemmSchedule *schedule = &plan->schedule;
+    int64_t full_waves = schedule->whole_tiles / wave,
+            parts = (int64_t)schedule->split_tiles * schedule->splits;
+    double time = (double)full_waves * wave_time(shape, plan, wave, shape->k) +
+                  wave_time(shape, plan, schedule->whole_tiles % wave, shape->k);
+    if (plan->cluster_m * plan->cluster_n > 1) time += CLUSTER_START;
+    if (parts == 0) return time;
+    double bytes =
+        (double)(parts * plan->cluster_tile.bm * plan->cluster_tile.bn * plan->cluster_tile.sum_bytes);
+    return time + wave_time(shape, plan, parts, schedule->split_depth) + ADD_LAUNCH + bytes * PARTIAL_BYTE;
+}
+
+/* The clusters that run at once. Multiprocessors come in groups that no cluster can span, and the groups'
+ * sizes are even but differ from chip to chip. */
+static int wave_of(const WgmmaPlan *plan, const DeviceInfo *device) {
+    int blocks = plan->cluster_m * plan->cluster_n;
+    return blocks <= 2 ? device->sm_count / blocks : (int)max_i64(device->sm_count * 10 / 11 / blocks, 1);
+}
+
+/* Completes the candidate with its quickest schedule. */
+static void schedule(const WgmmaShape *shape, int splits, const DeviceInfo *device, WgmmaPlan *plan) {
+    TileCost tile = {.bm = plan->cluster_m * plan->bm,
+                     .bn = plan->cluster_n * plan->bn,
+                     .bk = WGMMA_LINE_BYTES / shape->in_bytes,
+                     .sum_bytes = 4};
+    GemmSchedule whole = {.tiles_down = (int32_t)ceil_div(shape->m, tile.bm),
+                          .tiles_across = (int32_t)ceil_div(shape->n, tile.bn)};
+    whole.whole_tiles = (int32_t)(shape->batch * whole.tiles_down * whole.tiles_across);
+    int wave = wave_of(plan, device), left_over = whole.whole_tiles % wave;
+    plan->cluster_tile = tile;
+    plan->schedule = gemm_split_last_wave(whole, shape->k, tile.bk, max_i64(splits, 1), wave);
+    plan->nanoseconds = total_time(shape, plan, wave);
+
+    WgmmaPlan other = *plan;
+    for (int ways = splits == 0 && left_over > 0 ? wave / left_over : 1; ways > 1; ways /= 2) {
+        other.schedule = gemm_split_last_wave(whole, shape->k, tile.bk, ways, wave);
+        other.nanoseconds = total_time(shape, &other, wave);
+        if (other.nanoseconds < plan->nanoseconds) *plan = other;
+    }
+}
+
+static void fit_to_device(const WgmmaShape *shape, const DeviceInfo *device, WgmmaPlan *plan) {
+    int staging = plan->bm * WGMMA_STAGING_LINES * WGMMA_LINE_BYTES;
+    int stage = (plan->bm + b_lines(shape, plan)) * WGMMA_LINE_BYTES + WGMMA_BARRIER_BYTES;
+    int blocks = plan->cluster_m * plan->cluster_n, warpgroups = plan->bm / WGMMA_GROUP_ROWS + 1;
+    plan->stages = (int)min_i64((device->shared_per_block - staging) / stage, MAX_STAGES);
+    plan->geometry =
+        (Geometry){.grid = {min_i64(gemm_blocks(&plan->schedule), wave_of(plan, device)) * blocks},
+                   .block = {(int64_t)warpgroups * WARPGROUP_THREADS},
+                   .shared_bytes = staging + plan->stages * stage,
+                   .cluster = {blocks}};
+}
+
+static bool allows(int param, int value) {
+    return param == 0 || param == value;
+}
+
+WgmmaPlan wgmma_plan(const WgmmaShape *shape, const int *params, const DeviceInfo *device) {
+    WgmmaPlan best = {.nanoseconds = INFINITY};
+    for (int bm = MAX_BM; bm >= MIN_BM; bm /= 2) {
+        for (int bn = max_bn(shape); bn >= MIN_BN; bn -= BN_STEP) {
+            for (int cluster = 0; cluster < 4; cluster++) {
+                WgmmaPlan plan = {
+                    .bm = bm, .bn = bn, .cluster_m = 1 + cluster % 2, .cluster_n = 1 + cluster / 2};
+                if (!allows(params[TUNED_BM], bm) || !allows(params[TUNED_BN], bn) ||
+                    !allows(params[TUNED_CLUSTER_M], plan.cluster_m) ||
+                    !allows(params[TUNED_CLUSTER_N], plan.cluster_n))
+                    continue;
+                schedule(shape, params[TUNED_SPLITS], device, &plan);
+                if (plan.nanoseconds < best.nanoseconds) best = plan;
+            }
+        }
+    }
+    fit_to_device(shape, device, &best);
+    return best;
+}
