@@ -39,6 +39,15 @@ function support.assert_no_spills(launches)
   end
 end
 
+--- Skips every test of the group unless this build has the implementation for the default device.
+function support.needs_impl(op, name)
+  before_each(function()
+    if not (" " .. table.concat(gpu.impls(op), " ") .. " "):find(" " .. name .. " ", 1, true) then
+      pending("needs " .. name)
+    end
+  end)
+end
+
 local scratch = setmetatable({count = 0}, {
   __gc = function(self)
     if self.path then

@@ -5,12 +5,26 @@
 #include <inttypes.h>
 
 static const Impl *const impls[] = {
-    &conv_cpu_reference, &conv_cuda_reference, &conv_direct, &conv_tuned, NULL,
+    &conv_cpu_reference,
+    &conv_cuda_reference,
+    &conv_direct,
+    &conv_tuned,
+#if GPULUA_CUDNN
+    &conv_cudnn,
+#endif
+    NULL,
 };
 
 static const Impl *const *preference(const void *problem, const DeviceInfo *device) {
-    static const Impl *const own_first[] = {&conv_tuned, &conv_cpu_reference, NULL};
-    return own_first;
+    static const Impl *const vendor_first[] = {
+#if GPULUA_CUDNN
+        &conv_cudnn,
+#endif
+        &conv_tuned,
+        &conv_cpu_reference,
+        NULL,
+    };
+    return vendor_first;
 }
 
 const Op conv_op = {

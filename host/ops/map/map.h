@@ -62,7 +62,8 @@ DType map_working_dtype(MapFunction function, DType dtype);
 DType map_result_dtype(MapFunction function, DType working);
 
 /* out = function(inputs), broadcast to out's shape. The tensors share a dtype (but for the bool mask of
- * MAP_WHERE) and are cast to `working`; the result is cast to out's dtype. No input may overlap `out`. */
+ * MAP_WHERE) and are cast to `working`; the result is cast to out's dtype. An input may be `out` itself,
+ * but may not overlap it otherwise. */
 Status op_map(MapFunction function, DType working, const Tensor *out, const MapInput *inputs);
 
 /* `value` has out's dtype. */

@@ -15,4 +15,4 @@ typedef struct {
 /* The dtype that `function` accumulates in: f64, i64 or u64. */
 DType reduce_total_dtype(ReduceFunction function, DType dtype);
 
-extern const Impl reduce_tuned, reduce_reference_cpu, reduce_reference_cuda;
+extern const Impl reduce_tuned, reduce_reference_cpu, reduce_reference_cuda, reduce_cudnn;

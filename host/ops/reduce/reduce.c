@@ -4,11 +4,15 @@
 
 #include <math.h>
 
-const Op reduce_op = {
-    .name = "reduce",
-    .impls = (const Impl *const[]){&reduce_tuned, &reduce_reference_cuda, &reduce_reference_cpu, NULL},
-    .problem_size = sizeof(ReduceProblem),
+static const Impl *const impls[] = {
+    &reduce_tuned, &reduce_reference_cuda, &reduce_reference_cpu,
+#if GPULUA_CUDNN
+    &reduce_cudnn,
+#endif
+    NULL,
 };
+
+const Op reduce_op = {.name = "reduce", .impls = impls, .problem_size = sizeof(ReduceProblem)};
 
 DType reduce_total_dtype(ReduceFunction function, DType dtype) {
     if (dtype_is_float(dtype) || function == REDUCE_MEAN || function == REDUCE_VAR ||

@@ -1,0 +1,116 @@
+-- tuned against cuDNN's best plan in the same layout: on six dense layers of a ResNet, with --depthwise on a
+-- depthwise one, or with --random N on seeded layers.
+local format = require "gpu.format"
+
+local args = gpu.args {
+  dtype = "f64", precision = "ieee", layouts = {"nchw", "nhwc"}, depthwise = false, random = 0,
+  candidates = 16, transforms = true, seconds = 0.05,
+}
+
+-- Channels in, height and width, filters, and taps along each axis.
+local DENSE = {
+  {3, 224, 64, 7, stride = 2}, {64, 56, 64, 3}, {64, 56, 256, 1}, {128, 28, 128, 3}, {256, 14, 256, 3},
+  {512, 7, 512, 3},
+}
+local DEPTHWISE = {{144, 56, 144, 3, groups = 144}}
+
+-- cuDNN gets its Winograd and FFT engines, whose errors are this much above those of a sum of products.
+local TRANSFORM_SLACK = 1000
+
+--- Sizes are log-uniform. Every other layer has channels in multiples of 8, as most real ones do.
+local function random_layers(count)
+  math.randomseed(1)
+  local function between(low, high)
+    return math.floor(low * (high / low) ^ math.random())
+  end
+  local layers = {}
+  while #layers < count do
+    local multiple = #layers % 2 == 0 and 8 or 1
+    local channels, filters = between(16, 768) // multiple * multiple, between(16, 768) // multiple * multiple
+    local size, taps, batch = between(7, 160), ({1, 3, 3, 3, 5, 7})[math.random(6)], between(4, 64)
+    local stride, dilation = math.random(4) == 1 and 2 or 1, math.random(6) == 1 and 2 or 1
+    local products = batch * channels * filters * (size // stride * taps) ^ 2
+    if products > 2 ^ 28 and products < 2 ^ 34 then
+      layers[#layers + 1] = {channels, size, filters, taps, batch = batch, stride = stride,
+        dilation = dilation}
+    end
+  end
+  return layers
+end
+
+local function operand(shape, layout)
+  local opts = {dtype = args.dtype}
+  local t = args.dtype == "i8" and gpu.randint(-128, 127, shape, opts) or gpu.randn(shape, opts)
+  return layout == "nhwc" and t:channels_last() or t
+end
+
+local function race(layer, layout)
+  local channels, size, filters, taps = table.unpack(layer)
+  local x = operand({layer.batch or 32, channels, size, size}, layout)
+  local w = operand({filters, channels // (layer.groups or 1), taps, taps}, layout)
+  local function options(impl, precision, out)
+    return {
+      stride = layer.stride, dilation = layer.dilation, padding = taps // 2 * (layer.dilation or 1),
+      groups = layer.groups, impl = impl, precision = precision, out = out,
+    }
+  end
+  local out = gpu.conv2d(x, w, options("tuned", args.precision))
+  local cudnn = gpu.impl("conv", "cudnn",
+    {candidates = args.candidates, transforms = args.transforms and 1 or 0})
+  local ours = options("tuned", args.precision, out)
+  local theirs = options(cudnn, args.precision == "tf32" and "tf32" or "ieee", out)
+
+  local want = gpu.reference.conv2d(x, w, ours)
+  gpu.assert_close(out, want)
+  if args.transforms then
+    local lenient = options()
+    lenient.precision, lenient.slack = args.precision, TRANSFORM_SLACK
+    want = gpu.reference.conv2d(x, w, lenient)
+  end
+  local result = gpu.race({
+    tuned = function() gpu.conv2d(x, w, ours) end,
+    cudnn = function() gpu.conv2d(x, w, theirs) end,
+  }, {
+    baseline = "cudnn", flops = 2 * out:numel() * w[1]:numel(), max_time = args.seconds,
+    out = out, expect = want,
+  })
+  result:assert_ok()
+  return result
+end
+
+local function describe(layer)
+  local text = ("%d x %d x %d^2 -> %d, %dx%d"):format(layer.batch or 32, layer[1], layer[2], layer[3],
+    layer[4], layer[4])
+  for _, name in ipairs {"stride", "dilation", "groups"} do
+    text = text .. ((layer[name] or 1) > 1 and (", %s %d"):format(name, layer[name]) or "")
+  end
+  return text
+end
+
+local columns = {{title = "layer"}}
+for _, title in ipairs {"time", "TFLOP/s", "cuDNN", "speedup"} do
+  columns[#columns + 1] = {title = title, align = "right"}
+end
+
+local layers = args.random > 0 and random_layers(args.random) or args.depthwise and DEPTHWISE or DENSE
+for _, layout in ipairs(args.layouts) do
+  assert(layout == "nchw" or layout == "nhwc", "a layout is nchw or nhwc")
+  local rows, log_sum, count, worst = {}, 0, 0, math.huge
+  for i, layer in ipairs(layers) do
+    local result = race(layer, layout)
+    local speedup = result.tuned.speedup -- none if cuDNN does not take the problem
+    rows[i] = {
+      describe(layer),
+      format.time(result.tuned.median),
+      format.number(result.tuned.tflops),
+      speedup and format.time(result.cudnn.median) or "unsupported",
+      speedup and ("%.3f"):format(speedup) or "",
+    }
+    if speedup then
+      log_sum, count, worst = log_sum + math.log(speedup), count + 1, math.min(worst, speedup)
+    end
+  end
+  print(format.table(columns, rows))
+  print(("%s, %s, %s: geometric mean %.3f, worst %.3f\n"):format(args.dtype, args.precision, layout,
+    math.exp(log_sum / count), worst))
+end
