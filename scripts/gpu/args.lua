@@ -177,6 +177,9 @@ end
 --- Reads the script's arguments. `gpu.args{n = 4096, sizes = {1024, 2048}, quick = false}` takes
 --- `--n 2^9 --sizes 64,128 --quick`: a value must have the type of its default. `--help` lists the options
 --- and exits; a mistake exits with code 2.
+---
+---     local args = gpu.args({n = 4096, sizes = {1024, 2048}}, {about = "Times a kernel."})
+---     print(args.n, #args.sizes)
 ---@param defaults table<string, number|string|boolean|any[]>
 ---@param opts? gpu.ArgsOptions
 ---@return table values

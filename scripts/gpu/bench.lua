@@ -3,6 +3,7 @@ local options = require "gpu.options"
 local report = require "gpu.report"
 local timing = require "gpu.timing"
 
+--- What `gpu.bench` returns.
 ---@class gpu.BenchResult: gpu.Timing
 ---@field times number[] every sample, in seconds a call
 ---@field mode string
@@ -11,6 +12,8 @@ local Result = {__name = "gpu.BenchResult"}
 Result.__index = Result
 
 --- Writes the result to a file, in the format that its extension names.
+---
+---     gpu.bench(function() return gpu.zeros {1024} end):save "zeros.json"
 ---@param path string
 function Result:save(path)
   report.save("bench:save", report.of_bench(self, "bench"), path)
@@ -30,6 +33,10 @@ end
 
 --- Times `fn` on the default device: warms it up, then samples until the median has settled or the budget
 --- is spent. Times are in seconds.
+---
+---     local a, c = gpu.randn {64, 64}, gpu.empty {64, 64}
+---     local result = gpu.bench(function() gpu.gemm(a, a, {out = c}) end, {flops = 2 * 64 ^ 3})
+---     print(result, result.median)
 ---@param fn function
 ---@param opts? gpu.TimingOptions
 ---@return gpu.BenchResult

@@ -4,6 +4,7 @@ local format = require "gpu.format"
 local native = require "gpu.native"
 local options = require "gpu.options"
 
+--- A device and the software that drives it.
 ---@class gpu.Info: gpu.Properties
 ---@field version string gpulua's
 ---@field cuda boolean whether this gpulua was built with CUDA, and so can compile kernels
@@ -65,6 +66,8 @@ end
 local Info = {__name = "gpu.Info", __tostring = describe}
 
 --- Describes a device (by default, the default one) and the software that drives it.
+---
+---     print(gpu.info(), gpu.info().sm_count)
 ---@param device? string
 ---@return gpu.Info
 return function(device)

@@ -58,6 +58,8 @@ local function initialize(caller, rules, draw, t, given)
 end
 
 --- Glorot and Bengio's: uniform, with a standard deviation of gain * sqrt(2 / (fan_in + fan_out)).
+---
+---     print(gpu.init.xavier_uniform(gpu.empty {4, 8}), gpu.init.xavier_normal(gpu.empty {4, 8}, {gain = 2}))
 ---@param t gpu.Tensor
 ---@param opts? gpu.init.XavierOptions
 ---@return gpu.Tensor t
@@ -74,6 +76,10 @@ function init.xavier_normal(t, opts)
 end
 
 --- He and others': uniform, with a standard deviation of gain / sqrt(fan).
+---
+---     local filters = gpu.empty {8, 3, 3, 3}
+---     gpu.init.kaiming_uniform(filters)
+---     gpu.init.kaiming_normal(filters, {mode = "fan_out"})
 ---@param t gpu.Tensor
 ---@param opts? gpu.init.KaimingOptions
 ---@return gpu.Tensor t

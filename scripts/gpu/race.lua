@@ -40,6 +40,10 @@ local RACE_METATABLE = {
 }
 
 --- Writes the results to a file, in the format that its extension names.
+---
+---     local race = gpu.race({ones = function() return gpu.ones {1024} end}, {expect = 1})
+---     race:assert_ok()
+---     race:save "ones.html"
 ---@param path string
 function Race:save(path)
   report.save("race:save", documents[self], path)
@@ -140,6 +144,13 @@ end
 
 --- Checks the entrants, then times them in turns, so that a drifting clock treats them all alike.
 --- An entrant that is wrong or unsupported gets that status and no time; any other error is raised.
+---
+---     local x = gpu.randn {4096}
+---     local race = gpu.race({
+---       product = function() return x * x end,
+---       power = function() return x ^ 2 end,
+---     }, {baseline = "power", expect = x * x})
+---     print(race, race.product.speedup)
 ---@param entrants table<string, function>
 ---@param opts? gpu.RaceOptions
 ---@return gpu.Race

@@ -10,10 +10,12 @@ local native = {}
 ---@field dilation? integer|integer[] the distance between a filter's taps; 1 unless given
 ---@field groups? integer splits channels and filters into this many convolutions; 1 unless given
 ---@field out? gpu.Tensor where the result goes, with any strides; it must not overlap an input
----@field impl? string|gpu.Impl
+---@field impl? string|gpu.Impl one of `gpu.impls`, or what `gpu.impl` returns; "auto" unless given
 ---@field precision? "ieee"|"split"|"tf32" how f32 may be multiplied; "ieee" unless given
 
 --- `gpu.conv2d` along one axis.
+---
+---     print(gpu.conv1d(gpu.tensor {{{1, 2, 4, 8}}}, gpu.tensor {{{-1, 1}}}))
 ---@param x gpu.Tensor batch x channels x width
 ---@param w gpu.Tensor filters x channels/groups x width
 ---@param opts? gpu.ConvOptions
@@ -22,6 +24,10 @@ function native.conv1d(x, w, opts) end
 
 --- Slides each filter over each sample, without flipping it (cross-correlation). The operands may have any
 --- strides, and a new result is channels-last if `x` is. f16 and bf16 are summed in f32, and i8 gives i32.
+---
+---     local images, filters = gpu.randn {2, 3, 16, 16}, gpu.randn {8, 3, 3, 3}
+---     local y = gpu.conv2d(images, filters, {stride = 2, padding = 1})
+---     print(table.unpack(y.shape))
 ---@param x gpu.Tensor batch x channels x height x width, of f16, bf16, f32, f64 or i8
 ---@param w gpu.Tensor filters x channels/groups x height x width, of the same dtype
 ---@param opts? gpu.ConvOptions
@@ -29,6 +35,8 @@ function native.conv1d(x, w, opts) end
 function native.conv2d(x, w, opts) end
 
 --- `gpu.conv2d` along three axes.
+---
+---     print(gpu.conv3d(gpu.ones {1, 1, 3, 3, 3}, gpu.ones {1, 1, 2, 2, 2}))
 ---@param x gpu.Tensor batch x channels x depth x height x width
 ---@param w gpu.Tensor filters x channels/groups x depth x height x width
 ---@param opts? gpu.ConvOptions

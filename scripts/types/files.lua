@@ -5,6 +5,9 @@ local native = {}
 
 --- Reads a .npy file as a tensor, or a .safetensors file as a table of tensors by name and a table of its
 --- metadata. The tensors are contiguous, and have the file's dtypes unless `dtype` asks for a cast.
+---
+---     gpu.save("x.npy", gpu.eye(3))
+---     print(gpu.load("x.npy", {dtype = "f16"}))
 ---@param path string its extension names the format
 ---@param opts? gpu.TensorOptions
 ---@return any data a tensor, or a table of tensors
@@ -13,6 +16,8 @@ function native.load(path, opts) end
 
 --- Writes a tensor as .npy, or a table of tensors by name as .safetensors. Any view on any device will do.
 --- A file that is already at `path` stays as it was until the new one is whole.
+---
+---     gpu.save("layer.safetensors", {weight = gpu.eye(3)}, {metadata = {step = "1000"}})
 ---@param path string its extension names the format
 ---@param data gpu.Tensor|table<string, gpu.Tensor>
 ---@param opts? {metadata?: table<string, string>} metadata is for .safetensors only

@@ -31,20 +31,37 @@ local Bytes = {}
 
 --- Queues the kernel on the current stream, once its arguments have been checked against its signature.
 --- A pointer takes a contiguous tensor of its dtype, a `t:pointer()`, or 0 for null.
+---
+---     -- needs a GPU
+---     local fill = gpu.kernel {source = "__global__ void fill(float *x, float v) { x[threadIdx.x] = v; }"}
+---     local x = gpu.empty {32}
+---     fill:launch({grid = 1, block = 32}, x, 1.5)
 ---@param opts gpu.LaunchOptions
 ---@param ... gpu.Tensor|gpu.Bytes|number|boolean
 function Kernel:launch(opts, ...) end
 
 --- The address of the first element, whatever the strides: for a kernel that knows them, or to pack into a
 --- struct. It is good for as long as the tensor is.
+---
+---     local t = gpu.zeros {4, 4}
+---     print(t[2]:pointer() - t:pointer())
 ---@return integer
 function Tensor:pointer() end
 
 --- The bytes, as a string.
+---
+---     print(string.unpack("i", gpu.bytes(string.pack("i", 7)):data()))
 ---@return string
 function Bytes:data() end
 
---- A struct to pass to a kernel by value: `gpu.bytes(string.pack("!Tif", t:pointer(), n, scale))`.
+--- A struct to pass to a kernel by value, as `string.pack` lays it out.
+---
+---     -- needs a GPU
+---     local k = gpu.kernel {source = [[
+---       struct Fill { float *x; float value; };
+---       __global__ void fill(Fill f) { f.x[threadIdx.x] = f.value; }]]}
+---     local x = gpu.empty {32}
+---     k:launch({grid = 1, block = 32}, gpu.bytes(string.pack("!TfXT", x:pointer(), 1.5)))
 ---@param data string at most 64 KiB
 ---@return gpu.Bytes
 function native.bytes(data) end
@@ -52,6 +69,9 @@ function native.bytes(data) end
 --- A descriptor for the tensor memory accelerator, to pass as a `const __grid_constant__ CUtensorMap`.
 --- `box` has a size for each of the tensor's dimensions, in their order; the kernel's coordinates come in the
 --- opposite order. `swizzle` is 0 (the default), 32, 64 or 128 bytes.
+---
+---     -- needs a GPU from sm_90 on
+---     print(#gpu.tensor_map(gpu.zeros {256, 256}, {box = {64, 32}, swizzle = 128}))
 ---@param tensor gpu.Tensor on a GPU from sm_90 on
 ---@param opts {box: integer[], swizzle?: integer}
 ---@return gpu.Bytes

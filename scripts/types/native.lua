@@ -6,6 +6,7 @@
 ---@field name string
 ---@field params table<string, integer>
 
+--- A dtype's size and range.
 ---@class gpu.DTypeInfo
 ---@field size integer bytes
 ---@field kind "float"|"signed"|"unsigned"|"bool"
@@ -14,6 +15,7 @@
 ---@field epsilon number floats only: the largest relative error of one rounding
 ---@field tiny number floats only: the smallest normal value
 
+--- What a device is. The optional fields are those of a GPU.
 ---@class gpu.Properties
 ---@field device string
 ---@field name string
@@ -28,6 +30,7 @@
 ---@field clock_mhz? integer
 ---@field peak_gbps? number
 
+--- The state of a device's memory.
 ---@class gpu.Memory
 ---@field used integer bytes in tensors, garbage included
 ---@field peak integer the most that `used` has been
@@ -35,6 +38,7 @@
 ---@field free integer bytes still to be had
 ---@field total integer
 
+--- One launch of a kernel.
 ---@class gpu.Launch
 ---@field name string
 ---@field grid integer[]
@@ -46,17 +50,22 @@
 
 --- The C half of the library. gpu/init.lua picks its public part.
 ---@class gpu.native
----@field dtypes gpu.DType[]
+---@field dtypes gpu.DType[] the names of all the dtypes
 ---@field tensor_metatable table
 local native = {}
 
 --- A tensor of the values in a nested table, or in another tensor, or of one number.
+---
+---     print(gpu.tensor({{1, 2}, {3, 4}}, {dtype = "f64"}))
 ---@param data any[]|number|boolean|gpu.Tensor
 ---@param opts? gpu.TensorOptions
 ---@return gpu.Tensor
 function native.tensor(data, opts) end
 
 --- A tensor with undefined contents.
+---
+---     local t = gpu.empty({2, 3}, {dtype = "bf16"})
+---     print(t:fill(7), t:numel(), gpu.is_tensor(t))
 ---@param shape integer[]
 ---@param opts? gpu.TensorOptions
 ---@return gpu.Tensor
@@ -75,6 +84,8 @@ function native.zeros(shape, opts) end
 function native.ones(shape, opts) end
 
 --- A tensor of one value.
+---
+---     print(gpu.full({2, 3}, 0.5), gpu.zeros {4}, gpu.ones({4}, {dtype = "i8"}))
 ---@param shape integer[]
 ---@param value number|boolean
 ---@param opts? gpu.TensorOptions
@@ -82,6 +93,8 @@ function native.ones(shape, opts) end
 function native.full(shape, value, opts) end
 
 --- The identity matrix; with two sizes, a rectangular one.
+---
+---     print(gpu.eye(3), gpu.eye(2, 4, {dtype = "i32"}))
 ---@param n integer
 ---@param columns? integer|gpu.TensorOptions
 ---@param opts? gpu.TensorOptions
@@ -89,6 +102,8 @@ function native.full(shape, value, opts) end
 function native.eye(n, columns, opts) end
 
 --- The values that `for x = first, last, step` would take.
+---
+---     print(gpu.arange(1, 5), gpu.arange(0, 1, 0.25))
 ---@param first number
 ---@param last number
 ---@param step? number|gpu.TensorOptions
@@ -97,6 +112,9 @@ function native.eye(n, columns, opts) end
 function native.arange(first, last, step, opts) end
 
 --- `a` where the bool tensor `mask` is true, and `b` elsewhere.
+---
+---     local x = gpu.arange(-2, 2)
+---     print(gpu.where(x:gt(0), x, 0.1 * x))
 ---@param mask gpu.Tensor
 ---@param a gpu.Operand
 ---@param b gpu.Operand
@@ -109,17 +127,26 @@ function native.where(mask, a, b) end
 function native.is_tensor(value) end
 
 --- A dtype's size and range.
+---
+---     for _, dtype in ipairs(gpu.dtypes) do print(dtype, gpu.dtype_info(dtype).max) end
 ---@param dtype gpu.DType
 ---@return gpu.DTypeInfo
 function native.dtype_info(dtype) end
 
 --- The names of an op's implementations on a device.
+---
+---     print(table.concat(gpu.impls "gemm", " "))
 ---@param op string "gemm", "gemv", "conv", "random" or "reduce"
 ---@param opts? {device?: string}
 ---@return string[]
 function native.impls(op, opts) end
 
 --- An implementation with parameters of your choice. Those left out keep their presets, which `params` shows.
+---
+---     -- needs a GPU
+---     local wide = gpu.impl("gemm", "double_buffer", {bk = 16, tm = 16})
+---     local a = gpu.randn {256, 256}
+---     print(gpu.gemm(a, a, {impl = wide}), wide.params.bm)
 ---@param op string
 ---@param name string
 ---@param params? table<string, integer>
@@ -127,23 +154,39 @@ function native.impls(op, opts) end
 function native.impl(op, name, params) end
 
 --- Sets the implementations that ops use when a call names none; "auto" undoes that.
+---
+---     local previous = gpu.use {gemm = "reference"}
+---     print(gpu.gemm(gpu.eye(2), gpu.eye(2)))
+---     gpu.use(previous)
 ---@param defaults? table<string, string|gpu.Impl> by op
 ---@return table<string, string|gpu.Impl> previous every op's default as it was
 function native.use(defaults) end
 
 --- Calls `fn`, and lists the kernels that it launched, but for those inside vendors' libraries.
+---
+---     local x = gpu.randn {1024}
+---     local launches = gpu.launches(function() return x:sum() end)
+---     for _, launch in ipairs(launches) do print(launch.name, launch.registers) end
 ---@param fn function
 ---@return gpu.Launch[]
 function native.launches(fn) end
 
 --- Calls `fn` with a GPU on paper as the default device, and lists the kernels that it would launch.
 --- They are compiled and not run, so this needs no GPU, and tensors made inside have no values.
+---
+---     -- needs a build with CUDA
+---     local launches = gpu.plan(function()
+---       gpu.gemm(gpu.empty {256, 256}, gpu.empty {256, 256}, {impl = "naive"})
+---     end, {arch = "sm_80"})
+---     print(launches[1].name, launches[1].registers)
 ---@param fn function
 ---@param opts? {arch?: string} "sm_90a" by default
 ---@return gpu.Launch[]
 function native.plan(fn, opts) end
 
 --- The default device: "cpu" or "cuda:N".
+---
+---     print(gpu.device(), gpu.device_count())
 ---@return string
 function native.device() end
 
@@ -156,32 +199,59 @@ function native.device_count() end
 function native.sync(device) end
 
 --- Evicts the device's last level of cache.
+---
+---     local x = gpu.randn {1024}
+---     gpu.flush_l2()
+---     print(x:sum())
 ---@param device? string
 function native.flush_l2(device) end
 
 --- How much of the device's memory is in use.
+---
+---     local before = gpu.memory().used
+---     local t = gpu.zeros {1024}
+---     print(gpu.memory().used - before, t:numel())
 ---@param device? string
 ---@return gpu.Memory
 function native.memory(device) end
 
 --- A new stream.
+---
+---     local s, done = gpu.stream(), gpu.event()
+---     local x = s:run(function() return gpu.ones {4} * 2 end)
+---     done:record(s)
+---     print(x)
 ---@param opts? {device?: string}
 ---@return gpu.Stream
 function native.stream(opts) end
 
 --- A new event.
+---
+---     local start = gpu.event():record()
+---     gpu.randn {1024}
+---     print(start:elapsed(gpu.event():record()))
 ---@param opts? {device?: string}
 ---@return gpu.Event
 function native.event(opts) end
 
 --- Records the ops that `fn` calls, without running them. A sync, a read, a random draw, a stream or an event
 --- inside `fn` raises.
+---
+---     local x = gpu.zeros {4}
+---     local step = gpu.graph(function() x:copy(x + 1) end)
+---     for _ = 1, 3 do step:launch() end
+---     print(x)
 ---@param fn function
 ---@param opts? {device?: string}
 ---@return gpu.Graph
 function native.graph(fn, opts) end
 
 --- Monotonic seconds on the host's clock.
+---
+---     local start = gpu.clock()
+---     gpu.randn {1024}
+---     gpu.sync()
+---     print(gpu.clock() - start)
 ---@return number
 function native.clock() end
 

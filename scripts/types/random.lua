@@ -4,6 +4,7 @@
 ---@class gpu.Generator
 local Generator = {}
 
+--- All that a generator holds.
 ---@class gpu.GeneratorState
 ---@field seed integer
 ---@field position integer the next 32-bit word of the stream, from 0
@@ -18,6 +19,11 @@ function Generator:seed(seed) end
 function Generator:state() end
 
 --- Goes back, or forward, to a state.
+---
+---     local g = gpu.generator(0):seed(7)
+---     local saved = g:state()
+---     local first = gpu.rand({3}, {generator = g})
+---     gpu.assert_close(gpu.rand({3}, {generator = g:set_state(saved)}), first)
 ---@param state gpu.GeneratorState
 ---@return gpu.Generator self
 function Generator:set_state(state) end
@@ -32,15 +38,22 @@ function Generator:set_state(state) end
 local native = {}
 
 --- Puts the default generator at the start of a seed's stream. A program starts with seed 0.
+---
+---     gpu.seed(42)
+---     print(gpu.rand {3}, gpu.randn({3}, {dtype = "f64"}))
 ---@param seed integer any 64 bits
 function native.seed(seed) end
 
 --- A new generator, for the option `generator` of any draw.
+---
+---     print(gpu.randn({3}, {generator = gpu.generator(7)}))
 ---@param seed integer any 64 bits
 ---@return gpu.Generator
 function native.generator(seed) end
 
 --- The generator of draws that name none.
+---
+---     print(gpu.default_generator():state().position)
 ---@return gpu.Generator
 function native.default_generator() end
 
@@ -57,6 +70,8 @@ function native.rand(shape, opts) end
 function native.randn(shape, opts) end
 
 --- A new tensor of integers from `lo` to `hi`, both included. It is i64 unless `dtype` names another.
+---
+---     print(gpu.randint(1, 6, {10}), gpu.random_bits {2})
 ---@param lo integer
 ---@param hi integer
 ---@param shape integer[]
@@ -74,6 +89,11 @@ function native.random_bits(shape, opts) end
 local Tensor = {}
 
 --- Fills the tensor with uniforms that lie in [lo, hi) after rounding.
+---
+---     local t = gpu.empty {4}
+---     print(t:uniform(-1, 1))
+---     print(t:normal(0, 0.02))
+---     print(t:exponential(2))
 ---@param lo? number 0 by default
 ---@param hi? number 1 by default
 ---@param opts? gpu.DrawOptions
@@ -97,6 +117,8 @@ function Tensor:normal(mean, std, opts) end
 function Tensor:exponential(rate, opts) end
 
 --- Sets each element to 1 with probability `p`, and otherwise to 0.
+---
+---     print(gpu.empty({8}, {dtype = "bool"}):bernoulli(0.9), gpu.empty({8}, {dtype = "i8"}):randint(-3, 3))
 ---@param p? number 0.5 by default
 ---@param opts? gpu.DrawOptions
 ---@return gpu.Tensor self

@@ -11,6 +11,13 @@ local Stream = {}
 function Stream:run(fn, ...) end
 
 --- Holds back this stream's later work until the event has happened.
+---
+---     local first, second, filled = gpu.stream(), gpu.stream(), gpu.event()
+---     local x = gpu.empty {4}
+---     first:run(function() x:fill(1) end)
+---     second:wait(filled:record(first)):run(function() x:copy(2 * x) end)
+---     second:sync()
+---     second:free()
 ---@param event gpu.Event
 ---@return gpu.Stream self
 function Stream:wait(event) end
@@ -34,6 +41,13 @@ function Event:record(stream) end
 function Event:sync() end
 
 --- The seconds from this event to a later one. Waits for both.
+---
+---     local start, stop = gpu.event(), gpu.event()
+---     start:record()
+---     gpu.randn {1024}
+---     stop:record():sync()
+---     print(start:elapsed(stop))
+---     start:free()
 ---@param later gpu.Event
 ---@return number
 function Event:elapsed(later) end
@@ -42,6 +56,11 @@ function Event:elapsed(later) end
 function Event:free() end
 
 --- Recorded work. It keeps the memory of every tensor that it uses.
+---
+---     local x = gpu.zeros {4}
+---     local step = gpu.graph(function() x:copy(x + 1) end)
+---     step:launch()
+---     step:free()
 ---@class gpu.Graph
 local Graph = {}
 

@@ -12,12 +12,16 @@
 ---@class gpu.ReduceOptions
 ---@field dim? integer the dimension to reduce; by default, all of them
 ---@field keepdim? boolean keep reduced dimensions, with size 1
----@field impl? string|gpu.Impl
+---@field impl? string|gpu.Impl one of `gpu.impls`, or what `gpu.impl` returns; "auto" unless given
 ---@field correction? number for var: it divides by the count less this, which is 1 by default
 
 --- A strided, row-major view of a block of memory on one device. Indices and dimensions count from 1, or
 --- from -1 at the end. `t[2]`, `t[{2, 3}]` and `t[{{}, {2, -1}}]` give a number when every dimension is indexed,
 --- and otherwise a view; they can be assigned a number, a nested table or a tensor.
+---
+---     local t = gpu.arange(1, 6):view {2, 3}
+---     t[{{}, 1}] = 0
+---     print(t[2], t[{2, 3}], 2 * t + 1, t.shape[1], t:numel())
 ---@class gpu.Tensor
 ---@field shape integer[]
 ---@field strides integer[] in elements
@@ -46,10 +50,17 @@ function Tensor:numel() end
 function Tensor:item() end
 
 --- The elements as nested tables.
+---
+---     local t = gpu.tensor {{1, 2}, {3, 4}}
+---     print(t:totable()[2][1], t:sum():item())
 ---@return any
 function Tensor:totable() end
 
 --- Gives the memory back now, for this tensor and all that share it. `local t <close>` does the same.
+---
+---     local t = gpu.zeros {1024}
+---     t:free()
+---     print(t:is_freed())
 function Tensor:free() end
 
 --- Whether the memory has been given back.
@@ -61,6 +72,9 @@ function Tensor:is_freed() end
 function Tensor:is_contiguous() end
 
 --- The same memory in another shape. One size may be -1: whatever is left. Raises if that takes a copy.
+---
+---     local t = gpu.arange(1, 6):view {2, -1}
+---     print(t, t:t():reshape {6})
 ---@param shape integer[]
 ---@return gpu.Tensor
 function Tensor:view(shape) end
@@ -71,6 +85,9 @@ function Tensor:view(shape) end
 function Tensor:reshape(shape) end
 
 --- A view of `length` indices of one dimension, from `first` on.
+---
+---     local t = gpu.arange(1, 12):view {3, 4}
+---     print(t:narrow(2, 2, 3), t:select(1, -1))
 ---@param dim integer
 ---@param first integer
 ---@param length integer
@@ -88,16 +105,22 @@ function Tensor:select(dim, index) end
 function Tensor:t() end
 
 --- A view whose dimension i is this tensor's dims[i].
+---
+---     print(gpu.zeros {2, 3, 4}:permute {3, 1, 2})
 ---@param dims integer[]
 ---@return gpu.Tensor
 function Tensor:permute(dims) end
 
 --- A view broadcast to a larger shape. It cannot be written.
+---
+---     print(gpu.arange(1, 3):expand {2, 3})
 ---@param shape integer[]
 ---@return gpu.Tensor
 function Tensor:expand(shape) end
 
 --- A view of the same bytes as another dtype of the same size.
+---
+---     print(("%08x"):format(gpu.tensor(1.0):bitcast("u32"):item()))
 ---@param dtype gpu.DType
 ---@return gpu.Tensor
 function Tensor:bitcast(dtype) end
@@ -107,14 +130,21 @@ function Tensor:bitcast(dtype) end
 function Tensor:clone() end
 
 --- The tensor itself if it is contiguous, or else a copy that is.
+---
+---     local turned = gpu.zeros {2, 3}:t()
+---     print(turned:is_contiguous(), turned:contiguous():is_contiguous(), turned:clone())
 ---@return gpu.Tensor
 function Tensor:contiguous() end
 
 --- The same N x C x ... values stored with C innermost: the tensor itself if they already are, or else a copy.
+---
+---     print(table.unpack(gpu.zeros {1, 3, 8, 8}:channels_last().strides))
 ---@return gpu.Tensor
 function Tensor:channels_last() end
 
 --- A contiguous copy in another dtype, on another device, or both. It is always a copy.
+---
+---     print(gpu.rand {4}:to "f16", gpu.rand {4}:to("cpu", "f64"))
 ---@param target string|{dtype?: gpu.DType, device?: string}
 ---@param other? string
 ---@return gpu.Tensor
@@ -122,6 +152,10 @@ function Tensor:to(target, other) end
 
 --- Broadcasts and casts `source`, from any device, into this tensor. With `async`, a copy between a GPU and
 --- pinned memory returns at once.
+---
+---     local t = gpu.empty {2, 3}:fill(0)
+---     t[2]:copy {1, 2, 3}
+---     print(t)
 ---@param source gpu.Tensor|table
 ---@param opts? {async?: boolean}
 ---@return gpu.Tensor self
@@ -133,6 +167,12 @@ function Tensor:copy(source, opts) end
 function Tensor:fill(value) end
 
 --- Page-locks a CPU tensor's memory where it is.
+---
+---     -- needs a GPU
+---     local host = gpu.ones({1024}, {device = "cpu"}):pin()
+---     gpu.empty {1024}:copy(host, {async = true})
+---     gpu.sync()
+---     host:unpin()
 ---@return gpu.Tensor self
 function Tensor:pin() end
 
@@ -141,15 +181,25 @@ function Tensor:pin() end
 function Tensor:unpin() end
 
 --- A pinned tensor's own memory as a tensor on the default device: kernels reach it over the bus, with no copy.
+---
+---     -- needs a GPU
+---     local host = gpu.ones({1024}, {pinned = true})
+---     print(host:mapped():sum())
 ---@return gpu.Tensor
 function Tensor:mapped() end
 
 --- Whether the poison round a guarded tensor is untouched. If not, it also says where it was overwritten.
+---
+---     local t = gpu.zeros({100}, {guard = true})
+---     assert(t:guard_ok())
 ---@return boolean ok
 ---@return string? damage such as "2 elements were written, the nearest 1 before the start"
 function Tensor:guard_ok() end
 
 --- The magnitude of each element.
+---
+---     local x = gpu.tensor {-4, 0.25}
+---     print(x:abs(), x:abs():sqrt(), x:exp():log(), x:tanh())
 ---@return gpu.Tensor
 function Tensor:abs() end
 
@@ -170,6 +220,9 @@ function Tensor:sqrt() end
 function Tensor:tanh() end
 
 --- A bool tensor: which elements are NaN.
+---
+---     local x = gpu.tensor {0, 1} / 0
+---     print(x:isnan(), x:isfinite())
 ---@return gpu.Tensor
 function Tensor:isnan() end
 
@@ -188,6 +241,9 @@ function Tensor:minimum(x) end
 function Tensor:maximum(x) end
 
 --- A bool tensor: which elements equal `x`.
+---
+---     local x = gpu.arange(1, 3)
+---     print(x:eq(2), x:ne(2), x:lt(2), x:le(2), x:gt(2), x:ge(2))
 ---@param x gpu.Operand
 ---@return gpu.Tensor
 function Tensor:eq(x) end
@@ -218,12 +274,18 @@ function Tensor:gt(x) end
 function Tensor:ge(x) end
 
 --- Each element brought into a range. Either bound may be nil.
+---
+---     local x = gpu.arange(-2, 2)
+---     print(x:clamp(-1, 1), x:maximum(0), x:minimum(-x))
 ---@param lo? gpu.Operand
 ---@param hi? gpu.Operand
 ---@return gpu.Tensor
 function Tensor:clamp(lo, hi) end
 
 --- The sum. Integers and bools give 64-bit integers.
+---
+---     local t = gpu.tensor {{1, 2}, {3, 4}}
+---     print(t:sum():item(), t:sum(2), t:mean {dim = 1, keepdim = true}, t:prod(), t:var())
 ---@param dim? integer|gpu.ReduceOptions
 ---@param opts? gpu.ReduceOptions
 ---@return gpu.Tensor
@@ -248,6 +310,9 @@ function Tensor:prod(dim, opts) end
 function Tensor:min(dim, opts) end
 
 --- The highest element; NaN if there is one.
+---
+---     local t = gpu.tensor {{1, -5}, {3, 4}}
+---     print(t:max():item(), t:min(1), t:argmax(2))
 ---@param dim? integer|gpu.ReduceOptions
 ---@param opts? gpu.ReduceOptions
 ---@return gpu.Tensor
@@ -266,6 +331,9 @@ function Tensor:amax(dim, opts) end
 function Tensor:norm1(dim, opts) end
 
 --- The square root of the sum of squares.
+---
+---     local x = gpu.tensor {3, -4}
+---     print(x:norm2():item(), x:norm1():item(), x:amax():item())
 ---@param dim? integer|gpu.ReduceOptions
 ---@param opts? gpu.ReduceOptions
 ---@return gpu.Tensor

@@ -16,6 +16,7 @@ local function unravel(flat, shape)
   return index
 end
 
+--- The element that exceeds its bound by most.
 ---@class gpu.WorstElement
 ---@field index integer[]
 ---@field got number|boolean

@@ -5,6 +5,7 @@ local tensors = require "gpu.check.tensors"
 
 local expectation = {}
 
+--- An answer, with the error that a correct result may have.
 ---@class gpu.Expectation
 ---@field value gpu.Tensor the answer, in f64 (64-bit integers keep their dtype, which f64 cannot hold)
 ---@field bound? gpu.Tensor how far each element may be off, in f64; nil leaves it to the dtypes
@@ -89,6 +90,8 @@ end
 
 --- An answer that may be off by `atol + rtol * |answer|` in each element. A tolerance that is left out
 --- is 0; with neither, both follow the dtypes, as for a plain tensor. The answer is copied.
+---
+---     gpu.assert_close(gpu.tensor {1.001, 2}, gpu.approx({1, 2}, {rtol = 1e-2}))
 ---@param answer gpu.Tensor|table|number
 ---@param opts? {rtol?: number, atol?: number}
 ---@return gpu.Expectation

@@ -38,6 +38,9 @@ end
 
 --- Compares a result with the expected answer, on the result's device.
 --- A NaN or an Inf passes only where the answer has the same. `tostring(report)` explains the outcome.
+---
+---     local ok, report = gpu.check(gpu.tensor {1, 2, 4}, {1, 2, 3})
+---     print(ok, report)
 ---@param got gpu.Tensor|any[]|number
 ---@param want gpu.Expectation|gpu.Tensor|any[]|number plain values get tolerances by dtype
 ---@return boolean ok
@@ -49,6 +52,9 @@ end
 
 --- As `gpu.check`, but raises the report on failure. If zeros would have passed for an answer that is not
 --- zero, it says so on stderr.
+---
+---     local x = gpu.rand {100}
+---     gpu.assert_close(x:sqrt() ^ 2, x)
 ---@param got gpu.Tensor|any[]|number
 ---@param want gpu.Expectation|gpu.Tensor|any[]|number
 ---@return gpu.CheckReport report

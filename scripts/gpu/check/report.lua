@@ -3,6 +3,7 @@ local format = require "gpu.format"
 
 local report = {}
 
+--- What a check found. `tostring` explains it.
 ---@class gpu.CheckReport
 ---@field ok boolean
 ---@field kind? "shape"|"unwritten"|"nan"|"transposed"|"scaled"|"precision"|"wrong" the likeliest fault

@@ -4,6 +4,7 @@ local options = require "gpu.options"
 
 local cases = {}
 
+--- One problem of a conformance run.
 ---@class gpu.conformance.Case
 ---@field sizes gpu.conformance.Sizes
 ---@field options table the op's own

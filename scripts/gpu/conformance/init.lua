@@ -88,6 +88,11 @@ end
 --- Puts a kernel through awkward shapes, with small integers and with real values, on guarded tensors, in a
 --- worker process. `fn` gets the op's two inputs, the output to fill, and the options as the op would take
 --- them. `tostring(report)` gives the smallest failing shape and the kind of fault.
+---
+---     local ok, report = gpu.conformance("gemv", function(a, x, y)
+---       gpu.gemv(a, x, {out = y})
+---     end)
+---     print(ok, report)
 ---@param op "gemm"|"gemv"|"conv2d"
 ---@param fn fun(a: gpu.Tensor, b: gpu.Tensor, out: gpu.Tensor, opts: table)
 ---@param opts? gpu.ConformanceOptions

@@ -1,6 +1,7 @@
 --- What conformance knows of each op: its sizes, operands and options, and the shapes worth trying.
 local ops = {}
 
+--- The sizes of a problem, by name.
 ---@alias gpu.conformance.Sizes table<string, integer>
 
 ---@class gpu.conformance.Op

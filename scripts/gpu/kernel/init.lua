@@ -86,8 +86,11 @@ end
 
 --- Compiles a kernel, or takes it from the cache. This needs no GPU.
 ---
----     local k = gpu.kernel{file = "sgemm.cu", name = "sgemm<128, 8>", defines = {UNROLL = 4}}
----     k:launch({grid = {32, 32}, block = 256}, a, b, c, m, n, 1.0)
+---     -- needs a GPU
+---     local fill = gpu.kernel {source = "__global__ void fill(float *x, float v) { x[threadIdx.x] = v; }"}
+---     local x = gpu.empty {32}
+---     fill:launch({grid = 1, block = 32}, x, 1.5)
+---     print(x, fill.registers, gpu.is_kernel(fill))
 ---@param opts gpu.KernelOptions
 ---@return gpu.Kernel
 function kernel.new(opts)
@@ -129,6 +132,11 @@ function Kernel:ptx()
 end
 
 --- How full an SM is with blocks of this size. This needs no GPU.
+---
+---     -- needs a build with CUDA
+---     local k = gpu.kernel {file = "softmax.cu"}
+---     print(k:occupancy(256))
+---     print(k:ptx(), k:description().file)
 ---@param block integer|integer[] as for a launch
 ---@param shared? integer bytes of dynamic shared memory
 ---@return number fraction of the warps that an SM can hold, from 0 to 1
@@ -168,6 +176,13 @@ end
 
 --- Copies a value to the start of a `__constant__` or `__device__` variable, in order with the launches.
 --- Each kernel has its own copy of its source's variables.
+---
+---     -- needs a GPU
+---     local k = gpu.kernel {source = [[
+---       __constant__ float weights[4];
+---       __global__ void read(float *x) { x[threadIdx.x] = weights[threadIdx.x]; }]]}
+---     k:set_constant("weights", gpu.arange(1, 4))
+---     k:launch({grid = 1, block = 4}, gpu.empty {4})
 ---@param name string as C++ spells it: "ns::weights"
 ---@param value gpu.Tensor|gpu.Bytes
 function Kernel:set_constant(name, value)
@@ -184,6 +199,11 @@ end
 
 --- Compiles the kernel's files as they are now, and sets its constants again from the values last given.
 --- If that fails it raises, and the kernel stays as it was. Graphs keep the code that they recorded.
+---
+---     -- needs a build with CUDA
+---     local k = gpu.kernel {file = "softmax.cu"}
+---     -- Edit the file, and then:
+---     print(k:reload(), k.registers)
 ---@return boolean changed
 function Kernel:reload()
   local state = hidden_of(self, "reload")

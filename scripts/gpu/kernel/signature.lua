@@ -2,6 +2,7 @@
 local native = require "gpu.native"
 local source = require "gpu.kernel.source"
 
+--- One parameter of a kernel's signature.
 ---@class gpu.KernelParameter
 ---@field size integer bytes
 ---@field kind "number"|"pointer"|"struct"|"integer"|"untyped" the last two are those of a .ptx or .cubin file

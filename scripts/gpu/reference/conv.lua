@@ -70,6 +70,9 @@ end
 local reference = {}
 
 --- The exact result of `gpu.conv1d`, with the error that a correct one may have on this data.
+---
+---     local x, w = gpu.randn {2, 3, 16}, gpu.randn {8, 3, 3}
+---     gpu.assert_close(gpu.conv1d(x, w), gpu.reference.conv1d(x, w))
 ---@param x gpu.Tensor
 ---@param w gpu.Tensor
 ---@param opts? gpu.ConvReferenceOptions `out` is neither read nor written
@@ -79,6 +82,9 @@ function reference.conv1d(x, w, opts)
 end
 
 --- The exact result of `gpu.conv2d`, with the error that a correct one may have on this data.
+---
+---     local x, w, opts = gpu.randn {2, 3, 16, 16}, gpu.randn {8, 3, 3, 3}, {stride = 2, padding = 1}
+---     gpu.assert_close(gpu.conv2d(x, w, opts), gpu.reference.conv2d(x, w, opts))
 ---@param x gpu.Tensor
 ---@param w gpu.Tensor
 ---@param opts? gpu.ConvReferenceOptions `out` is neither read nor written
@@ -88,6 +94,9 @@ function reference.conv2d(x, w, opts)
 end
 
 --- The exact result of `gpu.conv3d`, with the error that a correct one may have on this data.
+---
+---     local x, w = gpu.randn {1, 1, 3, 3, 3}, gpu.randn {1, 1, 2, 2, 2}
+---     gpu.assert_close(gpu.conv3d(x, w), gpu.reference.conv3d(x, w))
 ---@param x gpu.Tensor
 ---@param w gpu.Tensor
 ---@param opts? gpu.ConvReferenceOptions `out` is neither read nor written

@@ -49,6 +49,9 @@ end
 
 --- The exact `alpha * a * b + beta * out`, with the error that a correct gemm may have on this data.
 --- Takes the options of `gpu.gemm`. `out` is read only if beta is not 0, and is never written.
+---
+---     local a, b = gpu.randn {64, 32}, gpu.randn {32, 48}
+---     gpu.assert_close(gpu.gemm(a, b), gpu.reference.gemm(a, b))
 ---@param a gpu.Tensor
 ---@param b gpu.Tensor
 ---@param opts? {out?: gpu.Tensor, alpha?: number, beta?: number, precision?: string, slack?: number}
@@ -59,6 +62,9 @@ end
 
 --- The exact `alpha * a * x + beta * out`, with the error that a correct gemv may have on this data.
 --- Takes the options of `gpu.gemv`. `out` is read only if beta is not 0, and is never written.
+---
+---     local a, x = gpu.randn {64, 32}, gpu.randn {32}
+---     gpu.assert_close(gpu.gemv(a, x), gpu.reference.gemv(a, x))
 ---@param a gpu.Tensor
 ---@param x gpu.Tensor
 ---@param opts? {out?: gpu.Tensor, alpha?: number, beta?: number, slack?: number}

@@ -46,6 +46,11 @@ local function nearly(values, mean)
 end
 
 --- What `gpu.rand` would draw.
+---
+---     local want = gpu.reference.rand {100}
+---     gpu.assert_close(gpu.rand {100}, want)
+---     want = gpu.reference.randn {100}
+---     gpu.assert_close(gpu.randn {100}, want)
 ---@param shape integer[]
 ---@param opts? gpu.DrawConstructorOptions
 ---@return gpu.Expectation
@@ -62,6 +67,11 @@ function random.randn(shape, opts)
 end
 
 --- What `gpu.randint` would draw.
+---
+---     local want = gpu.reference.randint(1, 6, {100})
+---     gpu.assert_close(gpu.randint(1, 6, {100}), want)
+---     want = gpu.reference.random_bits {100}
+---     gpu.assert_close(gpu.random_bits {100}, want)
 ---@param lo integer
 ---@param hi integer
 ---@param shape integer[]
@@ -80,6 +90,12 @@ function random.random_bits(shape, opts)
 end
 
 --- What `t:uniform` would draw.
+---
+---     local t = gpu.empty {100}
+---     local want = gpu.reference.uniform(t, -1, 1)
+---     gpu.assert_close(t:uniform(-1, 1), want)
+---     want = gpu.reference.normal(t, 0, 0.02)
+---     gpu.assert_close(t:normal(0, 0.02), want)
 ---@param t gpu.Tensor
 ---@param lo? number|gpu.DrawOptions
 ---@param hi? number
@@ -100,6 +116,12 @@ function random.normal(t, mean, std, opts)
 end
 
 --- What `t:exponential` would draw.
+---
+---     local t = gpu.empty {100}
+---     local want = gpu.reference.exponential(t, 2)
+---     gpu.assert_close(t:exponential(2), want)
+---     want = gpu.reference.bernoulli(t, 0.9)
+---     gpu.assert_close(t:bernoulli(0.9), want)
 ---@param t gpu.Tensor
 ---@param rate? number|gpu.DrawOptions
 ---@param opts? gpu.DrawOptions

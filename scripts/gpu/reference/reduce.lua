@@ -54,6 +54,10 @@ local function reference(name, t, dim, opts)
 end
 
 --- The exact `t:sum`, with the error that a correct sum may have on this data.
+---
+---     local t = gpu.rand {8, 1000}
+---     gpu.assert_close(t:sum(2), gpu.reference.sum(t, 2))
+---     gpu.assert_close(t:mean(), gpu.reference.mean(t, {order = "tree"}))
 ---@param t gpu.Tensor
 ---@param dim? integer|gpu.ReduceReferenceOptions
 ---@param opts? gpu.ReduceReferenceOptions
@@ -72,6 +76,10 @@ function reduce.mean(t, dim, opts)
 end
 
 --- The exact `t:norm1`, with the error that a correct one may have on this data.
+---
+---     local t = gpu.randn {1000}
+---     gpu.assert_close(t:norm1(), gpu.reference.norm1(t))
+---     gpu.assert_close(t:norm2(), gpu.reference.norm2(t))
 ---@param t gpu.Tensor
 ---@param dim? integer|gpu.ReduceReferenceOptions
 ---@param opts? gpu.ReduceReferenceOptions

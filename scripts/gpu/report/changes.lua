@@ -5,8 +5,10 @@ local points = require "gpu.report.points"
 
 local changes = {}
 
+--- What may become of a row between two runs.
 ---@alias gpu.Outcome "slower"|"failed"|"missing"|"unsure"|"faster"|"fixed"|"new"|"same"|"skipped"
 
+--- What became of one row between two runs.
 ---@class gpu.Change
 ---@field name string of the benchmark
 ---@field label string the row's point, as text

@@ -159,6 +159,10 @@ end
 
 --- Compares two runs, matching rows by name and point. They fail if a row is slower beyond both the threshold
 --- and the noise, or was "ok" and now fails or is missing, or if they have no timing in common.
+---
+---     local function measure() return gpu.bench(function() return gpu.zeros {1024} end) end
+---     measure():save "old.json"
+---     print(gpu.compare("old.json", measure(), {threshold = 5}))
 ---@param old gpu.ResultSource
 ---@param new gpu.ResultSource
 ---@param opts? gpu.CompareOptions

@@ -129,6 +129,16 @@ end
 --- Checks and times `run` at the points of the axes, in worker processes, and ranks the points of each
 --- problem. A point that fails, crashes or hangs gets a row with its status and message, and the sweep goes
 --- on.
+---
+---     local results = gpu.sweep {
+---       problems = {n = {64}},
+---       params = {impl = {"reference", "auto"}},
+---       setup = function(p) return {a = gpu.randn {p.n, p.n}, c = gpu.empty {p.n, p.n}} end,
+---       run = function(d, p) gpu.gemm(d.a, d.a, {out = d.c, impl = p.impl}) end,
+---       expect = function(d) return {c = gpu.reference.gemm(d.a, d.a)} end,
+---       flops = function(p) return 2 * p.n ^ 3 end,
+---     }
+---     print(results)
 ---@param given gpu.SweepSpec
 ---@return gpu.SweepResults
 local function sweep(given)

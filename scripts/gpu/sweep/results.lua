@@ -35,6 +35,11 @@ local function beats(a, b, problem_axes)
 end
 
 --- The best "ok" row among those whose points have the given values.
+---
+---     local results = gpu.sweep {params = {n = {64, 4096}}, run = function(_, p) gpu.zeros {p.n} end}
+---     results:assert_ok()
+---     results:save "zeros.csv"
+---     print(results:best().point.n)
 ---@param filter? table<string, any> values by axis, such as {n = 4096}
 ---@return gpu.Row? best nil if no such row is "ok"
 ---@return gpu.Row[] ties the other rows that could not be told from it

@@ -1,6 +1,8 @@
 local options = require "gpu.options"
 
 --- Fails unless `fn` raises an error whose message contains `text`. Returns the error.
+---
+---     gpu.assert_error(function() gpu.gemm(gpu.eye(2), gpu.eye(3)) end, "inner sizes differ")
 ---@param fn function
 ---@param text? string plain text, not a pattern; without it any error will do
 ---@return any problem

@@ -69,6 +69,11 @@ end
 
 --- In a test, fails unless the tensor has the dtype, the shape and, within the tolerance, the values of the
 --- snapshot with this name. `gpulua test --update` writes the snapshots that are missing or differ.
+---
+---     it("draws what it drew", function()
+---       gpu.seed(1)
+---       gpu.snapshot("normals", gpu.randn {16})
+---     end)
 ---@param name string a name that is used again must give the same values, also while updating
 ---@param t gpu.Tensor
 ---@param opts? {rtol?: number, atol?: number} as for `gpu.approx`; `{rtol = 0}` allows no difference

@@ -56,6 +56,14 @@ end
 suite.globals = {}
 
 --- Groups the tests that `body` declares. An error in `body` itself counts as a failed test.
+---
+---     describe("a tensor", function()
+---       local t
+---       before_each(function() t = gpu.ones {4} end)
+---       after_each(function() t:free() end)
+---       it("has a sum", function() gpu.assert_close(t:sum(), 4) end)
+---       pending("has a median")
+---     end)
 ---@param name string
 ---@param body function
 function suite.globals.describe(name, body)

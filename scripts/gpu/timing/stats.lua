@@ -31,6 +31,7 @@ function stats.median(values)
   return quantile(sorted(values), 0.5)
 end
 
+--- The statistics of some samples.
 ---@class gpu.Summary
 ---@field median number seconds a call
 ---@field min number

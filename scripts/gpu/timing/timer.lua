@@ -98,6 +98,7 @@ function Timer:sample()
   self.clocks[#self.clocks + 1] = mhz
 end
 
+--- How long a function takes.
 ---@class gpu.Timing: gpu.Summary
 ---@field tflops? number
 ---@field gbps? number
