@@ -42,7 +42,10 @@ Status cudnn_handle(Device *device, cudnnHandle_t *handle) {
     TRY(open_library());
     TRY(cuda_enter(device));
     cudnnHandle_t *own = &handles[device->ordinal];
-    if (!*own) TRY(CUDNN_CALL(cudnnCreate, own));
+    Status status = *own ? STATUS_OK : CUDNN_CALL(cudnnCreate, own);
+    if (status == STATUS_FAILED) /* this cuDNN does not suit the driver or the GPU */
+        return fail(STATUS_UNAVAILABLE, "cudnn is not available: %s", status_message());
+    TRY(status);
     *handle = *own;
     return CUDNN_CALL(cudnnSetStream, *handle, (cudaStream_t)device->stream);
 }

@@ -190,6 +190,25 @@ describe("the references of reductions", function()
     gpu.assert_error(function() gpu.reference.sum(gpu.ones {2}, {order = "any"}) end, "reference.sum: option")
   end)
 
+  it("cover products, variances and extremes", function()
+    for _, dtype in ipairs {"f16", "f32", "f64", "i32"} do
+      local t = (gpu.rand {3, 4} * 2 + 1):to(dtype)
+      for _, name in ipairs {"prod", "var", "min", "max", "amax", "argmax"} do
+        local got, want = t[name](t, 2), gpu.reference[name](t, 2)
+        gpu.assert_close(got, want)
+        assert(not gpu.check(got * 2 + 1, want), name)
+      end
+    end
+    assert(not gpu.check(gpu.tensor(1 + 2 ^ -23), gpu.reference.max(gpu.tensor {0, 1})))
+  end)
+
+  it("reject a variance that cancels", function()
+    local t = gpu.randn {100} + 1e4
+    local want = gpu.reference.var(t, {correction = 0})
+    gpu.assert_close(t:var {correction = 0}, want)
+    assert(not gpu.check((t * t):mean() - t:mean() * t:mean(), want))
+  end)
+
   it("allow for the order of the additions", function()
     local t, serial = gpu.full({100000}, 0.1), 0
     for _ = 1, #t do

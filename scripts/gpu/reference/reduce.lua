@@ -1,4 +1,4 @@
---- The references of the reductions that round. Each takes the arguments of its method.
+--- The references of the reductions. Each takes the arguments of its method.
 local bound = require "gpu.reference.bound"
 local expectation = require "gpu.check.expectation"
 local native = require "gpu.native"
@@ -22,17 +22,28 @@ local RULES = {
 local LONGEST_CHAIN = {tree = 1, blocked = 4096, serial = math.huge}
 
 --- Checks the arguments. Returns the options, and a function that reduces a tensor as they ask.
-local function read(name, t, dim, opts)
+local function read(name, t, dim, opts, rules)
   local caller = "reference." .. name
   options.argument(caller, "t", t, {type = "tensor"})
   if type(dim) == "table" then
     dim, opts = nil, dim
   end
-  local given = options.check(caller, opts, RULES)
+  local given = options.check(caller, opts, rules or RULES)
   local along = options.merge(tensors.own(t), {dim = given.dim, keepdim = given.keepdim})
-  return given, function(x)
-    return x[name](x, dim, along)
+  return given, function(x, method)
+    local correction = not method and given.correction or nil
+    return x[method or name](x, dim, options.merge(along, {correction = correction}))
   end
+end
+
+local function length_of(t, reduced)
+  return math.max(t:numel() // math.max(reduced:numel(), 1), 1)
+end
+
+--- The most additions that a term goes through.
+local function chain_of(length, order)
+  local chain = math.min(length, LONGEST_CHAIN[order])
+  return chain + math.ceil(math.log(length / chain, 2))
 end
 
 local function reference(name, t, dim, opts)
@@ -41,16 +52,27 @@ local function reference(name, t, dim, opts)
   if native.dtype_info(rounded.dtype).kind ~= "float" then
     return expectation.approx(rounded)
   end
-  local length = math.max(t:numel() // math.max(rounded:numel(), 1), 1)
-  local chain = math.min(length, LONGEST_CHAIN[given.order])
   local source <close> = rounded.dtype ~= t.dtype and t:to(rounded.dtype) or nil
   return bound.product_sum {
     operands = {source or t},
     evaluate = evaluate,
-    terms = chain + math.ceil(math.log(length / chain, 2)),
+    terms = chain_of(length_of(t, rounded), given.order),
     dtype = rounded.dtype,
     slack = given.slack,
   }
+end
+
+local function exact(name, t, dim, opts)
+  local _, evaluate = read(name, t, dim, opts)
+  local answer <close> = evaluate(t)
+  return expectation.approx(answer, {atol = 0})
+end
+
+--- An answer that is off by `roundings` of the accumulator, relative to `size`, and is rounded to `dtype`.
+local function rounded_answer(value, size, roundings, dtype, slack)
+  local result, accumulator = native.dtype_info(dtype), native.dtype_info(dtype == "f64" and "f64" or "f32")
+  local allowed = size * (roundings * accumulator.epsilon) + (value:abs() + 2 * result.tiny) * result.epsilon
+  return expectation.new {value = value, bound = allowed * (slack or 1)}
 end
 
 --- The exact `t:sum`, with the error that a correct sum may have on this data.
@@ -96,6 +118,72 @@ end
 ---@return gpu.Expectation
 function reduce.norm2(t, dim, opts)
   return reference("norm2", t, dim, opts)
+end
+
+--- The exact `t:prod`, with one rounding allowed for each factor.
+---@param t gpu.Tensor
+---@param dim? integer|gpu.ReduceReferenceOptions
+---@param opts? gpu.ReduceReferenceOptions
+---@return gpu.Expectation
+function reduce.prod(t, dim, opts)
+  local given, evaluate = read("prod", t, dim, opts)
+  if native.dtype_info(t.dtype).kind ~= "float" then
+    return exact("prod", t, dim, opts)
+  end
+  local wide <close> = t:to("f64")
+  local value = evaluate(wide)
+  return rounded_answer(value, value:abs(), 2 * length_of(t, value), t.dtype, given.slack)
+end
+
+--- The exact `t:var`, with the error of two passes or of Welford's method. Subtracting the squared mean from
+--- the mean square errs by more, when the mean is large.
+---@param t gpu.Tensor
+---@param dim? integer|gpu.ReduceReferenceOptions
+---@param opts? gpu.ReduceReferenceOptions
+---@return gpu.Expectation
+function reduce.var(t, dim, opts)
+  local given, evaluate = read("var", t, dim, opts, options.merge(RULES, {correction = {type = "number"}}))
+  local wide <close> = t:to("f64")
+  local value = evaluate(wide)
+  local size <close> = value + value:sqrt() * evaluate(wide, "mean"):abs()
+  local dtype = native.dtype_info(t.dtype).kind == "float" and t.dtype or "f64"
+  return rounded_answer(value, size, chain_of(length_of(t, value), given.order) + 4, dtype, given.slack)
+end
+
+--- `t:min`, which must be met exactly.
+---@param t gpu.Tensor
+---@param dim? integer|gpu.ReduceReferenceOptions
+---@param opts? gpu.ReduceReferenceOptions
+---@return gpu.Expectation
+function reduce.min(t, dim, opts)
+  return exact("min", t, dim, opts)
+end
+
+--- `t:max`, which must be met exactly.
+---@param t gpu.Tensor
+---@param dim? integer|gpu.ReduceReferenceOptions
+---@param opts? gpu.ReduceReferenceOptions
+---@return gpu.Expectation
+function reduce.max(t, dim, opts)
+  return exact("max", t, dim, opts)
+end
+
+--- `t:amax`, which must be met exactly.
+---@param t gpu.Tensor
+---@param dim? integer|gpu.ReduceReferenceOptions
+---@param opts? gpu.ReduceReferenceOptions
+---@return gpu.Expectation
+function reduce.amax(t, dim, opts)
+  return exact("amax", t, dim, opts)
+end
+
+--- `t:argmax`, which must be met exactly.
+---@param t gpu.Tensor
+---@param dim? integer|gpu.ReduceReferenceOptions
+---@param opts? gpu.ReduceReferenceOptions
+---@return gpu.Expectation
+function reduce.argmax(t, dim, opts)
+  return exact("argmax", t, dim, opts)
 end
 
 return reduce
