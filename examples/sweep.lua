@@ -1,6 +1,6 @@
 -- Races each step of the SGEMM ladder against cuBLAS. Every result is checked before it is timed.
 local on_gpu = gpu.device() ~= "cpu"
-local args = gpu.args {sizes = on_gpu and {1024, 2048, 4096} or {64, 128, 256}, save = ""}
+local args = gpu.args {sizes = on_gpu and {1024, 2048, 4096} or {64, 128, 256}, save = "", journal = ""}
 local ladder = {"naive", "block_tile", "thread_tile", "vectorized", "double_buffer", "tuned"}
 local vendor = on_gpu and "cublas" or "openblas"
 
@@ -16,6 +16,7 @@ local results = gpu.sweep {
   baseline = function(d) gpu.gemm(d.a, d.b, {out = d.c, impl = vendor}) end,
   baseline_name = vendor,
   flops = function(p) return 2 * p.n ^ 3 end,
+  journal = args.journal ~= "" and args.journal or nil,
 }
 print(results)
 if args.save ~= "" then

@@ -1,5 +1,6 @@
 -- Which five tile sizes make the double-buffered gemm fastest on this GPU?
-local args = gpu.args {n = 4096}
+-- Stop it and start it again, or add a size to a list: the journal keeps what has been measured.
+local args = gpu.args {n = 4096, strategy = "grid", seconds = 60, journal = "tiles.jsonl"}
 
 if gpu.device() == "cpu" then
   print("double_buffer is a CUDA kernel, and there is no GPU to tune it on")
@@ -25,6 +26,9 @@ local results = gpu.sweep {
   baseline = function(d) gpu.gemm(d.a, d.b, {out = d.c, impl = "cublas"}) end,
   baseline_name = "cublas",
   flops = function(p) return 2 * p.n ^ 3 end,
+  strategy = args.strategy,
+  budget = {seconds = args.seconds},
+  journal = args.journal,
 }
 
 print(results)
