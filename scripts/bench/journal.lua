@@ -1,5 +1,5 @@
--- The time and memory that a sweep's bookkeeping takes as its points grow: measuring them in a worker, resuming
--- from the full journal, and making a page of that. It needs no GPU.
+-- The time and memory that a sweep's bookkeeping takes as its points grow: measuring them in a worker,
+-- resuming from the full journal, and making a page of that. It needs no GPU.
 local format = require "gpu.format"
 local process = require "gpu.process"
 local system = require "gpu.system"

@@ -13,7 +13,7 @@ local function nothing() end
 local function measured(...)
   local results, new = quick.sweep({params = {i = {1, 2, 3}}, run = nothing}, ...), {}
   for _, row in ipairs(results.document.rows) do
-    new[#new + 1] = not row.resumed and (row.baseline and "baseline" or row.point.i) or nil
+    new[#new + 1] = not row.resumed and (row.baseline and "baseline" or tostring(row.point.i)) or nil
   end
   return table.concat(new, " "), results
 end
@@ -89,6 +89,14 @@ describe("a sweep with a journal", function()
     assert(measured(with) == "1 2 3")
   end)
 
+  it("knows a function on an axis again", function()
+    for _ = 1, 2 do
+      measured(with, {params = {i = {load("return 1"), load("return 2")}}, fresh = true})
+    end
+    assert(#journal.read(with.journal)[1].rows == 2)
+    assert(measured(with, {params = {i = {load("return 2")}}}) == "")
+  end)
+
   it("retries crashes, and no other failure", function()
     function with.run(_, p)
       return p.i == 1 and error("Latin-1 \xe9 and \0", 0) or p.i == 2 and os.exit(1)
@@ -148,7 +156,8 @@ describe("a sweep with a journal", function()
 
   it("refuses a newer format, and a file of another kind, and leaves them alone", function()
     local newer = json.encode {format = "gpulua-journal", version = 7} .. "\n"
-    for content, message in pairs {[newer] = "has format version 7", ["my notes\n"] = "not a gpulua"} do
+    local other = "not a gpulua journal"
+    for content, message in pairs {[newer] = "has format version 7", notes = other, ["{\n}\n"] = other} do
       assert(system.write_file(with.journal, content))
       gpu.assert_error(function() measured(with, {fresh = true}) end, message)
       gpu.assert_error(function() journal.read(with.journal) end, message)

@@ -52,6 +52,7 @@ describe("a sweep of CUDA kernels", function()
     quick.sweep(spec):assert_ok()
     assert(column(quick.sweep(spec), "resumed") == "true true")
     edit(folder)
+    gpu.assert_error(function() quick.sweep(spec, {fresh = true}) end, "edited since it was compiled")
     assert(k:reload() and column(quick.sweep(spec), "status") == "error error")
   end)
 

@@ -85,6 +85,7 @@ describe("shards", function()
     assert(#merged == 1 and #merged[1].rows == 12)
     assert(whole["i=2 n=8"] == "crash" and whole["i=4 n=4"] == "wrong")
     support.assert_equal(statuses(merged[1].rows), whole)
+    assert(merged[1].rows[1].point.n == 4)
     for _, rows in ipairs(points.group(merged[1].rows, {"n"})) do
       local ranks = {}
       for _, row in ipairs(rows) do

@@ -167,6 +167,18 @@ describe("a digest", function()
     assert(digest(source, {2}) ~= digest(source:gsub("1", "1.5"), {2}))
   end)
 
+  it("covers the whole of a captured table, unless the function only reads some fields", function()
+    local reads = "local args = ... return function() return function() return args.dtype end end"
+    assert(digest(reads, {dtype = "f16", n = 1}) == digest(reads, {dtype = "f16", n = 2}))
+    assert(digest(reads, {dtype = "f16"}) ~= digest(reads, {dtype = "f32"}))
+    local function inheriting(dtype) return setmetatable({}, {__index = {dtype = dtype}}) end
+    assert(digest(reads, inheriting "f16") ~= digest(reads, inheriting "f32"))
+    for _, use in ipairs({"print(args)", "args[key]", "args[1]", "args:method()"}) do
+      local source = "local args = ... return function(key) return args.dtype, function() return %s end end"
+      assert(digest(source:format(use), {n = 1}) ~= digest(source:format(use), {n = 2}))
+    end
+  end)
+
   it("follows the files of modules, and of those that they require", function()
     local folder = support.folder {["outer.lua"] = "return {require 'inner'}", ["inner.lua"] = "return 1"}
     script.require_from(folder)

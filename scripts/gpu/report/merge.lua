@@ -48,6 +48,25 @@ local function oldest_first(parts)
   return parts
 end
 
+--- Shards deal the problems out, so their order has to be made again: by the axes that are numbers.
+local function smallest_first(groups, axes)
+  local given = {}
+  for i, group in ipairs(groups) do
+    given[group] = i
+  end
+  table.sort(groups, function(a, b)
+    for _, axis in ipairs(axes) do
+      local x, y = a[1].point[axis], b[1].point[axis]
+      x, y = type(x) == "number" and x or math.huge, type(y) == "number" and y or math.huge
+      if x ~= y then
+        return x < y
+      end
+    end
+    return given[a] < given[b]
+  end)
+  return groups
+end
+
 --- One sweep from its parts. A point that is in several keeps its newest row, and is added to `repeated`.
 local function join(parts, repeated)
   local rows, place, part_of = {}, {}, {}
@@ -62,11 +81,13 @@ local function join(parts, repeated)
       rows[place[id]], part_of[row] = row, part
     end
   end
-  local document = options.merge(parts[#parts], {rows = rows})
-  for _, group in ipairs(points.group(rows, document.problems)) do
+  local document = options.merge(parts[#parts], {rows = {}})
+  local groups = points.group(rows, document.problems)
+  for _, group in ipairs(#parts > 1 and smallest_first(groups, document.problems) or groups) do
     if not is_ranked(group, part_of) then
       rank(group)
     end
+    table.move(group, 1, #group, #document.rows + 1, document.rows)
   end
   return document
 end

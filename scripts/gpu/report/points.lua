@@ -2,8 +2,12 @@
 local format = require "gpu.format"
 local json = require "gpu.json"
 local options = require "gpu.options"
+local pack = require "gpu.worker.pack"
 
 local points = {}
+
+-- A function shows as a digest of its code, since its address is another in each process.
+local digests = setmetatable({}, {__mode = "k"})
 
 --- An axis value as text. 2^10 reads "1024", and a table shows its contents.
 ---@param value any
@@ -12,6 +16,9 @@ function points.value_text(value)
   if math.type(value) == "float" then
     local short = tostring(math.tointeger(value) or value)
     return tonumber(short) == value and short or ("%.17g"):format(value)
+  elseif type(value) == "function" then
+    digests[value] = digests[value] or pack.digest("sweep", value, true)
+    return "function#" .. digests[value]:sub(-8)
   elseif type(value) ~= "table" or getmetatable(value) then
     return tostring(value)
   end

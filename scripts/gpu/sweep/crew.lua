@@ -138,7 +138,7 @@ function Crew:advance()
   worker.wait(busy)
   for _, member in ipairs(busy) do
     local outcome, call = member:finished(), self.serving[member]
-    if outcome and outcome.status == "error" and not outcome.doing then
+    if outcome and not outcome.doing and outcome.status ~= "crash" and outcome.status ~= "timeout" then
       options.fail("sweep: a worker could not start: %s", outcome.message)
     elseif outcome then
       self.serving[member], call.team.busy = nil, call.team.busy - 1

@@ -21,6 +21,8 @@ local system = require "gpu.system"
 local FOR_WORKERS = {"setup", "kernel", "prepare", "run", "reset", "expect", "scratch", "baseline",
   "flops", "bytes", "mode", "clock", "repeats", "timing", "timeout", "compile_timeout"}
 
+local MOST_IN_VAIN = 100000 -- points that `where` may reject, past the budget, in the search for a first one
+
 --- The workers of a sweep, or their stand-in.
 ---@return gpu.Crew
 local function hire(spec, machine)
@@ -49,12 +51,12 @@ local function explore(contest, params, shard, on_skip)
     return (not spec.where or spec.where(options.merge(point))) and point
   end
   local chooser, most = strategy.new(spec, params, admitted), strategy.most_points(spec, params)
-  local chosen = 0
-  while chosen < most and not (contest:is_late() and (contest:has_begun() or spec.where)) do
+  local chosen, offered = 0, 0
+  while chosen < most and not (contest:is_late() and (contest:has_begun() or offered > MOST_IN_VAIN)) do
     crew:wait(crew.room - 1)
     local index = chooser:next()
     local point = index and admitted(index)
-    chosen = chosen + (point and 1 or 0)
+    chosen, offered = chosen + (point and 1 or 0), offered + 1
     if point and (not shard or shard:deal()) then
       if spec.baseline and not contest:has_begun() then
         contest:enter({problem = problem, point = point, baseline = true})

@@ -25,11 +25,14 @@ local function opening_of(file)
   return (start or ""):sub(skipped + 1), problem
 end
 
---- Whether a file's first line is a header, or as much of one as a killed process wrote.
+--- Whether a file begins with a header, after any that killed processes had barely begun.
 local function opens_as_journal(start)
-  local line = start:match("^[^\r\n]*")
-  return start == "" or line:find('^%s*{.*"format"%s*:%s*"gpulua%-journal"') ~= nil
-    or line ~= "" and OPENING:sub(1, #line) == line
+  for line in start:gmatch("[^\r\n]+") do
+    if OPENING:sub(1, #line) ~= line then
+      return line:find('^%s*{.*"format"%s*:%s*"gpulua%-journal"') ~= nil
+    end
+  end
+  return true
 end
 
 local function is_header(line)

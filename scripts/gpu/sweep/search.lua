@@ -22,7 +22,7 @@ local Search = {}
 Search.__index = Search
 
 local FIRST_DRAWS, BATCH = 16, 8
-local LEADERS, REACH, STRANGERS = 6, 3, 64 -- whose neighbours are candidates, how near, and how many others
+local LEADERS, STRANGERS = 6, 64 -- whose neighbours are candidates, and how many others
 local MOST_MODELLED = 96 -- the model costs the cube of this
 local CURIOSITY = 1.0 -- deviations that a guess is raised by
 local SPAN = 1.0 -- see `describe_axis`
@@ -106,7 +106,7 @@ function Search:candidates(ranked)
     seen[index or 0] = true
   end
   for place = 1, math.min(LEADERS, #ranked) do
-    for _, index in ipairs(self.space:neighbours(ranked[place].index, REACH)) do
+    for _, index in ipairs(self.space:neighbours(ranked[place].index)) do
       consider(index)
     end
   end

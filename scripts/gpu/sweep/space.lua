@@ -132,17 +132,18 @@ function Space:levels(axis)
   return sorted_list(values)
 end
 
---- The points that differ from one along a single axis, by at most `reach` places. A list has no such order.
+--- The points that differ from one along a single axis, by 1, 2, 3, 6, 12... places. A list has none.
 ---@param index integer
----@param reach integer
 ---@return integer[] indices
-function Space:neighbours(index, reach)
+function Space:neighbours(index)
   local found, stride = {}, 1
   for a = self.values and #self.axes or 0, 1, -1 do
     local count = #self.values[self.axes[a]]
-    local place = (index - 1) // stride % count
-    for other = math.max(0, place - reach), math.min(count - 1, place + reach) do
-      found[#found + 1] = other ~= place and index + (other - place) * stride or nil
+    local place, step = (index - 1) // stride % count, 1
+    while step < count do
+      found[#found + 1] = step <= place and index - step * stride or nil
+      found[#found + 1] = place + step < count and index + step * stride or nil
+      step = step < 3 and step + 1 or 2 * step
     end
     stride = stride * count
   end

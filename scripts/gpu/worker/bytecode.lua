@@ -83,31 +83,32 @@ function bytecode.strings(prototype, found)
   return found
 end
 
---- The globals that a function may read, itself or through the functions inside it.
+--- What a function, or any inside it, reads from the table in one of its upvalues.
 ---@param prototype gpu.worker.Prototype
----@param environments table<integer, boolean> its upvalues that hold the globals, by number from 0
+---@param upvalue integer from 0
 ---@param found? table<string, true>
----@return table<string, true>
-function bytecode.globals(prototype, environments, found)
+---@return table<string, true> fields those that it names, as in `t.name`
+---@return boolean escapes whether it also has the table itself in hand, and so may read any field
+function bytecode.fields(prototype, upvalue, found)
+  local escapes = false
   found = found or {}
   for position = 1, #prototype.code, 4 do
     local instruction = string.unpack("I4", prototype.code, position)
-    local opcode, upvalue, constant = instruction & 0x7f, instruction >> 16 & 0xff, instruction >> 24
-    if environments[upvalue] and opcode == GETTABUP and prototype.strings[constant] ~= "_G" then
+    local opcode, source, constant = instruction & 0x7f, instruction >> 16 & 0xff, instruction >> 24
+    if source == upvalue and opcode == GETTABUP then
       found[prototype.strings[constant]] = true
-    elseif environments[upvalue] and (opcode == GETTABUP or opcode == GETUPVAL) then
-      bytecode.strings(prototype, found) -- it has the table in hand, so any string may be a key
     end
+    escapes = escapes or source == upvalue and opcode == GETUPVAL
   end
   for _, child in ipairs(prototype.children) do
-    local inherited = {}
     for i = 0, #child.upvalues // 3 - 1 do
       local is_local, index = child.upvalues:byte(3 * i + 1, 3 * i + 2)
-      inherited[i] = is_local == 0 and environments[index]
+      if is_local == 0 and index == upvalue then
+        escapes = select(2, bytecode.fields(child, i, found)) or escapes
+      end
     end
-    bytecode.globals(child, inherited, found)
   end
-  return found
+  return found, escapes
 end
 
 return bytecode

@@ -111,20 +111,48 @@ function Packer:table(value, path)
   self:value(debug.getmetatable(value), path)
 end
 
+--- Writes just the fields that a function reads from the table in an upvalue, if that is all it does with it.
+--- So one that reads `args.dtype` is the same whatever `args.sizes` is.
+---@return boolean written
+function Packer:fields_read(prototype, upvalue, value, path)
+  if type(value) ~= "table" or self.modules[value] or kernel.is_kernel(value) then
+    return false
+  end
+  local fields, escapes = bytecode.fields(prototype, upvalue)
+  for field in pairs(fields) do
+    escapes = escapes or rawget(value, field) == nil and debug.getmetatable(value) ~= nil
+  end
+  for _, field in ipairs(escapes and {} or options.sorted_keys(fields)) do
+    self:value(rawget(value, field), path, field)
+  end
+  return not escapes
+end
+
+--- Adds the globals that a function may read through one upvalue. If it has their table in hand, any of its
+--- strings may be a name.
+local function add_globals(globals, prototype, upvalue)
+  local _, escapes = bytecode.fields(prototype, upvalue, globals)
+  if escapes or globals._G then
+    bytecode.strings(prototype, globals)
+  end
+end
+
 function Packer:closure(fn)
-  local prototype, environments = bytecode.read(fn), {}
-  local upvalues = debug.getinfo(fn, "u").nups
+  local prototype, globals = bytecode.read(fn), {}
   self:put("c1s4", "f", self.identity and prototype.identity or string.dump(fn))
-  for i = 1, upvalues do
+  for i = 1, debug.getinfo(fn, "u").nups do
     local name, value = debug.getupvalue(fn, i)
-    environments[i - 1] = name == "_ENV" or rawequal(value, _G)
+    if name == "_ENV" or rawequal(value, _G) then
+      add_globals(globals, prototype, i - 1)
+    end
+    local written = self.identity and self:fields_read(prototype, i - 1, value, name)
     -- Each chunk has its own upvalue for the globals, and whether two share one makes no difference.
-    if not self:refer(rawequal(value, _G) and {} or debug.upvalueid(fn, i)) then
+    if not written and not self:refer(rawequal(value, _G) and {} or debug.upvalueid(fn, i)) then
       self:put("c1", "u")
       self:value(value, name)
     end
   end
-  for _, name in ipairs(options.sorted_keys(bytecode.globals(prototype, environments))) do
+  for _, name in ipairs(options.sorted_keys(globals)) do
     if rawget(_G, name) ~= nil then
       self:value(name, name)
       self:value(rawget(_G, name), name)
@@ -141,8 +169,10 @@ function Packer:kernel(value, path)
     options.fail("%s: the constants of the kernel '%s' cannot be sent to a worker process: set them %s",
       self.caller, path, self.caller == "sweep" and "in prepare" or "inside the function")
   end
-  self:put("c1", "k")
-  self:value(self.identity and value.fingerprint or value:description(), path)
+  self:put("c1s4", "k", value.fingerprint)
+  if not self.identity then
+    self:value(value:description(), path)
+  end
 end
 
 --- Writes the name of a value, if it has one that another process knows.

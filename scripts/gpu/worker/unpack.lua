@@ -57,9 +57,13 @@ end
 
 function READERS:k()
   self:number(false) -- its description is numbered after it
-  local number = self.count
-  self.things[number] = kernel.new(self:value())
-  return self.things[number]
+  local number, fingerprint = self.count, self:take("s4")
+  local made = kernel.new(self:value())
+  if made.fingerprint ~= fingerprint then
+    error(("the kernel %s has been edited since it was compiled: reload it"):format(made.name), 0)
+  end
+  self.things[number] = made
+  return made
 end
 
 function READERS:t()
