@@ -28,6 +28,8 @@ describe("gpu.kernel", function()
 
   it("needs no name for the only kernel, whatever the comments say", function()
     local k = gpu.kernel {source = "// __global__ void old()\n/* __global__ void older() */\n" .. SAXPY}
+    local quoted = '__device__ char s[] = "\\"/* // __global__ void g()"; '
+    assert(gpu.kernel {source = quoted .. SAXPY}.name == "saxpy")
     assert(k.signature == "saxpy(int n, float a, const float* x, float* y)", k.signature)
     assert(gpu.is_kernel(k) and not gpu.is_kernel({}) and not gpu.is_kernel(nil))
     support.assert_contains(tostring(k), k.registers .. " registers")
@@ -143,6 +145,12 @@ describe("gpu.kernel", function()
     support.assert_contains(problem, "kernel: compile error: f")
   end)
 
+  it("does not blame the name for a source that ends too soon", function()
+    for _, source in ipairs {"__global__ void f() {", SAXPY .. "struct S {}"} do
+      refused({source = source}, "is a } or a ; missing?")
+    end
+  end)
+
   it("keeps the compiler's warnings, and points a whole program to nvcc", function()
     support.assert_contains(gpu.kernel {source = "__global__ void f() { int unused; }"}.log, '"unused"')
     refused({source = SAXPY .. "int main() {}"}, 'needs compiler = "nvcc"')
@@ -193,6 +201,14 @@ describe("a kernel's resources", function()
     assert(free.registers > 60 and free.spill_bytes == 0 and free.stack_bytes == 0)
     assert(tight.registers == 32 and tight.spill_bytes > 100 and tight.stack_bytes > 100)
     assert(tight:occupancy(256) == 1 and select(3, free:occupancy(256)) == "registers")
+  end)
+
+  it("follow that limit in spite of __launch_bounds__", function()
+    local source = HUNGRY:gsub("void", "void __launch_bounds__(256, 1)")
+    for _, compiler in ipairs {"nvrtc", "nvcc"} do
+      local k = gpu.kernel {source = source, max_registers = 32, compiler = compiler}
+      assert(k.registers == 32 and k.max_threads == 256, tostring(k))
+    end
   end)
 
   it("are read for every architecture", function()

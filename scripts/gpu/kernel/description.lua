@@ -76,7 +76,7 @@ end
 
 local function one_line(what, text)
   options.argument("kernel", what, text, {type = "string"})
-  if text:find("[\0\r\n]") then
+  if text:find("[\0\r\n]") or text:find("\\$") then
     options.fail("kernel: %s must be one line of text", what)
   end
   return text
@@ -131,7 +131,7 @@ local function words_of(text)
   return words
 end
 
---- Moves -I and -D from `options` to `include` and `defines`, so that both spellings act alike.
+--- Moves -I, -D and -arch from `options` to fields of their own, so that both spellings act alike.
 local function sort_options(spec)
   local given = list_of("options", type(spec.options) == "string" and words_of(spec.options) or spec.options)
   spec.options, spec.include = {}, list_of("include", spec.include)
@@ -144,6 +144,8 @@ local function sort_options(spec)
     local name, equals, value = option:match("^%-D([%a_][%w_]*)(=?)(.*)")
     if folder then
       table.insert(spec.include, folder)
+    elseif option:match("^%-arch=sm_") then
+      spec.arch = spec.arch or option:match("=(.*)")
     elseif name and (equals == "=" or value == "") then
       spec.defines[name] = spec.defines[name] or equals == "=" and value or "1"
     else

@@ -10,6 +10,8 @@ local diagnostics = {
   NAME = "<name>",
 }
 
+local MAX_LINES = 60 -- of a log: the first errors are the ones that matter
+
 local NOISE = {
   "ptxas info[^\n]*\n",
   "ptxas[ .]*%d+ bytes stack frame[^\n]*\n",
@@ -37,10 +39,13 @@ local function point_at_script(log, text)
   end)
 end
 
---- An error in what follows the user's text is one in the kernel's name, and the rest of that log is noise.
-local function explain_name(spec, problem, kernels)
+--- An error in the lines that follow the user's is one in the kernel's name, or in how their text ends.
+--- The rest of such a log is noise.
+local function explain_ending(spec, problem, excerpt, kernels)
   local stem = source.stem(spec.name)
-  if not kernels[stem] then
+  if not (excerpt:find("decltype") or excerpt:find("nv_mangled_name") or excerpt:find("_address")) then
+    return "the source ends too soon: is a } or a ; missing?"
+  elseif not kernels[stem] then
     local suggestion = options.suggest(stem, options.sorted_keys(kernels))
     return ("there is no __global__ function '%s'%s"):format(stem, suggestion)
   end
@@ -71,19 +76,30 @@ function diagnostics.warnings(log)
   return (log:gsub("%s+$", ""))
 end
 
+local function shortened(log)
+  local count = 0
+  for at in log:gmatch("()\n") do
+    count = count + 1
+    if count == MAX_LINES then
+      return log:sub(1, at) .. "(and more)"
+    end
+  end
+  return log
+end
+
 --- Raises the compiler's log.
 ---@param spec gpu.KernelOptions
 ---@param log string
 ---@param kernels table<string, string[]> those that the source declares
 function diagnostics.fail(spec, log, kernels)
   local advice = hint(spec, log)
-  local place, problem = log:match("([^\n(]*)%(%d+%): error: ([^\n]*)")
+  local place, problem, excerpt = log:match("([^\n(]*)%(%d+%): error: ([^\n]*)(.-)\n\n")
   if place == diagnostics.NAME or place == "__nv_name_map" then
-    log = explain_name(spec, problem, kernels)
+    log = explain_ending(spec, problem, excerpt, kernels)
   elseif spec.source then
     log = point_at_script(log, source.clean(spec.source, diagnostics.INLINE))
   end
-  log = diagnostics.warnings(log)
+  log = shortened(diagnostics.warnings(log))
   options.fail("kernel: compile error: %s\n%s%s", spec.name, log, advice and "\nhint: " .. advice or "")
 end
 

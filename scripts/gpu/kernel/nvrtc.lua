@@ -69,6 +69,7 @@ end
 ---@return string? log of a failure
 return function(job)
   local flags, include = toolkit.flags(job.spec, job.spec.include), toolkit.file("include/cuda_fp16.h")
+  flags[#flags + 1] = "--device-int128"
   if include then
     flags[#flags + 1] = "-I" .. script.folder(include)
     flags[#flags + 1] = "-I" .. script.folder(include) .. "/cccl"

@@ -117,16 +117,22 @@ function source.line_mark(path)
   return ('#line 1 "%s"\n'):format((path:gsub('[\\"]', "\\%0")))
 end
 
-local function without_comments(text)
-  local parts, at = {}, 1
-  while true do
-    local first, last, kind = text:find("/([/*])", at)
-    parts[#parts + 1] = text:sub(at, (first or 0) - 1)
-    if not first then
-      return table.concat(parts, " ")
+--- What ends a comment or a string, by what starts it. No string goes past its line.
+local ENDINGS = {["//"] = "\n", ["/*"] = "%*/", ['"'] = '["\n]'}
+
+local function code_of(text)
+  text = text:gsub("\\.", ""):gsub("'\"'", "")
+  local parts, kept_from, at = {}, 1, text:find('[/"]')
+  while at do
+    local opening = text:match('^"', at) or text:match("^/[/*]", at)
+    if opening then
+      parts[#parts + 1] = text:sub(kept_from, at - 1)
+      at = select(2, text:find(ENDINGS[opening], at + #opening)) or #text
+      kept_from = at + 1
     end
-    at = (select(2, text:find(kind == "/" and "\n" or "*/", last + 1, true)) or #text) + 1
+    at = text:find('[/"]', at + 1)
   end
+  return table.concat(parts, " ") .. " " .. text:sub(kept_from)
 end
 
 --- The items of a list in C++, split at the commas outside any brackets.
@@ -155,7 +161,7 @@ end
 local function declarations(texts, keyword, stop)
   local declaring = {}
   for _, text in ipairs(texts) do
-    declaring[#declaring + 1] = text:find(keyword, 1, true) and without_comments(text)
+    declaring[#declaring + 1] = text:find(keyword, 1, true) and code_of(text)
   end
   return table.concat(declaring, ";"):gmatch("%f[%w_]" .. keyword .. "%f[^%w_]([^" .. stop .. "]*)")
 end

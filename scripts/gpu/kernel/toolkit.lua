@@ -33,7 +33,10 @@ function toolkit.flags(spec, folders)
   for _, folder in ipairs(folders) do
     flags[#flags + 1] = "-I" .. folder
   end
-  flags[#flags + 1] = spec.max_registers and "--maxrregcount=" .. spec.max_registers
+  if spec.max_registers then
+    flags[#flags + 1] = "--maxrregcount=" .. spec.max_registers
+    flags[#flags + 1] = "--ptxas-options=--override-directive-values" -- or __launch_bounds__ would cancel it
+  end
   return table.move(spec.options --[[@as string[] ]], 1, #spec.options, #flags + 1, flags)
 end
 
