@@ -3,10 +3,13 @@
 #include "core/util.h"
 #include "ops/map/map.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum { LEAST_POISON_BYTES = 16 << 10, POISON_KINDS = 63 /* the signalling NaNs of bf16, for one sign */ };
+enum {
+    LEAST_POISON_BYTES = 16 << 10,
+    POISON_KINDS = 63, /* the signalling NaNs of bf16, for one sign */
+    CHUNK_BYTES = 2 << 20,
+};
 
 /* Eight bytes of elements. In floats they are signalling NaNs, which arithmetic never yields, so `x[n] += 1`
  * leaves a mark. They differ from one tensor to the next, so `y[n] = x[n]` does too. */
@@ -47,27 +50,28 @@ Status guard_create(Tensor *tensor, Shape shape, DType dtype, Device *device, Gu
     return op_fill(&words, (Value){.u = tensor->storage->guard.poison});
 }
 
-/* Inspects the bytes from `first` to `end` of a storage, which lie on one side of its tensor. */
-static Status inspect_side(const Storage *storage, int64_t first, int64_t end, GuardDamage *damage) {
+/* Adds what is not poison among the `bytes` at `first` of a storage, which lie on one side of its tensor. */
+static Status inspect_chunk(const Storage *storage, int64_t first, int64_t bytes, GuardDamage *damage) {
+    static char found[CHUNK_BYTES]; /* faulting in a fresh buffer would take longer than the copy */
     const Guard *guard = &storage->guard;
-    int64_t bytes = end - first, size = guard->element_size;
-    *damage = (GuardDamage){0};
-    if (bytes == 0 || storage->device->described) return STATUS_OK;
-    char *found = malloc(bytes);
-    if (!found) return fail(STATUS_NO_MEMORY, "out of host memory");
-    Status status = storage->device->calls->copy(storage->device, found, storage->data + first, bytes, true);
-
+    int64_t size = guard->element_size;
+    TRY(storage->device->calls->copy(storage->device, found, storage->data + first, bytes, true));
     /* The usual case, quickly: the first element is poison, and every element equals the next. */
-    if (status == STATUS_OK &&
-        (memcmp(found, &guard->poison, size) != 0 || memcmp(found, found + size, bytes - size) != 0)) {
-        for (int64_t distance = bytes / size; distance >= 1; distance--) {
-            int64_t at = first < guard->start ? bytes - distance * size : (distance - 1) * size;
-            if (memcmp(found + at, &guard->poison, size) != 0)
-                *damage = (GuardDamage){damage->count + 1, distance};
-        }
+    if (memcmp(found, &guard->poison, size) == 0 && memcmp(found, found + size, bytes - size) == 0)
+        return STATUS_OK;
+    for (int64_t at = first; at < first + bytes; at += size) {
+        if (memcmp(found + (at - first), &guard->poison, size) == 0) continue;
+        int64_t distance = at < guard->start ? (guard->start - at) / size : (at - guard->end) / size + 1;
+        if (damage->count++ == 0 || distance < damage->nearest) damage->nearest = distance;
     }
-    free(found);
-    return status;
+    return STATUS_OK;
+}
+
+static Status inspect_side(const Storage *storage, int64_t first, int64_t end, GuardDamage *damage) {
+    *damage = (GuardDamage){0};
+    for (; first < end && !storage->device->described; first += CHUNK_BYTES)
+        TRY(inspect_chunk(storage, first, min_i64(end - first, CHUNK_BYTES), damage));
+    return STATUS_OK;
 }
 
 Status guard_inspect(const Tensor *tensor, GuardDamage *before, GuardDamage *after) {

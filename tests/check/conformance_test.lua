@@ -88,6 +88,17 @@ describe("gpu.conformance names", function()
     end, nil, {kind = "nan", shape = {m = 23, n = 1, k = 1}, says = "row 23 only; NaN"})
   end)
 
+  it("one wrong element, far into a large case", function()
+    local function spoiling(a, b, c, opts)
+      right(a, b, c, opts)
+      c[{1000, 3}] = opts.alpha == 1 and 0.5 or c[{1000, 3}]
+    end
+    local large = {fixed = {m = 1000, n = 70, k = 70}, isolate = false, layout = {a = "columns"}, beta = 1}
+    gallery.expect("gemm", spoiling, large, {kind = "wrong", says = "row 1000, column 3 only"})
+    large.alpha = 2
+    assert(gpu.conformance("gemm", spoiling, large))
+  end)
+
   it("a modified input", function()
     expect(function(a, b, c, opts)
       right(a, b, c, opts)

@@ -28,39 +28,50 @@ local function takes(op, impl, kind, layout)
   return ran
 end
 
---- On the CPU the larger cases would take most of the time, and show the least.
-local function small(sizes)
-  local product = 1
-  for _, size in pairs(sizes) do
-    product = product * size
-  end
-  return product <= 150000
+--- The large cases take most of the time, so only our own kernels get them, and only on a GPU.
+local function size_limit(impl)
+  local most = gpu.device() == "cpu" and 150000 or (impl == "reference" or impl:find("^cu")) and 1 << 22
+  return most and function(sizes)
+    local product = 1
+    for _, size in pairs(sizes) do
+      product = product * size
+    end
+    return product <= most
+  end or nil
 end
 
 local function conforms(op, impl, kind, layout)
-  local where = gpu.device() == "cpu" and small or nil
   return gpu.conformance(op, function(a, b, _, opts)
     gpu[op](a, b, options.merge(opts, {impl = impl}))
-  end, options.merge(kind, {layout = layout, vary = true, isolate = false, where = where}))
+  end, options.merge(kind, {layout = layout, vary = true, isolate = false, where = size_limit(impl)}))
 end
 
---- Makes the tests. `wanted` may pick among the implementations' names.
-return function(op, wanted)
+--- The layouts to try: all that it takes in plain f32, and otherwise one, by turns. A precision is skipped
+--- where it can only be ignored, for want of tensor cores.
+local function layouts_of(op, impl, kind, turn)
+  local uses_tensor_cores = gpu.device() ~= "cpu" and op ~= "gemv" and (impl == "tuned" or impl:find("^cu"))
+  if kind.precision and not uses_tensor_cores or op == "gemv" and kind.dtype == "i8" then
+    return {}
+  end
+  local taken = {}
+  for _, layout in ipairs(OPS[op].layouts) do
+    taken[#taken + 1] = takes(op, impl, kind, layout) and layout or nil
+  end
+  return (kind == KINDS[1] or #taken == 0) and taken or {taken[turn % #taken + 1]}
+end
+
+--- Makes a test of each implementation of the op.
+return function(op)
   for _, impl in ipairs(gpu.impls(OPS[op].table)) do
-    if not wanted or wanted(impl) then
-      it(("%s conforms"):format(impl), function()
-        local runs = 0
-        for _, kind in ipairs(KINDS) do
-          for _, layout in ipairs(OPS[op].layouts) do
-            local exists = op ~= "gemv" or not (kind.precision or kind.dtype == "i8")
-            if exists and takes(op, impl, kind, layout) then
-              assert(conforms(op, impl, kind, layout))
-              runs = runs + 1
-            end
-          end
+    it(("%s conforms"):format(impl), function()
+      local runs = 0
+      for turn, kind in ipairs(KINDS) do
+        for _, layout in ipairs(layouts_of(op, impl, kind, turn)) do
+          assert(conforms(op, impl, kind, layout))
+          runs = runs + 1
         end
-        assert(runs > 0, "it takes nothing")
-      end)
-    end
+      end
+      assert(runs > 0, "it takes nothing")
+    end)
   end
 end

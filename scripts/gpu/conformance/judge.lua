@@ -25,7 +25,7 @@ local tensors = require "gpu.check.tensors"
 local RERUNS = 8 -- of a wrong result, to see whether it is always the same
 local OUTPUT_MARGIN = 77 -- round inputs it is 0, and what a stray thread makes of zeros must show
 
---- Runs the kernel, and returns its output where the answer is.
+--- Runs the kernel, and returns its output on the CPU.
 local function run(rig, problem, old_output)
   local output, stored = rig.spec.op.names[3], {}
   for name, placed in pairs(rig.placed) do
@@ -33,7 +33,7 @@ local function run(rig, problem, old_output)
   end
   rig.fn(problem:arguments(stored))
   native.sync()
-  return place.view(stored[output]:to(problem.want.value.device), rig.spec.layout[output])
+  return place.view(stored[output]:to("cpu"), rig.spec.layout[output])
 end
 
 local function stray_write(rig)
@@ -48,8 +48,8 @@ end
 local function modified_input(rig, problem)
   for _, name in ipairs(options.sorted_keys(rig.placed)) do
     if name ~= rig.spec.op.names[3] then
-      local original = problem.stored[name]
-      local changes = tensors.changes(rig.placed[name].tensor:to(original.device), original)
+      local now <close> = rig.placed[name].tensor:to("cpu")
+      local changes <close> = tensors.changes(now, problem.stored[name])
       if tensors.count(changes) > 0 then
         local where = diagnose.where(place.view(changes, rig.spec.layout[name]))
         return {kind = "modified input", operand = name, message = ("%s was written: %s"):format(name, where)}
@@ -63,7 +63,8 @@ end
 --- Sums in another order may differ by two bounds; small integers may not differ at all. Either data runs
 --- in between, so that whatever the kernel finds left over from its last run is not always the same.
 local function varies(rig, problem, got)
-  local first = expectation.new {value = got:to("f64"), bound = problem.want.bound * 2}
+  local bound = problem:whole(problem.want, got.shape).bound
+  local first = expectation.new {value = got:to("f64"), bound = bound * 2}
   for i = 1, RERUNS do
     run(rig, i % 2 == 0 and rig.problems.integers or rig.problems.reals)
     if not check.check(run(rig, problem), first) then
@@ -78,7 +79,7 @@ local function reads_out(rig, problem)
   end
   local name = rig.spec.op.names[3]
   for _, each in pairs(rig.problems) do
-    if not check.check(run(rig, each, each.stored[name]:clone():fill(0)), each.want) then
+    if not each:check(run(rig, each, each.stored[name]:clone():fill(0))) then
       return nil
     end
   end
@@ -92,14 +93,14 @@ local function stops_short(rig)
   stored[op.names[2]] = stored[op.names[2]]:clone()
   local _, second = problem:arguments(stored)
   local length, tile, tried = second.shape[op.summed], 1, nil
-  if check.check(got, problem.want) then
+  if problem:check(got) then
     return nil
   end
   while tried ~= 0 do
     local kept = (length - 1) // tile * tile
     if kept ~= tried then
       second:narrow(op.summed, kept + 1, length - kept):fill(0)
-      if check.check(got, problem:answer(stored)) then
+      if problem:check(got, problem:answer(stored)) then
         return ("the sum stops short: it lacks the last %d of %d steps"):format(length - kept, length)
       end
     end
@@ -121,10 +122,10 @@ local function nearly_right(got, want)
 end
 
 local function imprecise(rig, problem, got, report)
-  if problem == rig.problems.integers then
-    return check.check(got, problem.loose)
+  if problem.data == "integers" then
+    return problem:check(got, problem.loose)
       and "small integers should give the exact answer; for a method such as Winograd's, pass exact = false"
-  elseif SUSPECTS[rig.spec.dtype] and nearly_right(got, problem.want) then
+  elseif SUSPECTS[rig.spec.dtype] and nearly_right(got, problem:whole(problem.want, got.shape)) then
     return ("right on small integers, but to only %.0f bits on real values: %s"):format(
       -math.log(report.error, 2), SUSPECTS[rig.spec.dtype])
   end
@@ -138,7 +139,7 @@ local EXPERIMENTS = {
 }
 
 local function wrong_result(rig, problem, got)
-  local ok, report = check.check(got, problem.want)
+  local ok, report = problem:check(got)
   if ok then
     return nil
   end

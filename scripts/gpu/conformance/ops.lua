@@ -5,7 +5,8 @@ local ops = {}
 ---@alias gpu.conformance.Sizes table<string, integer>
 
 ---@class gpu.conformance.Op
----@field dims string[] the names of its sizes; one may be limited by those before it
+---@field dims string[] the names of its sizes; the first is the output's, and each may limit the later ones
+---@field period integer along the first size, after how many a large case repeats: a prime, which no tile has
 ---@field names string[] the two inputs and the output
 ---@field shapes fun(s: gpu.conformance.Sizes, opts: table): table<string, integer[]> by operand
 ---@field work fun(s: gpu.conformance.Sizes): integer products, roughly
@@ -28,6 +29,7 @@ local PRECISION = {choices = {"ieee", "split", "tf32"}}
 ---@type gpu.conformance.Op
 ops.gemm = {
   dims = {"m", "n", "k"},
+  period = 29,
   names = {"a", "b", "c"},
   shapes = function(s) return {a = {s.m, s.k}, b = {s.k, s.n}, c = {s.m, s.n}} end,
   work = function(s) return s.m * s.n * s.k end,
@@ -41,12 +43,13 @@ ops.gemm = {
     {128, 256, 32}, {257, 67, 12}, {68, 260, 36}, {136, 72, 72}, {1031, 3, 5}, {3, 1031, 5}, {24, 40, 1024},
     {9, 16, 4099}, {6, 10, 14}, {12, 20, 28},
   },
-  large = {{1031, 1029, 517}, {2304, 2048, 256}},
+  large = {{1031, 1029, 261}, {4352, 1024, 256}},
 }
 
 ---@type gpu.conformance.Op
 ops.gemv = {
   dims = {"m", "n"},
+  period = 29,
   names = {"a", "x", "y"},
   shapes = function(s) return {a = {s.m, s.n}, x = {s.n}, y = {s.m}} end,
   work = function(s) return 16 * s.m * s.n end, -- every product has an element of its own to draw and copy
@@ -58,7 +61,7 @@ ops.gemv = {
     {37, 1}, {16, 3}, {16, 17}, {17, 16}, {32, 96}, {96, 32}, {65, 31}, {31, 132}, {260, 36}, {257, 128},
     {128, 257}, {8, 1024}, {1024, 8}, {1031, 5}, {5, 4099}, {2, 20000}, {70001, 2},
   },
-  large = {{4099, 2053}, {2048, 8192}},
+  large = {{2053, 1031}, {1024, 4096}},
 }
 
 local function along(value, axis)
@@ -99,6 +102,7 @@ end
 ---@type gpu.conformance.Op
 ops.conv2d = {
   dims = {"n", "c", "k", "r", "s", "h", "w"},
+  period = 3,
   names = {"x", "w", "y"},
   shapes = conv_shapes,
   work = function(s) return s.n * s.c * s.k * s.r * s.s * s.h * s.w end,
@@ -126,9 +130,9 @@ ops.conv2d = {
     {2, 3, 5, 3, 3, 7, 9}, {3, 2, 3, 2, 4, 9, 8}, {1, 3, 8, 7, 7, 20, 23}, {2, 4, 4, 3, 3, 18, 18},
     {1, 16, 16, 1, 1, 8, 8}, {1, 17, 16, 1, 1, 4, 4}, {1, 16, 17, 3, 3, 6, 6}, {2, 16, 16, 3, 3, 5, 7},
     {1, 8, 32, 3, 3, 10, 10}, {33, 2, 3, 3, 3, 4, 5}, {1, 33, 65, 1, 1, 5, 7}, {1, 4, 136, 3, 3, 5, 6},
-    {2, 32, 24, 3, 3, 9, 9}, {1, 64, 64, 3, 3, 6, 6}, {1, 259, 4, 3, 3, 4, 4},
+    {2, 32, 24, 3, 3, 9, 9}, {1, 64, 64, 3, 3, 6, 6}, {1, 259, 4, 3, 3, 4, 4}, {2, 1, 1, 3, 3, 130, 131},
   },
-  large = {{5, 35, 67, 3, 3, 45, 47}, {16, 64, 128, 3, 3, 34, 34}},
+  large = {{67, 19, 35, 3, 3, 17, 15}, {192, 32, 128, 3, 3, 12, 12}},
 }
 
 return ops

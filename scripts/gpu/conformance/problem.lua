@@ -1,21 +1,28 @@
---- The data of one case, and its answer. All but the largest are kept and judged on the CPU, where a check
---- compiles nothing and owes nothing to the device under test.
+--- The data of one case, and its answer. Both stay on the CPU, where a check compiles nothing and owes nothing
+--- to the device under test.
+---
+--- To keep that quick, a large case repeats itself: the first input is a few rows (or samples) over and over,
+--- so the output is too, and only those few have their answer worked out.
+local check = require "gpu.check"
 local expectation = require "gpu.check.expectation"
 local native = require "gpu.native"
 local options = require "gpu.options"
 local place = require "gpu.conformance.place"
 local reference = require "gpu.reference"
+local tensors = require "gpu.check.tensors"
 
 ---@class gpu.conformance.Problem
 ---@field spec gpu.conformance.Spec
+---@field data "integers"|"reals"
 ---@field options table the op's own, but for tensors
+---@field period integer the rows after which it repeats; all of them in a small case
 ---@field stored table<string, gpu.Tensor> what each operand holds before the kernel runs, as it is stored
----@field loose gpu.Expectation with the op's usual bound
----@field want gpu.Expectation
+---@field loose gpu.Expectation for the first period, with the op's usual bound
+---@field want gpu.Expectation for the first period
 local Problem = {}
 Problem.__index = Problem
 
-local MOST_WORK_ON_CPU = 1 << 24
+local MOST_WORK_IN_FULL = 1 << 22
 
 local DRAWS = {}
 
@@ -27,6 +34,19 @@ end
 
 function DRAWS.reals(shape, opts)
   return opts.dtype:find("^i") and native.randint(-128, 127, shape, opts) or native.randn(shape, opts)
+end
+
+local function blank(shape, dtype)
+  return native.empty(shape, {dtype = dtype, device = "cpu"})
+end
+
+--- Fills `t` with the rows of `rows`, over and over.
+local function fill_repeating(t, rows)
+  for first = 1, #t, #rows do
+    local length = math.min(#rows, #t - first + 1)
+    t:narrow(1, first, length):copy(rows:narrow(1, 1, length))
+  end
+  return t
 end
 
 --- Sums of small integers are exact in any order. Only a 16-bit result may be too narrow to hold them.
@@ -45,20 +65,25 @@ end
 ---@param data "integers"|"reals"
 ---@return gpu.conformance.Problem
 function Problem.new(spec, case, data)
-  local op = spec.op
-  local opts = options.merge(case.options, op.resolve and op.resolve(case.sizes, case.options) or {})
-  local draw = {generator = native.generator(1), impl = "philox"}
-  draw.device = op.work(case.sizes) > MOST_WORK_ON_CPU and native.device() or "cpu"
-  local shapes, stored = op.shapes(case.sizes, opts), {}
+  local op, rows = spec.op, case.sizes[spec.op.dims[1]]
+  local self = setmetatable({spec = spec, data = data, stored = {}}, Problem)
+  self.options = options.merge(case.options, op.resolve and op.resolve(case.sizes, case.options) or {})
+  self.period = op.work(case.sizes) > MOST_WORK_IN_FULL and math.min(op.period, rows) or rows
+
+  local shapes = op.shapes(case.sizes, self.options)
+  local periods = op.shapes(options.merge(case.sizes, {[op.dims[1]] = self.period}), self.options)
+  local draw = {generator = native.generator(1), impl = "philox", device = "cpu"}
   for _, name in ipairs(options.sorted_keys(shapes)) do
     draw.dtype = (name == op.names[1] or name == op.names[2]) and spec.dtype or spec.out_dtype
-    stored[name] = DRAWS[data](place.stored_shape(shapes[name], spec.layout[name]), draw)
+    local stored = blank(place.stored_shape(shapes[name], spec.layout[name]), draw.dtype)
+    if name == op.names[3] and not self:reads_out() then
+      native.poison(stored)
+    else
+      fill_repeating(place.view(stored, spec.layout[name]), DRAWS[data](periods[name], draw))
+    end
+    self.stored[name] = stored
   end
-  local self = setmetatable({spec = spec, options = opts, stored = stored}, Problem)
-  if not self:reads_out() then
-    native.poison(stored[op.names[3]])
-  end
-  self.loose = self:answer(stored)
+  self.loose = self:answer(self.stored)
   self.want = data == "integers" and spec.exact and exactly(self.loose, spec.out_dtype) or self.loose
   return self
 end
@@ -82,13 +107,45 @@ function Problem:arguments(stored)
   return views[1], views[2], views[3], opts
 end
 
---- The answer for these operands.
+--- The answer of the first period for these operands.
 ---@param stored table<string, gpu.Tensor>
 ---@return gpu.Expectation
 function Problem:answer(stored)
-  local first, second, _, opts = self:arguments(stored)
-  opts.slack = self.spec.slack
-  return reference[self.spec.name](first, second, opts)
+  local first, second, out, opts = self:arguments(stored)
+  opts.out, opts.slack = out:narrow(1, 1, self.period), self.spec.slack
+  return reference[self.spec.name](first:narrow(1, 1, self.period), second, opts)
+end
+
+--- An answer of the first period, repeated to the shape of a whole result.
+---@param want gpu.Expectation
+---@param shape integer[]
+---@return gpu.Expectation
+function Problem:whole(want, shape)
+  return shape[1] == self.period and want or expectation.new {
+    value = fill_repeating(blank(shape, "f64"), want.value),
+    bound = fill_repeating(blank(shape, "f64"), want.bound),
+    norm_bound = want.norm_bound and want.norm_bound * math.sqrt(math.ceil(shape[1] / self.period)),
+  }
+end
+
+--- Checks a whole result. Periods of real values may differ by the order of their sums, so only the first is
+--- looked at: it shows the precision, and the integers show all else.
+---@param got gpu.Tensor
+---@param want? gpu.Expectation of the first period; the problem's own unless given
+---@return boolean ok
+---@return gpu.CheckReport report
+function Problem:check(got, want)
+  want = want or self.want
+  local rest = #got - self.period
+  local ok, report = check.check(got:narrow(1, 1, self.period), want)
+  if rest == 0 or ok and self.data == "reals" then
+    return ok, report
+  end
+  local changes <close> = tensors.changes(got:narrow(1, self.period + 1, rest), got:narrow(1, 1, rest))
+  if ok and tensors.count(changes) == 0 then
+    return ok, report
+  end
+  return check.check(got, self:whole(want, got.shape))
 end
 
 return Problem
