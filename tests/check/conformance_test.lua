@@ -119,7 +119,7 @@ describe("gpu.conformance names", function()
     expect(function(a, b, c, opts)
       calls = calls + 1
       right(a, b, c, opts)
-      c[{1, 1}] = calls % 5 == 0 and 1000 or c[{1, 1}]
+      c[{1, 1}] = calls % 3 == 0 and 1000 or c[{1, 1}]
     end, nil, {kind = "race"})
   end)
 

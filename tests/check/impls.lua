@@ -28,9 +28,10 @@ local function takes(op, impl, kind, layout)
   return ran
 end
 
---- The large cases take most of the time, so only our own kernels get them, and only on a GPU.
-local function size_limit(impl)
-  local most = gpu.device() == "cpu" and 150000 or (impl == "reference" or impl:find("^cu")) and 1 << 22
+--- The large cases take most of the time, so on a GPU they run once, but for `tuned`, which has kernels of
+--- its own for each dtype.
+local function size_limit(impl, first)
+  local most = gpu.device() == "cpu" and 150000 or not (first or impl == "tuned") and 1 << 20
   return most and function(sizes)
     local product = 1
     for _, size in pairs(sizes) do
@@ -40,10 +41,10 @@ local function size_limit(impl)
   end or nil
 end
 
-local function conforms(op, impl, kind, layout)
+local function conforms(op, impl, kind, layout, first)
   return gpu.conformance(op, function(a, b, _, opts)
     gpu[op](a, b, options.merge(opts, {impl = impl}))
-  end, options.merge(kind, {layout = layout, vary = true, isolate = false, where = size_limit(impl)}))
+  end, options.merge(kind, {layout = layout, vary = true, isolate = false, where = size_limit(impl, first)}))
 end
 
 --- The layouts to try: all that it takes in plain f32, and otherwise one, by turns. A precision is skipped
@@ -67,7 +68,7 @@ return function(op)
       local runs = 0
       for turn, kind in ipairs(KINDS) do
         for _, layout in ipairs(layouts_of(op, impl, kind, turn)) do
-          assert(conforms(op, impl, kind, layout))
+          assert(conforms(op, impl, kind, layout, runs == 0))
           runs = runs + 1
         end
       end

@@ -37,6 +37,22 @@ function cases.fit(spec, sizes, opts)
   return (not spec.where or spec.where(options.merge(fitted))) and {sizes = fitted, options = opts} or nil
 end
 
+--- Whether a case is too large for the CPU to work out in full in a moment.
+---@param op gpu.conformance.Op
+---@param case gpu.conformance.Case
+---@return boolean
+function cases.is_large(op, case)
+  return op.work(case.sizes) > 1 << 22
+end
+
+--- The options of a case as its op takes them, but for tensors.
+---@param op gpu.conformance.Op
+---@param case gpu.conformance.Case
+---@return table
+function cases.options(op, case)
+  return options.merge(case.options, op.resolve and op.resolve(case.sizes, case.options) or {})
+end
+
 --- The options of a case that differ from the op's defaults.
 local function unusual_options(op, case)
   local parts = {}

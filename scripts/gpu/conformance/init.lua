@@ -37,9 +37,13 @@ local function open_runner(spec, fn)
 end
 
 --- Runs each case against both guards. Sorts the cases by outcome, and keeps the first failure of each kind.
-local function run_all(list, try)
+--- A large case that fails is slow to explain, so once another has failed they are left out.
+local function run_all(op, list, try)
   local run, seen = {passed = {}, failed = {}, unsupported = {}, failures = {}}, {}
   for _, case in ipairs(list) do
+    if run.ended_by or #run.failed > 0 and cases.is_large(op, case) then
+      break
+    end
     local guard, fault = "end", try(case, {"end"})
     if not fault then
       guard, fault = "start", try(case, {"start"})
@@ -55,9 +59,6 @@ local function run_all(list, try)
         table.insert(run.failures, options.merge(fault, {case = case, guard = guard}))
       end
       seen[fault.kind], run.ended_by = true, FATAL[fault.kind] and fault.kind
-    end
-    if run.ended_by then
-      break
     end
   end
   return run
@@ -116,7 +117,7 @@ local function conformance(op, fn, opts)
     end
     return {kind = outcome.status, message = tostring(outcome.message)}
   end
-  local run = run_all(list, try)
+  local run = run_all(spec.op, list, try)
 
   local found = #run.failed > 0 and investigate(spec, try, run) or {others = {}}
   found.op, found.dtype, found.refusal = op, spec.dtype, run.refusal

@@ -22,7 +22,7 @@ local tensors = require "gpu.check.tensors"
 ---@field placed table<string, gpu.conformance.Placed>
 ---@field problems {integers: gpu.conformance.Problem, reals: gpu.conformance.Problem}
 
-local RERUNS = 8 -- of a wrong result, to see whether it is always the same
+local RERUNS = 4 -- of a wrong result, to see whether it is always the same
 local OUTPUT_MARGIN = 77 -- round inputs it is 0, and what a stray thread makes of zeros must show
 
 --- Runs the kernel, and returns its output on the CPU.

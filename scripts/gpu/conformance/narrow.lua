@@ -11,26 +11,37 @@ local narrow = {}
 --- Runs a case with its operands in the given surroundings.
 ---@alias gpu.conformance.Try fun(case: gpu.conformance.Case, surround: table): gpu.conformance.Fault?
 
-local MOST_CRASHES = 3 -- while shrinking; each costs a new process
+local SHRINKING_BUDGET = 3 -- of the costs below, each of which is about a second
 
---- The same kind of fault in a case from which no option can be dropped and no size be lowered by one.
+--- A crash costs a new process, and a wrong result the passes that explain it.
+local function cost(op, case, fault)
+  if fault.kind == "crash" or fault.kind == "timeout" then
+    return fault.kind == "crash" and 1 or math.huge
+  end
+  local outputs = 1
+  for _, size in ipairs(op.shapes(case.sizes, cases.options(op, case))[op.names[3]]) do
+    outputs = outputs * size
+  end
+  return outputs / 1e6
+end
+
+--- The same kind of fault in a case from which no option can be dropped and no size be lowered by one,
+--- or as near to that as the budget allows.
 ---@param spec gpu.conformance.Spec
 ---@param try gpu.conformance.Try
 ---@param failure gpu.conformance.Failure
 ---@return gpu.conformance.Failure
 function narrow.shrink(spec, try, failure)
-  local crashes, tried = 0, {[cases.text(spec.op, failure.case)] = true}
+  local spent, tried = 0, {[cases.text(spec.op, failure.case)] = true}
   local function fails_too(sizes, opts)
     sizes, opts = options.merge(failure.case.sizes, sizes), options.merge(failure.case.options, opts)
     local case = cases.fit(spec, sizes, opts)
-    if not case or crashes >= MOST_CRASHES or tried[cases.text(spec.op, case)] then
+    if not case or spent >= SHRINKING_BUDGET or tried[cases.text(spec.op, case)] then
       return false
     end
     tried[cases.text(spec.op, case)] = true
     local fault = try(case, {failure.guard})
-    if fault and (fault.kind == "crash" or fault.kind == "timeout") then
-      crashes = fault.kind == "crash" and crashes + 1 or MOST_CRASHES
-    end
+    spent = spent + (fault and cost(spec.op, case, fault) or 0)
     if fault and fault.kind == failure.kind then
       failure = options.merge(fault, {case = case, guard = failure.guard})
       return true

@@ -1,8 +1,9 @@
---- The data of one case, and its answer. Both stay on the CPU, where a check compiles nothing and owes nothing
---- to the device under test.
+--- The data of one case, and its answer. Both stay on the CPU, where a check compiles nothing and owes
+--- nothing to the device under test.
 ---
 --- To keep that quick, a large case repeats itself: the first input is a few rows (or samples) over and over,
 --- so the output is too, and only those few have their answer worked out.
+local cases = require "gpu.conformance.cases"
 local check = require "gpu.check"
 local expectation = require "gpu.check.expectation"
 local native = require "gpu.native"
@@ -21,8 +22,6 @@ local tensors = require "gpu.check.tensors"
 ---@field want gpu.Expectation for the first period
 local Problem = {}
 Problem.__index = Problem
-
-local MOST_WORK_IN_FULL = 1 << 22
 
 local DRAWS = {}
 
@@ -66,9 +65,8 @@ end
 ---@return gpu.conformance.Problem
 function Problem.new(spec, case, data)
   local op, rows = spec.op, case.sizes[spec.op.dims[1]]
-  local self = setmetatable({spec = spec, data = data, stored = {}}, Problem)
-  self.options = options.merge(case.options, op.resolve and op.resolve(case.sizes, case.options) or {})
-  self.period = op.work(case.sizes) > MOST_WORK_IN_FULL and math.min(op.period, rows) or rows
+  local self = setmetatable({spec = spec, data = data, options = cases.options(op, case), stored = {}}, Problem)
+  self.period = cases.is_large(op, case) and math.min(op.period, rows) or rows
 
   local shapes = op.shapes(case.sizes, self.options)
   local periods = op.shapes(options.merge(case.sizes, {[op.dims[1]] = self.period}), self.options)

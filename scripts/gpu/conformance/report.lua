@@ -18,7 +18,7 @@ local report = {}
 ---@field passed integer cases
 ---@field failed integer
 ---@field unsupported integer those that the kernel refused with an error that says "unsupported: "
----@field not_run integer those left after a crash, a time-out or a compile error
+---@field not_run integer all after a crash, a time-out or a compile error, and large ones after any failure
 ---@field refusal? string the first refusal
 ---@field kind? gpu.FaultKind|"unsupported" the fault in the smallest failing case
 ---@field shape? table<string, integer> its sizes
@@ -54,7 +54,7 @@ function Report:__tostring()
   local lines = {("%s, %s: %s"):format(self.op, self.dtype, verdict)}
   lines[#lines + 1] = self.message and (self.message:gsub("\n", "\n  "))
   lines[#lines + 1] = self.multiple_of and tile_rule(self)
-  if self.passed == 0 and self.not_run > 0 and self.kind:find("^stray") then
+  if self.passed == 0 and self.kind:find("^stray") then
     lines[#lines + 1] = "if the kernel takes only whole tiles, say so with multiple_of"
   end
   for _, other in ipairs(self.others) do
