@@ -70,7 +70,7 @@ local PLANTED = [[
   __global__ void twice(const float *x, float *y) {
       int i = threadIdx.x;
       if (FATE == 1) y[i - (1LL << 40)] = 1;
-      if (FATE == 2) assert(x[i] > 1e9f);
+      if (FATE == 2) assert(i > 0);
       if (FATE == 3) {  // a hang that gives up by itself
           for (long long start = clock64(); clock64() - start < 6000000000LL;) continue;
       }

@@ -2,6 +2,7 @@ local fake = require "fake_timing"
 local options = require "gpu.options"
 local points = require "gpu.report.points"
 local quick = require "quick"
+local recorded = require "recorded"
 local shuffle = require "gpu.sweep.shuffle"
 local support = require "support"
 
@@ -101,6 +102,14 @@ describe("a strategy", function()
     assert(first:best().median < 1.03e-3, tostring(first))
     local second = sweep(spec)
     assert(column(second, "a") == column(first, "a") and not column(second, "resumed"):find("nil"))
+  end)
+
+  it("search comes within 3% of a real sweep's best with a fifth of its points, in 9 of 10 seeds", function()
+    local record, successes = recorded.read(support.root .. "/tests/sweep/tiled_h100.csv"), 0
+    for seed = 1, 10 do
+      successes = successes + (recorded.shortfall(record, "search", seed) <= 0.03 and 1 or 0)
+    end
+    assert(record.size == 576 and successes >= 9, successes)
   end)
 
   it("stops timing a point that is clearly slower", function()

@@ -211,6 +211,13 @@ describe("gpu.sweep", function()
     assert(best.point.i == 2 and #ties == 1 and ties[1].point.i == 3 and column(results, "rank") == "3 1 2 4")
   end)
 
+  it("counts as ties the equally fast points that had no place in the final", function()
+    local results = sweep {params = {i = {1, 2, 3, 4, 5, 6, 7, 8, 9}}, run = function(_, p)
+      fake.spend(p.i == 9 and 1.05e-3 or 1e-3)
+    end}
+    assert(#select(2, results:best()) == 7 and not results.rows[9].tied)
+  end)
+
   it("spends about ten samples on a steady point", function()
     local values = {}
     for i = 1, 216 do

@@ -99,25 +99,23 @@ function ranking.compare(rows)
   end
 end
 
---- Numbers the rows: the finalists, then the rest by their medians. With no final, as when shards are merged,
---- a row ties with the winner if their intervals meet.
+--- Numbers the rows: the finalists, then the rest by their medians. A row that did not meet the winner in a
+--- final ties with it unless its interval lies wholly behind.
 ---@param rows gpu.Row[]
 function ranking.rank(rows)
-  local ranked = contenders(rows)
   local name, held = final_of(rows)
-  local rest, place = {}, 0
-  for _, row in ipairs(ranked) do
-    if held and row.final == name then
-      place = place + 1
-      row.rank = place
-    else
-      rest[#rest + 1] = row
-    end
+  local order, rest = {}, {}
+  for _, row in ipairs((contenders(rows))) do
+    table.insert(held and row.final == name and order or rest, row)
   end
-  for i, row in ipairs(rest) do
-    local close = not held and i > 1 and row.median <= FINAL_MARGIN * rest[1].median
-    row.rank = place + i
-    row.tied = close and row.median_interval[1] < SAME_SPEED * rest[1].median_interval[2] or nil
+  local finalists = #order
+  table.move(rest, 1, #rest, finalists + 1, order)
+  for place, row in ipairs(order) do
+    row.rank = place
+    if place > finalists then
+      local close = place > 1 and row.median <= FINAL_MARGIN * order[1].median
+      row.tied = close and row.median_interval[1] < SAME_SPEED * order[1].median_interval[2] or nil
+    end
   end
 end
 

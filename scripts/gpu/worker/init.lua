@@ -156,7 +156,8 @@ end
 function Worker:fail(kind, message)
   if kind == "crash" or kind == "timeout" then
     self:stop()
-    local words = self.last_words:match("^%s*(.*%S)")
+    local was_cut = #self.last_words == MOST_LAST_WORDS
+    local words = was_cut and self.last_words:match("\n(.*%S)") or self.last_words:match("^%s*(.*%S)")
     message = words and ("%s\n%s"):format(message, format.utf8(words)) or message
   end
   return {status = kind, message = message, doing = self.doing}
