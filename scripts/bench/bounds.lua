@@ -36,17 +36,25 @@ local DTYPES = {{"f32"}, {"f16"}, {"bf16"}, {"f64"}}
 
 local side = args.side
 local OPS = {
-  gemm = {call = "gemm", kinds = PRECISIONS, shapes = function(k) return {side, k}, {k, side} end},
-  gemv = {call = "gemv", kinds = DTYPES, shapes = function(k) return {4 * side, k}, {k} end},
+  gemm = {
+    run = gpu.gemm, reference = gpu.reference.gemm, kinds = PRECISIONS,
+    shapes = function(k) return {side, k}, {k, side} end,
+  },
+  gemv = {
+    run = gpu.gemv, reference = gpu.reference.gemv, kinds = DTYPES,
+    shapes = function(k) return {4 * side, k}, {k} end,
+  },
   conv = {
-    call = "conv2d",
-    kinds = PRECISIONS,
+    run = gpu.conv2d, reference = gpu.reference.conv2d, kinds = PRECISIONS,
     shapes = function(k) -- 3x3 where K allows, since that is where cuDNN may use Winograd
       local filter = k >= 9 and 3 or 1
       return {2, k // filter ^ 2, 10, 10}, {side // 2, k // filter ^ 2, filter, filter}
     end,
   },
-  reduce = {call = "sum", kinds = DTYPES, dim = 2, shapes = function(k) return {side, k} end},
+  reduce = {
+    run = function(t, dim, opts) return t:sum(dim, opts) end, reference = gpu.reference.sum, kinds = DTYPES,
+    shapes = function(k) return {side, k} end, dim = 2,
+  },
 }
 
 local worst, names = {}, {} -- by a row's name, then by data
@@ -60,9 +68,9 @@ end
 
 local function try_impls(name, kind, data, a, b)
   local op, precision = OPS[name], kind[2]
-  local want = gpu.reference[op.call](a, b, {precision = precision})
+  local want = op.reference(a, b, {precision = precision})
   for _, impl in ipairs(gpu.impls(name)) do
-    local ran, got = pcall(gpu[op.call] or a[op.call], a, b, {impl = impl, precision = precision})
+    local ran, got = pcall(op.run, a, b, {impl = impl, precision = precision})
     assert(ran or tostring(got):find("unsupported: ", 1, true), got)
     if ran and impl ~= "reference" then
       record(("%s %s %s"):format(name, table.concat(kind, " "), impl), data, share_used(got, want))

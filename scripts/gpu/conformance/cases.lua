@@ -110,7 +110,7 @@ function cases.list(spec, with_large)
       opts[name] = values[(i - 1) % #values + 1]
     end
     local case = cases.fit(spec, sizes, opts)
-    local text = case and cases.text(spec.op, case)
+    local text = case and cases.text(spec.op, case) or ""
     if case and not seen[text] then
       list[#list + 1], texts[case], seen[text] = case, text, true
     end

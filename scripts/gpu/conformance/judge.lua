@@ -131,6 +131,7 @@ local function imprecise(rig, problem, got, report)
   end
 end
 
+---@type {kind: gpu.FaultKind, explain: function}[]
 local EXPERIMENTS = {
   {kind = "race", explain = varies},
   {kind = "reads out", explain = reads_out},

@@ -84,7 +84,7 @@ function place.new(shape, dtype, surround, harmless)
   if surround ~= "end" and surround ~= "start" then
     return with_margins(shape, dtype, surround, harmless)
   end
-  local tensor = native.empty(shape, {dtype = dtype, guard = surround == "end" or surround})
+  local tensor = native.empty(shape, {dtype = dtype, guard = surround == "end" or "start"})
   return {tensor = tensor, damage = function() return (select(2, tensor:guard_ok())) end}
 end
 

@@ -65,7 +65,8 @@ end
 ---@return gpu.conformance.Problem
 function Problem.new(spec, case, data)
   local op, rows = spec.op, case.sizes[spec.op.dims[1]]
-  local self = setmetatable({spec = spec, data = data, options = cases.options(op, case), stored = {}}, Problem)
+  local self = setmetatable({spec = spec, data = data, stored = {}}, Problem)
+  self.options = cases.options(op, case)
   self.period = cases.is_large(op, case) and math.min(op.period, rows) or rows
 
   local shapes = op.shapes(case.sizes, self.options)
