@@ -45,6 +45,11 @@ static int system_executable(lua_State *L) {
     return 1;
 }
 
+static int system_change_directory(lua_State *L) {
+    const char *path = check_string(L, 1, "the path");
+    return luaL_fileresult(L, chdir(path) == 0, path);
+}
+
 static int system_kind(lua_State *L) {
     const char *path = check_string(L, 1, "the path");
     struct stat status;
@@ -175,6 +180,7 @@ static int system_sleep(lua_State *L) {
 }
 
 static const luaL_Reg functions[] = {
+    {"change_directory", system_change_directory},
     {"cores", system_cores},
     {"executable", system_executable},
     {"is_terminal", system_is_terminal},

@@ -11,6 +11,7 @@ usage: scripts/build.sh [gpu_on | gpu_off] [COMMAND]
   test [ARGS...]     build, then run all the tests; with arguments, only `gpulua test ARGS...`
   lint [FILES...]    run the formatter's check and the linters, on everything unless files are named
   format [FILES...]  lay out C and CUDA files
+  docs               make docs/reference.md from the doc comments
   ci                 lint, test under AddressSanitizer and UndefinedBehaviorSanitizer, and test
 
   gpu_on             require CUDA: fail without a toolkit to build with or a GPU to run on
@@ -252,6 +253,11 @@ test)
     build
     if (($# > 1)); then exec "$folder/gpulua" "$@"; fi
     run_tests
+    ;;
+docs)
+    build --target gpulua
+    reference=$("$folder/gpulua" help --reference)
+    echo "$reference" >"$root/docs/reference.md"
     ;;
 lint) lint "${@:2}" ;;
 format) format "${@:2}" ;;

@@ -10,6 +10,7 @@
 #include "bindings/arguments.h"
 
 #define EDITOR "gpu.editline.Editor"
+#define INVISIBLE '\1' /* on both sides of a part of the prompt that takes no room */
 
 typedef struct {
     EditLine *line;
@@ -76,7 +77,7 @@ static void configure(Editor *editor, int history_size) {
     history(editor->history, &event, H_SETSIZE, history_size);
     EditLine *line = editor->line;
     el_set(line, EL_CLIENTDATA, editor);
-    el_set(line, EL_PROMPT, current_prompt);
+    el_set(line, EL_PROMPT_ESC, current_prompt, INVISIBLE);
     el_set(line, EL_HIST, history, editor->history);
     el_set(line, EL_SIGNAL, 1);
     el_set(line, EL_EDITOR, "emacs");

@@ -85,6 +85,7 @@ local gpu = {
   -- Scripts and tests
   args = require "gpu.args",
   assert_error = require "gpu.test.assert_error",
+  help = require "gpu.help",
   snapshot = require("gpu.test.snapshot").assert,
 }
 

@@ -13,7 +13,7 @@ local Editor = {}
 function editline.new(complete, history_size) end
 
 --- Reads a line, without its newline. Gives false on Ctrl-C and nil at the end of input.
----@param prompt string
+---@param prompt string with "\1" on both sides of each escape sequence
 ---@return string|false|nil
 function Editor:read(prompt) end
 

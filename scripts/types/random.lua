@@ -32,7 +32,7 @@ function Generator:set_state(state) end
 ---@field generator? gpu.Generator the default generator unless given
 ---@field impl? string|gpu.Impl "philox", "reference", "curand" or "thrust"
 
----@class gpu.DrawConstructorOptions: gpu.DrawOptions, gpu.ConstructorOptions
+---@class gpu.DrawConstructorOptions: gpu.DrawOptions, gpu.TensorOptions
 
 ---@class gpu.native
 local native = {}

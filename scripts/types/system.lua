@@ -31,6 +31,12 @@ function system.list(path) end
 ---@return string? problem
 function system.make_directory(path) end
 
+--- Sets this process's working directory.
+---@param path string
+---@return true? done
+---@return string? problem
+function system.change_directory(path) end
+
 --- Makes a symbolic link at `path`.
 ---@param target string
 ---@param path string

@@ -1,6 +1,9 @@
 ---@meta
 
+--- The type of a tensor's elements.
 ---@alias gpu.DType "f16"|"bf16"|"f32"|"f64"|"i8"|"u8"|"i16"|"u16"|"i32"|"u32"|"i64"|"u64"|"bool"
+
+--- A tensor, or one value that stands for every element.
 ---@alias gpu.Operand gpu.Tensor|number|boolean
 
 ---@class gpu.TensorOptions
@@ -16,8 +19,8 @@
 ---@field correction? number for var: it divides by the count less this, which is 1 by default
 
 --- A strided, row-major view of a block of memory on one device. Indices and dimensions count from 1, or
---- from -1 at the end. `t[2]`, `t[{2, 3}]` and `t[{{}, {2, -1}}]` give a number when every dimension is indexed,
---- and otherwise a view; they can be assigned a number, a nested table or a tensor.
+--- from -1 at the end. `t[2]`, `t[{2, 3}]` and `t[{{}, {2, -1}}]` give a number when every dimension is
+--- indexed, and otherwise a view; they can be assigned a number, a nested table or a tensor.
 ---
 ---     local t = gpu.arange(1, 6):view {2, 3}
 ---     t[{{}, 1}] = 0
@@ -136,7 +139,8 @@ function Tensor:clone() end
 ---@return gpu.Tensor
 function Tensor:contiguous() end
 
---- The same N x C x ... values stored with C innermost: the tensor itself if they already are, or else a copy.
+--- The same N x C x ... values stored with C innermost: the tensor itself if they already are, or else a
+--- copy.
 ---
 ---     print(table.unpack(gpu.zeros {1, 3, 8, 8}:channels_last().strides))
 ---@return gpu.Tensor
@@ -180,7 +184,8 @@ function Tensor:pin() end
 ---@return gpu.Tensor self
 function Tensor:unpin() end
 
---- A pinned tensor's own memory as a tensor on the default device: kernels reach it over the bus, with no copy.
+--- A pinned tensor's own memory as a tensor on the default device: kernels reach it over the bus, with no
+--- copy.
 ---
 ---     -- needs a GPU
 ---     local host = gpu.ones({1024}, {pinned = true})
@@ -345,7 +350,8 @@ function Tensor:norm2(dim, opts) end
 ---@return gpu.Tensor
 function Tensor:var(dim, opts) end
 
---- The index, from 1, of the first NaN or else of the first highest element. With no `dim`, in row-major order.
+--- The index, from 1, of the first NaN or else of the first highest element. With no `dim`, in row-major
+--- order.
 ---@param dim? integer|gpu.ReduceOptions
 ---@param opts? gpu.ReduceOptions
 ---@return gpu.Tensor

@@ -1,5 +1,6 @@
 local complete = require "gpu.repl.complete"
 local inspect = require "gpu.inspect"
+local options = require "gpu.options"
 local process = require "gpu.process"
 local support = require "support"
 local system = require "gpu.system"
@@ -43,15 +44,15 @@ function Terminal:answers(keys, answer)
   self:expect("\n" .. answer .. "\n> ")
 end
 
-local function open(state)
-  local env = {
+local function open(state, changes)
+  local env = options.merge({
     PROGRAM = system.executable(), XDG_STATE_HOME = state or support.folder(), GPULUA_DEVICE = "cpu",
-    TERM = "xterm", SHELL = "/bin/sh", LC_ALL = "C", EDITRC = "/dev/null",
-  }
+    TERM = "xterm", SHELL = "/bin/sh", LC_ALL = "C", EDITRC = "/dev/null", NO_COLOR = "1",
+  }, changes or {})
   local command = {"script", "-qefc", 'stty cols 80 rows 24; exec "$PROGRAM"', "/dev/null"}
   local child = process.spawn(command, {stdin = "pipe", stdout = "pipe", stderr = "stdout", env = env})
   local terminal = setmetatable({child = assert(child), screen = ""}, Terminal)
-  support.assert_contains(terminal:expect("> "), "gpulua ")
+  support.assert_contains(terminal:expect(env.NO_COLOR and "> " or ">\27[0m "), "gpulua ")
   return terminal
 end
 
@@ -73,8 +74,55 @@ describe("the REPL on a terminal", function()
     repl:answers("error 'boom'\r", "stdin:1: boom")
     repl:type("x = twice({})\r")
     support.assert_contains(repl:expect("in main chunk\n> "), "in function 'twice'")
-    repl:type("local y = 1\r")
-    repl:expect("a local lasts for one input only")
+  end)
+
+  it("keeps the locals of a pasted script", function()
+    local repl <close> = open()
+    repl:type("local a, b = 1,\r2\rlocal function sum()\rlocal c = 4\rreturn a + b + c\rend\r")
+    repl:answers("sum(), c\r", "7\tnil")
+    repl:answers("local a\rlocal functions = 3\ra, functions\r", "nil\t3")
+    repl:type("local t <close> = gpu.zeros {1}\r")
+    repl:expect("lasts for one input only")
+  end)
+
+  it("has help, and shows tensors and the library's functions readably", function()
+    local repl <close> = open()
+    for _, question in ipairs({"help(gpu.gemm)", 'help "gemm"', "help gemm"}) do
+      repl:type(question .. "\r")
+      repl:expect("\ngpu.gemm(a, b [, opts])\n")
+      support.assert_contains(repl:expect("\n> "), "Example\n  local a, b = gpu.randn")
+    end
+    repl:type("help\r")
+    support.assert_contains(repl:expect("\n> "), "Timing and sweeps")
+    repl:answers("gpu.eye\r", "function gpu.eye(n [, columns [, opts]])")
+    repl:answers("gpu.eye(2)\r", tostring(gpu.eye(2, {device = "cpu"})))
+  end)
+
+  it("colours values and errors, unless NO_COLOR is set", function()
+    local repl <close> = open(nil, {NO_COLOR = false})
+    repl:type('{1e-9, "a \\" 2", x2 = true}\r')
+    repl:expect('{\27[33m1e-09\27[0m, \27[32m"a \\" 2"\27[0m, x2 = \27[33mtrue\27[0m}')
+    repl:type("error 'boom'\r")
+    repl:expect("\27[31mstdin:1: boom\27[0m")
+    local plain <close> = open()
+    plain:type("help 'eye' error 'boom'\r")
+    assert(not plain:expect(": boom\n> "):find("\27%[%d+m"))
+  end)
+
+  it("reloads a kernel while tensors stay, and explains a fault at the statement that made it", function()
+    support.needs_gpu()
+    local source = "__global__ void add(float *x) { x[0] += %d; }"
+    local path = support.file("add.cu", source:format(1))
+    local repl <close> = open(nil, {GPULUA_DEVICE = gpu.device(), SOURCE = path})
+    repl:answers("k, x, one = gpu.kernel {file = os.getenv 'SOURCE'}, gpu.zeros {1}, {grid = 1, block = 1}\r"
+      .. "k:launch(one, x)\rx:item()\r", "1.0")
+    assert(system.write_file(path, source:format(10)))
+    repl:answers("k:reload()\r", "true")
+    repl:answers("k:launch(one, x)\rx:item()\r", "11.0")
+    repl:type("k:launch(one, 0)\r")
+    support.assert_contains(repl:expect("Restart gpulua"), "device fault: ")
+    repl:expect("\n> ")
+    repl:answers("1 + 1\r", "2")
   end)
 
   it("stops the statement on Ctrl-C, and drops what is half typed", function()

@@ -121,6 +121,10 @@ function reduce.norm2(t, dim, opts)
 end
 
 --- The exact `t:prod`, with one rounding allowed for each factor.
+---
+---     local t = gpu.rand {4, 10}
+---     gpu.assert_close(t:prod(2), gpu.reference.prod(t, 2))
+---     gpu.assert_close(t:var(), gpu.reference.var(t))
 ---@param t gpu.Tensor
 ---@param dim? integer|gpu.ReduceReferenceOptions
 ---@param opts? gpu.ReduceReferenceOptions
@@ -160,6 +164,12 @@ function reduce.min(t, dim, opts)
 end
 
 --- `t:max`, which must be met exactly.
+---
+---     local t = gpu.randn {100}
+---     gpu.assert_close(t:max(), gpu.reference.max(t))
+---     gpu.assert_close(t:min(), gpu.reference.min(t))
+---     gpu.assert_close(t:amax(), gpu.reference.amax(t))
+---     gpu.assert_close(t:argmax(), gpu.reference.argmax(t))
 ---@param t gpu.Tensor
 ---@param dim? integer|gpu.ReduceReferenceOptions
 ---@param opts? gpu.ReduceReferenceOptions
