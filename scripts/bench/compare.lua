@@ -1,13 +1,14 @@
 -- How far `gpulua compare` can be trusted here. Each run of the benchmarks is a process of its own. Two plain
 -- runs must raise no alarm, and a run in which one kernel has 5% more work must raise exactly that one.
+-- A run passes over the benchmarks several times; what its first pass alone would have given is shown too.
 local format = require "gpu.format"
 local process = require "gpu.process"
 local system = require "gpu.system"
 
-local args = gpu.args({tries = 10, keep = "", save = "", slow = ""}, {
+local args = gpu.args({tries = 10, passes = 5, keep = "", save = "", slow = ""}, {
   help = {
     keep = "keep the runs' results in this folder",
-    save = "be one run, and save it to this file",
+    save = "be one run, and save it in this folder",
     slow = "the kernel of that run that gets more work",
   },
 })
@@ -48,15 +49,20 @@ local function short_kernels()
       return {a = gpu.randn {p.n, p.n}, b = gpu.randn {p.n, p.n}, c = gpu.empty {p.n, p.n}}
     end,
     run = function(d, p) gpu.gemm(d.a, d.b, {out = d.c, impl = p.impl}) end,
+    timing = {max_samples = 12},
+    isolate = false,
   }
 end
 
 local function be_one_run()
-  local results = {short_kernels()}
-  for _, name in ipairs(PLANTED) do
-    results[name] = gpu.bench(KERNELS[name](name == args.slow and 21 or 20), {max_time = 0.05})
+  assert(system.make_directory(args.save))
+  for pass = 1, args.passes do
+    local results = {short_kernels()}
+    for _, name in ipairs(PLANTED) do
+      results[name] = gpu.bench(KERNELS[name](name == args.slow and 21 or 20), {max_samples = 12})
+    end
+    gpu.report(results, ("%s/%d.json"):format(args.save, pass))
   end
-  gpu.report(results, args.save)
 end
 
 local function gpulua(...)
@@ -65,8 +71,9 @@ local function gpulua(...)
 end
 
 local function run(folder, name, slow)
-  local path = ("%s/%s.json"):format(folder, name)
-  assert(gpulua("--device", "cuda", arg[0], "--save", path, "--slow=" .. slow) == 0, "a run failed")
+  local path = folder .. "/" .. name
+  local code = gpulua("--device=cuda", arg[0], "--save", path, "--slow=" .. slow, "--passes=" .. args.passes)
+  assert(code == 0, "a run failed")
   return path
 end
 
@@ -82,25 +89,33 @@ local function compare(old, new)
   return gpulua("compare", old, new), table.concat(blamed, " "), where
 end
 
+--- Compares an old run with a plain one and a slowed one, and counts the outcomes in `score`.
+local function try(score, old, same, slow, planted)
+  local same_code, _, same_change = compare(old, same)
+  local slow_code, blamed, slow_change = compare(old, slow)
+  score.alarms = score.alarms + (same_code ~= 0 and 1 or 0)
+  score.caught = score.caught + (slow_code == 1 and blamed == planted and 1 or 0)
+  return {same_code, same_change, planted, slow_code, blamed, slow_change}
+end
+
 local function try_all(folder)
-  local rows, alarms, caught = {}, 0, 0
+  local rows, whole, first = {}, {alarms = 0, caught = 0}, {alarms = 0, caught = 0}
   local old = run(folder, "plain_0", "")
-  for try = 1, args.tries do
-    local planted = PLANTED[(try - 1) % #PLANTED + 1]
-    local same, slow = run(folder, "plain_" .. try, ""), run(folder, "slow_" .. try, planted)
-    local same_code, _, same_change = compare(old, same)
-    local slow_code, blamed, slow_change = compare(old, slow)
-    alarms = alarms + (same_code ~= 0 and 1 or 0)
-    caught = caught + (slow_code == 1 and blamed == planted and 1 or 0)
-    rows[try], old = {same_code, same_change, planted, slow_code, blamed, slow_change}, same
+  for i = 1, args.tries do
+    local planted = PLANTED[(i - 1) % #PLANTED + 1]
+    local same, slow = run(folder, "plain_" .. i, ""), run(folder, "slow_" .. i, planted)
+    try(first, old .. "/1.json", same .. "/1.json", slow .. "/1.json", planted)
+    rows[i], old = try(whole, old, same, slow, planted), same
   end
   local columns = {}
   for i, title in ipairs {"plain: exit", "largest change", "planted", "exit", "blamed", "largest change"} do
     columns[i] = {title = title}
   end
   print(format.table(columns, rows))
-  print(("%d false alarms and %d slowdowns caught in %d tries"):format(alarms, caught, args.tries))
-  return alarms == 0 and caught == args.tries
+  local line = "%s: %d false alarms and %d slowdowns caught in %d tries"
+  print(line:format("the first pass alone", first.alarms, first.caught, args.tries))
+  print(line:format("all passes", whole.alarms, whole.caught, args.tries))
+  return whole.alarms == 0 and whole.caught == args.tries
 end
 
 if args.save ~= "" then

@@ -1,5 +1,8 @@
 -- The time and memory that `gpulua report` and `gpulua compare` take as the rows grow. It needs no GPU.
 local format = require "gpu.format"
+local journal = require "gpu.sweep.journal"
+local json = require "gpu.json"
+local options = require "gpu.options"
 local process = require "gpu.process"
 local report = require "gpu.report"
 local system = require "gpu.system"
@@ -7,6 +10,12 @@ local system = require "gpu.system"
 local args = gpu.args({rows = {10000, 100000}, keep = ""}, {help = {keep = "keep the files in this folder"}})
 
 local MOST_GROWTH = 1.4 -- of the cost a row, from the fewest rows to the most
+local TASKS = {
+  {name = "journal to page", from = ".jsonl", to = ".html"},
+  {name = "journal to JSON", from = ".jsonl", to = ".json"},
+  {name = "JSON to CSV", from = ".json", to = ".csv"},
+  {name = "compare", from = ".json"},
+}
 local SIZES = {512, 1024, 2048, 4096}
 
 --- A made-up row of a gemm sweep. One in twenty fails, with a message of its own.
@@ -26,15 +35,18 @@ local function made_row(index)
   return row
 end
 
-local function save_rows(count, path)
-  local rows = {}
-  for index = 0, count - 1 do
-    rows[index + 1] = made_row(index)
-  end
-  report.save("save", report.document {
+--- Writes the rows as a journal, in the form that docs/sweeps.md gives.
+local function write_journal(count, path)
+  local sweep = report.document {
     kind = "sweep", name = "made up", mode = "cold", clock = "device", baseline_name = "baseline",
-    problems = {"n"}, params = {"bm", "bn", "unroll"}, rows = rows,
-  }, path)
+    problems = {"n"}, params = {"bm", "bn", "unroll"}, rows = {},
+  }
+  local file <close> = assert(io.open(path, "wb"))
+  local header = {format = journal.FORMAT, version = journal.VERSION, run = "1", stamps = {}, sweep = sweep}
+  assert(file:write(json.encode(header), "\n"))
+  for index = 0, count - 1 do
+    assert(file:write(json.encode(options.merge(made_row(index), {run = "1", key = "k" .. index})), "\n"))
+  end
 end
 
 -- Runs a command in a new process, which then tells the processor time and the most memory that it used.
@@ -55,20 +67,19 @@ end
 
 local folder = args.keep ~= "" and args.keep or assert(system.temp_directory())
 assert(system.make_directory(folder))
-local TASKS = {".html", ".csv", ".json", "compare"}
 local lines, first, worst = {}, {}, 0
 math.randomseed(1)
 for _, count in ipairs(args.rows) do
   local stem = ("%s/%d"):format(folder, count)
-  local saved = stem .. ".in.json"
-  save_rows(count, saved)
+  write_journal(count, stem .. ".jsonl")
   for _, task in ipairs(TASKS) do
-    local used = task == "compare" and cost(task, saved, saved) or cost("report", saved, "-o", stem .. task)
+    local input = stem .. task.from
+    local used = task.to and cost("report", input, "-o", stem .. task.to) or cost("compare", input, input)
     first[task] = first[task] or used
     local time, memory = used.seconds / first[task].seconds, used.bytes / first[task].bytes
     worst = math.max(worst, math.max(time, memory) * args.rows[1] / count)
     lines[#lines + 1] = {
-      count, task, format.time(used.seconds), ("%.1fx"):format(time),
+      count, task.name, format.time(used.seconds), ("%.1fx"):format(time),
       format.bytes(used.bytes), ("%.1fx"):format(memory),
     }
   end

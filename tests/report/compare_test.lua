@@ -35,6 +35,21 @@ describe("gpu.compare", function()
     equal(outcomes(made.run {1}, made.run({1.1}, {samples = 1})), {true, "unsure"})
   end)
 
+  it("does not trust a microsecond in the span of one call on a GPU", function()
+    equal(outcomes(made.run {10e-6, 10e-6}, made.run {10.6e-6, 11.2e-6}), {false, "unsure slower"})
+    local batched = {repeats = 100}
+    equal(outcomes(made.run({10e-6}, batched), made.run({10.6e-6}, batched)), {false, "slower"})
+  end)
+
+  it("takes the fastest of several runs, and any failure among the new ones", function()
+    local old = {made.run {1.06, 1, 1, "crash"}, made.run {1, 1.06, 1, 1}}
+    local new = {made.run {1.06, 1.06, 1, 2}, made.run {1.06, 1, "wrong", 2}, made.run {1.06, 1.06, 1, 2}}
+    equal(outcomes(old, new), {false, "slower same failed slower"})
+    local text = tostring(select(2, gpu.compare(made.run {1}, {made.run {1}, made.run {8}})))
+    contains(text, "warning: the runs of k differ by over 25%")
+    contains(text, "ok: 1 same (median, threshold 3%, the fastest of up to 2 runs)")
+  end)
+
   it("fails on a row that was ok and now fails or is missing, and on no other", function()
     local old = made.run {1, 1, "crash", "wrong"}
     equal(outcomes(old, made.run {1, "wrong", "crash", "wrong"}), {false, "same failed skipped skipped"})
@@ -61,12 +76,13 @@ describe("gpu.compare", function()
     local old = made.file(sweep("a", {1, 2}), sweep("bb", {1}))
     equal(outcomes(old, made.file(sweep("bb", {1}), sweep("a", {2.0, 1}))), {true, "same same same"})
     local twice = made.file(sweep("a", {1}), sweep("a", {1}, "hot"))
-    gpu.assert_error(function() gpu.compare(old, twice) end, "the new results hold two benchmarks named 'a'")
+    gpu.assert_error(function() gpu.compare(old, twice) end, "the new results have 'a' both on Test GPU")
   end)
 
   it("by speedup forgives a slower machine, and says that it is another", function()
     local function run(point, baseline, name)
-      local rows = {made.row({x = 1}, point), made.row({}, baseline, {baseline = true})}
+      local speedup = baseline ~= "crash" and baseline / point or nil
+      local rows = {made.row({x = 1}, point, {speedup = speedup}), made.row({}, baseline, {baseline = true})}
       local machine = {name = name, version = "0.1.0", libraries = {}, environment = {}}
       return made.file(made.sweep(rows, {machine = machine}))
     end

@@ -67,6 +67,20 @@ describe("gpulua report", function()
     equal(merged(folder), merged(made.run {1, 2}))
   end)
 
+  it("reads a sweep's journals under any name, and saved results from a pipe", function()
+    local folder = support.folder()
+    for name, xs in pairs {["a.jsonl"] = {1, 2}, ["b.log"] = {3}} do
+      gpu.sweep {
+        params = {x = xs}, run = function(_, p) assert(p.x ~= 2) end, journal = folder .. "/" .. name,
+        mode = "hot", timing = {max_samples = 3}, isolate = false,
+      }
+    end
+    equal(column(merged(folder, folder .. "/b.log")[1], "status"), {"ok", "error", "ok"})
+    local missing = support.gpulua {"compare", folder .. "/b.log", folder}
+    assert(missing.code == 1 and missing.stdout:find("FAIL: 1 missing, 2 new"), missing.stdout)
+    contains(support.gpulua({"report", "/dev/stdin"}, {input = support.read(made.run {1})}).stdout, "1.00 s")
+  end)
+
   it("prints the tables when no file is named, and opens no device", function()
     local result = support.gpulua({"report", made.run {1e-3, "timeout"}}, {env = {GPULUA_DEVICE = "cuda:99"}})
     equal({result.code, result.stderr}, {0, ""})

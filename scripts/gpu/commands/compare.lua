@@ -6,7 +6,8 @@ local options = require "gpu.options"
 
 local ABOUT = [[
 Compares two runs: gpulua compare OLD NEW. Each is a saved .json, a journal (.jsonl) or a folder of those.
-Exits with 1 if a row is slower beyond both threshold and noise, or was ok and now fails or is missing.]]
+Exits with 1 if a row is slower beyond both threshold and noise, or was ok and now fails or is missing.
+Where a folder holds several runs of a row, the fastest is compared.]]
 
 local HELP = {
   threshold = "the slowdown that passes, in percent",

@@ -1,9 +1,9 @@
 --- Merge saved results and journals into a page, a plot or a table.
 local args = require "gpu.args"
 local exit = require "gpu.cli.exit"
-local gather = require "gpu.report.sources"
 local plot = require "gpu.report.plot"
 local report = require "gpu.report"
+local sources = require "gpu.report.sources"
 
 local ABOUT = [[
 Merges saved results (.json), journals (.jsonl) and folders of those: gpulua report RESULTS... -o FILE.
@@ -46,7 +46,7 @@ return function(arguments)
   if mistake then
     return exit.complain("report", mistake, exit.USAGE)
   end
-  local documents, problem = gather(table.move(given, 1, #given, 1, {}))
+  local documents, problem = sources.merged(table.move(given, 1, #given, 1, {}))
   if documents and given.output == "" then
     print_tables(documents)
   elseif documents then

@@ -1,4 +1,4 @@
---- Matches the rows of two runs, and judges what became of each.
+--- Matches the rows of two sides, the old results and the new, and judges what became of each.
 local layout = require "gpu.report.layout"
 local options = require "gpu.options"
 local points = require "gpu.report.points"
@@ -17,123 +17,164 @@ local changes = {}
 ---@field new? gpu.Row
 ---@field change? number the new cost over the old, less 1: 0.05 is 5% slower
 ---@field noise? number the change in that direction that chance could explain
+---@field runs integer the most times that either side measured it
+---@field spread number the slowest of those over the fastest, less 1
 
 -- Under 8 samples even the extremes hold the true median less than 99 times in 100. The interval is then the
 -- samples' range times these factors either way: the 1% points of Lord's range test.
 local RANGE_FACTORS = {[2] = 31.8, [3] = 3.01, [4] = 1.32, [5] = 0.843, [6] = 0.628, [7] = 0.507}
 local ONE_SAMPLE_MARGIN = 1.1 -- it has no range
+-- Seconds. What a pair of events adds to a sample on a GPU differs by up to this much between processes.
+local EVENT_JITTER = 1e-6
 
---- What a row costs, with the factors by which the truth may lie below and above that.
+---@class gpu.changes.Entry A row of one side.
+---@field document gpu.Document
+---@field row gpu.Row
+---@field runs integer how many times the side measured it
+---@field slowest number the highest median of those
+
 local function cost_of(row, metric)
-  local cost, low, high = row.median, row.median_interval[1], row.median_interval[2]
+  return metric == "speedup" and 1 / (row.speedup or 0) or row.median
+end
+
+--- The factors by which a row's true cost may lie below and above the measured one.
+local function doubt_of(entry, metric)
+  local row = entry.row
+  local cost, low, high = cost_of(row, metric), row.median_interval[1], row.median_interval[2]
   if metric == "speedup" then
     local interval = row.interval or {row.speedup, row.speedup}
-    cost, low, high = 1 / row.speedup, 1 / interval[2], 1 / interval[1]
+    low, high = 1 / interval[2], 1 / interval[1]
   end
-  local below, above = cost / low, high / cost
-  if row.samples <= 1 then
-    return cost, math.max(below, ONE_SAMPLE_MARGIN), math.max(above, ONE_SAMPLE_MARGIN)
-  end
-  local margin = 1 + (RANGE_FACTORS[row.samples] or 0) * (high - low) / cost
-  return cost, math.max(below, margin), math.max(above, margin)
-end
-
---- A difference counts when it is beyond the threshold and the two intervals do not overlap.
-local function judge_timings(change, opts, scale)
-  local old, old_below, old_above = cost_of(change.old, opts.metric)
-  local new, new_below, new_above = cost_of(change.new, opts.metric)
-  local ratio = scale * new / old
-  local slower = ratio > 1
-  local size, noise = slower and ratio or 1 / ratio, slower and old_above * new_below or old_below * new_above
-  change.change, change.noise = ratio - 1, noise - 1
-  if size <= 1 + opts.threshold / 100 then
-    return "same"
-  elseif size <= noise then
-    return slower and "unsure" or "same"
-  end
-  return slower and "slower" or "faster"
-end
-
-local function judge(change, opts, scale)
-  local old, new = change.old, change.new
-  if not old then
-    return "new"
-  elseif old.status ~= "ok" then
-    return new and new.status == "ok" and "fixed" or "skipped"
-  elseif not new then
-    return "missing"
-  elseif new.status ~= "ok" then
-    return "failed"
-  elseif opts.metric == "speedup" and (old.baseline or not old.speedup) then
-    return "skipped"
-  elseif opts.metric == "speedup" and not new.speedup then
-    return "missing"
-  end
-  return judge_timings(change, opts, scale)
-end
-
-local function id_of(document, row)
-  local role = layout.is_yardstick(document, row) and "baseline" or "point"
-  return table.concat({role, row.name, points.text(row.point)}, "\0")
-end
-
---- The rows of a run, in order and by what identifies them.
-local function index(documents, side)
-  local entries, by_id = {}, {}
-  for _, document in ipairs(documents) do
-    for _, row in ipairs(document.rows) do
-      local entry = {id = id_of(document, row), document = document, row = row}
-      if by_id[entry.id] then
-        local message = "the %s results hold two benchmarks named %s: give each its own name"
-        return nil, message:format(side, options.describe(row.name))
-      end
-      entries[#entries + 1], by_id[entry.id] = entry, entry
-    end
-  end
-  return entries, by_id
+  local margin = row.samples <= 1 and ONE_SAMPLE_MARGIN
+    or 1 + (RANGE_FACTORS[row.samples] or 0) * (high - low) / cost
+  local span = row.median * (row.repeats or 1)
+  local jitter = entry.document.machine.arch and 1 + EVENT_JITTER / 2 / span or 1
+  return math.max(cost / low, margin, jitter), math.max(high / cost, margin, jitter)
 end
 
 --- A race with no baseline named takes its slowest entrant, which may be another one in the new run. This is
 --- the factor that makes the new costs relative to the old baseline again.
-local function rebase(document, new_by_id)
-  for _, row in ipairs(document.kind == "race" and document.rows or {}) do
-    local now = row.baseline and new_by_id[id_of(document, row)]
-    if now then
-      return now.row.speedup or 1
+local function rebase(old, new)
+  local entrant
+  for _, row in ipairs(old.kind == "race" and old.rows or {}) do
+    entrant = row.baseline and row.point.entrant or entrant
+  end
+  for _, row in ipairs(entrant and new.rows or {}) do
+    if row.point.entrant == entrant then
+      return row.speedup or 1
     end
   end
   return 1
 end
 
-local function change_of(entry, old, new)
-  local label = entry.document.kind ~= "bench" and layout.label(entry.document, entry.row) or ""
-  return {name = entry.row.name, label = label, old = old and old.row, new = new and new.row}
+--- A difference counts when it is beyond the threshold and the two intervals do not overlap.
+local function judge_timings(old, new, opts)
+  local old_below, old_above = doubt_of(old, opts.metric)
+  local new_below, new_above = doubt_of(new, opts.metric)
+  local scale = opts.metric == "speedup" and rebase(old.document, new.document) or 1
+  local ratio = scale * cost_of(new.row, opts.metric) / cost_of(old.row, opts.metric)
+  local slower = ratio > 1
+  local size, noise = slower and ratio or 1 / ratio, slower and old_above * new_below or old_below * new_above
+  local outcome = slower and "slower" or "faster"
+  if size <= 1 + opts.threshold / 100 then
+    outcome = "same"
+  elseif size <= noise then
+    outcome = slower and "unsure" or "same"
+  end
+  return outcome, ratio - 1, noise - 1
 end
 
---- A change for each row that is in either run, or nil and why the runs cannot be matched.
+--- The outcome, and for two timings the change and the noise.
+local function judge(old, new, opts)
+  if not old then
+    return "new"
+  elseif old.row.status ~= "ok" then
+    return new and new.row.status == "ok" and "fixed" or "skipped"
+  elseif not new then
+    return "missing"
+  elseif new.row.status ~= "ok" then
+    return "failed"
+  elseif opts.metric == "speedup" and (old.row.baseline or not old.row.speedup) then
+    return "skipped"
+  elseif opts.metric == "speedup" and not new.row.speedup then
+    return "missing"
+  end
+  return judge_timings(old, new, opts)
+end
+
+--- Where and how a document's rows were timed.
+---@param document gpu.Document
+---@return string
+function changes.conditions(document)
+  return ("%s, %s, %s clock"):format(document.machine.name, document.mode, document.clock)
+end
+
+--- Of several runs of a row the fastest stands, since bad luck only ever adds time. A failure stands above
+--- that in the new results, and below it in the old.
+local function repeat_entry(entry, document, row, side, metric)
+  local replaces = row.status ~= "ok" and side == "new"
+  if row.status == "ok" then
+    replaces = entry.row.status ~= "ok" and side == "old"
+      or entry.row.status == "ok" and cost_of(row, metric) < cost_of(entry.row, metric)
+  end
+  entry.runs, entry.slowest = entry.runs + 1, math.max(entry.slowest, row.median or 0)
+  if replaces then
+    entry.document, entry.row = document, row
+  end
+end
+
+--- The entries of a side by what identifies them, and those ids in order.
+local function index(documents, side, metric)
+  local entries, ids = {}, {}
+  for _, document in ipairs(documents) do
+    for _, row in ipairs(document.rows) do
+      local role = layout.is_yardstick(document, row) and "baseline" or "point"
+      local id = table.concat({role, row.name, points.text(row.point)}, "\0")
+      if not entries[id] then
+        ids[#ids + 1], entries[id] = id, {document = document, row = row, runs = 1, slowest = row.median or 0}
+      elseif changes.conditions(entries[id].document) == changes.conditions(document) then
+        repeat_entry(entries[id], document, row, side, metric)
+      else
+        return nil, ("the %s results have %s both on %s and on %s"):format(side, options.describe(row.name),
+          changes.conditions(entries[id].document), changes.conditions(document))
+      end
+    end
+  end
+  return entries, ids
+end
+
+local function change_of(old, new, opts)
+  local entry = old or new
+  local change = {name = entry.row.name, old = old and old.row, new = new and new.row, runs = 1, spread = 0}
+  change.label = entry.document.kind ~= "bench" and layout.label(entry.document, entry.row) or ""
+  change.outcome, change.change, change.noise = judge(old, new, opts)
+  for _, side in pairs({old, new}) do
+    if side.row.status == "ok" and not layout.is_yardstick(side.document, side.row) then -- each shard has one
+      change.runs = math.max(change.runs, side.runs)
+      change.spread = math.max(change.spread, side.slowest / side.row.median - 1)
+    end
+  end
+  return change
+end
+
+--- A change for each row that is on either side, or nil and why the sides cannot be matched.
 ---@param old gpu.Document[]
 ---@param new gpu.Document[]
 ---@param opts gpu.CompareOptions with the defaults filled in
 ---@return gpu.Change[]? list
 ---@return string? problem
 function changes.between(old, new, opts)
-  local old_entries, old_by_id = index(old, "old")
-  local new_entries, new_by_id = index(new, "new")
+  local old_entries, old_ids = index(old, "old", opts.metric)
+  local new_entries, new_ids = index(new, "new", opts.metric)
   if not (old_entries and new_entries) then
-    return nil, old_entries and new_by_id or old_by_id --[[@as string]]
+    return nil, tostring(old_entries and new_ids or old_ids)
   end
   local list = {}
-  local function add(change, scale)
-    list[#list + 1], change.outcome = change, judge(change, opts, scale)
+  for i, id in ipairs(old_ids --[[@as string[] ]]) do
+    list[i] = change_of(old_entries[id], new_entries[id], opts)
   end
-  for _, entry in ipairs(old_entries) do
-    local scale = opts.metric == "speedup" and rebase(entry.document, new_by_id) or 1
-    add(change_of(entry, entry, new_by_id[entry.id]), scale)
-  end
-  for _, entry in ipairs(new_entries) do
-    if not old_by_id[entry.id] then
-      add(change_of(entry, nil, entry))
-    end
+  for _, id in ipairs(new_ids --[[@as string[] ]]) do
+    list[#list + 1] = not old_entries[id] and change_of(nil, new_entries[id], opts) or nil
   end
   return list
 end

@@ -1,7 +1,7 @@
-local gather = require "gpu.report.sources"
 local options = require "gpu.options"
 local plot = require "gpu.report.plot"
 local report = require "gpu.report"
+local sources = require "gpu.report.sources"
 
 local RULES = {title = {type = "string"}, plot = {choices = plot.KINDS}, axes = {type = "table"}}
 
@@ -16,7 +16,7 @@ local RULES = {title = {type = "string"}, plot = {choices = plot.KINDS}, axes = 
 return function(source, path, opts)
   options.argument("report", "the path", path, {type = "string"})
   local given = options.check("report", opts, RULES)
-  local documents, problem = gather(source)
+  local documents, problem = sources.merged(source)
   if documents then
     problem = select(2, report.write(documents, path, given))
   end

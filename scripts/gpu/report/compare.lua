@@ -1,9 +1,9 @@
 --- The regression gate: gpu.compare, and what `gpulua compare` prints.
 local changes = require "gpu.report.changes"
 local format = require "gpu.format"
-local gather = require "gpu.report.sources"
 local layout = require "gpu.report.layout"
 local options = require "gpu.options"
+local sources = require "gpu.report.sources"
 
 local compare = {}
 
@@ -21,6 +21,7 @@ local OUTCOMES = {"failed", "missing", "slower", "unsure", "faster", "fixed", "n
 local FAILS = {failed = true, missing = true, slower = true}
 local UNLISTED = {same = true, skipped = true}
 local MOST_LISTED = 20 -- of each outcome
+local MOST_SPREAD = 0.25 -- between the runs of one row, without a warning
 
 local COLUMNS = {
   {title = "outcome"}, {title = "name"}, {title = "point"}, {title = "old", align = "right"},
@@ -34,6 +35,7 @@ local COLUMNS = {
 ---@field changes gpu.Change[] one for each row of either run
 ---@field counts table<gpu.Outcome, integer>
 ---@field warnings string[] how the conditions of the runs differ
+---@field runs integer the most times that either side measured a row
 ---@field threshold number
 ---@field metric string
 local Comparison = {__name = "gpu.Comparison"}
@@ -90,19 +92,15 @@ function Comparison:__tostring()
     lines[#lines + 1] = "warning: " .. warning
   end
   tally[#tally + 1] = count_compared(self.counts) == 0 and ("no %s to compare"):format(self.metric) or nil
-  local verdict = self.ok and "ok" or "FAIL"
-  lines[#lines + 1] = ("%s: %s (%s, threshold %g%%)"):format(verdict, table.concat(tally, ", "), self.metric,
-    self.threshold)
+  local method = ("%s, threshold %g%%"):format(self.metric, self.threshold)
+  method = self.runs > 1 and ("%s, the fastest of up to %d runs"):format(method, self.runs) or method
+  lines[#lines + 1] = ("%s: %s (%s)"):format(self.ok and "ok" or "FAIL", table.concat(tally, ", "), method)
   return table.concat(lines, "\n")
-end
-
-local function conditions(document)
-  return ("%s, %s, %s clock"):format(document.machine.name, document.mode, document.clock)
 end
 
 --- What makes a comparison doubtful, or may explain its outcome.
 local function warnings_of(old, new, list)
-  local warnings, seen, by_name = {}, {}, {}
+  local warnings, seen, by_name, conditions = {}, {}, {}, changes.conditions
   local function warn(message, ...)
     local text = message:format(...)
     warnings[#warnings + 1], seen[text] = not seen[text] and text or nil, true
@@ -122,6 +120,10 @@ local function warnings_of(old, new, list)
     if change.old and change.new and change.old.checked and not change.new.checked then
       warn("%s is no longer checked", change.name)
     end
+    if change.spread > MOST_SPREAD then
+      warn("the runs of %s differ by over %.0f%%; if they are different benchmarks, give each its own name",
+        change.name, 100 * MOST_SPREAD)
+    end
     for _, warning in ipairs(change.outcome == "slower" and change.new.warnings or {}) do
       warn("%s: %s", change.name, warning)
     end
@@ -136,8 +138,8 @@ end
 ---@return gpu.Comparison? comparison
 ---@return string? problem
 function compare.sources(old_source, new_source, opts)
-  local old, old_problem = gather(old_source)
-  local new, new_problem = gather(new_source)
+  local old, old_problem = sources.read(old_source)
+  local new, new_problem = sources.read(new_source)
   if not (old and new) then
     return nil, old_problem or new_problem
   end
@@ -145,20 +147,22 @@ function compare.sources(old_source, new_source, opts)
   if not list then
     return nil, problem
   end
-  local counts, ok = {}, true
+  local counts, ok, runs = {}, true, 1
   for _, outcome in ipairs(OUTCOMES) do
     counts[outcome] = 0
   end
   for _, change in ipairs(list) do
     counts[change.outcome], ok = counts[change.outcome] + 1, ok and not FAILS[change.outcome]
+    runs = math.max(runs, change.runs)
   end
-  local fields = {changes = list, counts = counts, warnings = warnings_of(old, new, list)}
+  local fields = {changes = list, counts = counts, runs = runs, warnings = warnings_of(old, new, list)}
   fields.ok = ok and count_compared(counts) > 0
   return setmetatable(options.merge(opts, fields), Comparison)
 end
 
 --- Compares two runs, matching rows by name and point. They fail if a row is slower beyond both the threshold
 --- and the noise, or was "ok" and now fails or is missing, or if they have no timing in common.
+--- Where a side holds several runs of a row, the fastest is compared.
 ---
 ---     local function measure() return gpu.bench(function() return gpu.zeros {1024} end) end
 ---     measure():save "old.json"

@@ -27,7 +27,7 @@ local function rank(rows)
   ranking.rank(rows)
 end
 
---- Whether the rows of a problem were ranked together, in one part.
+--- Whether the rows come from one part, and were ranked there.
 local function is_ranked(rows, part_of)
   for _, row in ipairs(rows) do
     if part_of[row] ~= part_of[rows[1]] or (row.status == "ok" and not row.baseline and not row.rank) then
@@ -70,6 +70,9 @@ end
 --- One sweep from its parts. A point that is in several keeps its newest row, and is added to `repeated`.
 local function join(parts, repeated)
   local rows, place, part_of = {}, {}, {}
+  if #parts == 1 and is_ranked(parts[1].rows, part_of) then
+    return parts[1]
+  end
   for _, part in ipairs(oldest_first(parts)) do
     for _, original in ipairs(part.rows) do
       local row = options.merge(original)

@@ -94,7 +94,7 @@ local ANY_ROW = object({
 }, options.merge(TIMING, {
   baseline = FLAG, tied = FLAG, message = TEXT, rank = COUNT, registers = COUNT, spill_bytes = COUNT,
   min = POSITIVE, max = POSITIVE, times = list_of(POSITIVE), speedup = POSITIVE, interval = INTERVAL,
-  noise = AMOUNT, tflops = AMOUNT, gbps = AMOUNT, error = AMOUNT, clock_mhz = AMOUNT,
+  repeats = POSITIVE, noise = AMOUNT, tflops = AMOUNT, gbps = AMOUNT, error = AMOUNT, clock_mhz = AMOUNT,
 }))
 
 local function row(fields)

@@ -1,9 +1,12 @@
 --- Turns whatever holds results into documents: results in memory, files, folders, and tables of those.
+local journal = require "gpu.sweep.journal"
 local merge = require "gpu.report.merge"
 local options = require "gpu.options"
 local report = require "gpu.report"
 local stored = require "gpu.report.json"
 local system = require "gpu.system"
+
+local sources = {}
 
 --- A result of `gpu.sweep`, `gpu.race` or `gpu.bench`, the path of a saved .json, a journal or a folder of
 --- those, or a table of any of them. A result under a text key takes that key as its name.
@@ -11,30 +14,31 @@ local system = require "gpu.system"
 
 local MOST_DEPTH = 8 -- of tables in tables; one that holds itself ends here
 
-local function is_journal(path)
+local function read_journal(path)
+  local ran, outcome = pcall(journal.read, path)
+  return ran and outcome or nil, not ran and outcome or nil
+end
+
+local function is_journal_name(path)
   return path:lower():match("%.jsonl$") ~= nil
 end
 
-local function read_saved(path)
+--- Saved results may come through a pipe, which can be read only once. A journal may have any name.
+local function read_file(path)
   local file <close>, problem = io.open(path, "rb")
   if not file then
     return nil, problem
   end
-  local text, documents
-  text, problem = file:read("a")
-  if text then
-    documents, problem = stored.read(text)
+  local first = file:read("L") or ""
+  if is_journal_name(path) or first:find(journal.FORMAT, 1, true) then
+    return read_journal(path)
   end
-  return documents, problem and path .. ": " .. problem
-end
-
-local function read_journal(path)
-  local ran, documents, problem = pcall(require("gpu.sweep.journal").read, path)
-  return ran and documents or nil, ran and problem or documents
+  local documents, fault = stored.read(first .. (file:read("a") or ""))
+  return documents, fault and path .. ": " .. fault
 end
 
 local function add_file(list, path)
-  local documents, problem = (is_journal(path) and read_journal or read_saved)(path)
+  local documents, problem = read_file(path)
   if not documents then
     return problem
   end
@@ -45,7 +49,7 @@ local function add_folder(list, folder)
   local names, problem = system.list(folder)
   local before = #list
   for _, name in ipairs(names or {}) do
-    if not name:match("^%.") and (is_journal(name) or report.format_of(name) == "json") then
+    if not name:match("^%.") and (is_journal_name(name) or report.format_of(name) == "json") then
       problem = problem or add_file(list, folder:gsub("/+$", "") .. "/" .. name)
     end
   end
@@ -95,15 +99,27 @@ local function add(list, source, name, depth)
   end
 end
 
---- The merged documents of a source, or nil and what is wrong with it.
+--- The documents of a source, or nil and what is wrong with it.
 ---@param source gpu.ResultSource
 ---@return gpu.Document[]? documents
 ---@return string? problem
-return function(source)
+function sources.read(source)
   local list = {}
   local problem = add(list, source, nil, 1)
   if problem or #list == 0 then
     return nil, problem or "there are no results"
+  end
+  return list
+end
+
+--- As `sources.read`, with the parts of each sweep merged.
+---@param source gpu.ResultSource
+---@return gpu.Document[]? documents
+---@return string? problem
+function sources.merged(source)
+  local list, problem = sources.read(source)
+  if not list then
+    return nil, problem
   end
   local documents, note = merge(list)
   if note then
@@ -111,3 +127,5 @@ return function(source)
   end
   return documents
 end
+
+return sources
