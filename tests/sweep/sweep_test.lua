@@ -172,6 +172,16 @@ describe("gpu.sweep", function()
     assert(fake.near(results.rows[1].max, 1e-3))
   end)
 
+  it("gives each finalist what its own prepare put in a shared workspace", function()
+    local results = sweep {
+      params = {us = {1000, 1050}},
+      setup = function() return {workspace = gpu.zeros {1}} end,
+      prepare = function(d, p) d.workspace:fill(p.us) end,
+      run = function(d) fake.spend(d.workspace:item() * 1e-6) end,
+    }
+    assert(results.rows[2].final and fake.near(results.rows[1].median, 1e-3) and not results.rows[2].tied)
+  end)
+
   it("seeds setup from the problem alone, and leaves the caller's stream alone", function()
     local function draws(sizes)
       local drawn = {}

@@ -34,6 +34,10 @@ local WRITERS = {
 ---@field tied? boolean whether it cannot be told from the winner of its problem
 ---@field registers? integer the most of any kernel that it launched
 ---@field spill_bytes? integer likewise
+---@field key? string in a sweep: a digest of what made it
+---@field resumed? boolean it comes from the journal
+---@field final? string a name for the final that it was timed in
+---@field first_median? number its median before that
 
 --- The results of one sweep, race or bench.
 ---@class gpu.Document

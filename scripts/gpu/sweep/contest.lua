@@ -104,7 +104,7 @@ function Contest:measure(task, built)
   return outcome.value or failure_row(outcome), known and not outcome.again
 end
 
-local NOTHING_TO_BUILD = {status = "ok", value = {}}
+local NOTHING_TO_BUILD = {status = "ok", value = {}} ---@type gpu.worker.Outcome
 
 --- A task's row, from the journal or else from a worker.
 ---@private
@@ -112,7 +112,7 @@ local NOTHING_TO_BUILD = {status = "ok", value = {}}
 ---@param number integer its place in this contest
 ---@return gpu.Row? row nil if it is too late
 function Contest:settle(task, number)
-  local built = NOTHING_TO_BUILD
+  local built = NOTHING_TO_BUILD ---@type gpu.worker.Outcome?
   if self.spec.kernel and not task.baseline then
     built = self.crew:build("build", self:offer(task))
   end
@@ -189,7 +189,7 @@ function Contest:hold_final()
     -- The baseline runs on the favourite's data, in case `setup` reads a param.
     lineup[i] = row.baseline and options.merge(tasks[entrants[2]], {baseline = true}) or tasks[row]
   end
-  local outcome = #lineup > 0 and self:attempt("race", function() return lineup end)
+  local outcome = #lineup > 0 and self:attempt("race", function() return lineup end) or {}
   for i, row in ipairs(entrants) do
     if outcome.status == "ok" then
       row.first_median, row.stopped_early = row.first_median or row.median, nil

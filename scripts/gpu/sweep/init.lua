@@ -57,7 +57,7 @@ local function explore(contest, params, shard, on_skip)
     local index = chooser:next()
     local point = index and admitted(index)
     chosen, offered = chosen + (point and 1 or 0), offered + 1
-    if point and (not shard or shard:deal()) then
+    if index and point and (not shard or shard:deal()) then
       if spec.baseline and not contest:has_begun() then
         contest:enter({problem = problem, point = point, baseline = true})
       end
@@ -154,6 +154,7 @@ local function sweep(given)
     baseline_name = spec.baseline_name,
     problems = problems.axes,
     params = params.axes,
+    rows = {},
   }
   local wanted = replay.point_for(spec.name)
   if wanted then

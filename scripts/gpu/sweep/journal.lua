@@ -57,7 +57,10 @@ end
 ---@param visit fun(row: gpu.Row, header: gpu.journal.Header)
 function journal.scan(path, visit)
   local file <close>, problem = io.open(path, "rb")
-  local start, unreadable = opening_of(file or error(problem, 0))
+  if not file then
+    error(problem, 0)
+  end
+  local start, unreadable = opening_of(file)
   if unreadable or not opens_as_journal(start) then
     error(("%s: %s"):format(path, unreadable or "not a gpulua journal"), 0)
   end

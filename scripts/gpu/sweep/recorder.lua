@@ -23,6 +23,8 @@ Recorder.__index = Recorder
 local RETRIED = {crash = true, timeout = true}
 
 --- A copy that JSON can hold: text is UTF-8, and infinities and NaN are left out.
+---@param value any
+---@return any
 local function plain(value)
   if type(value) == "table" then
     local copy = {}
@@ -111,6 +113,7 @@ end
 ---@return string
 function Recorder:header()
   local sweep = plain(self.document)
+  sweep.rows = nil
   json.object(sweep.machine.libraries)
   json.object(sweep.machine.environment)
   local header = {format = journal.FORMAT, version = journal.VERSION, run = self.run, sweep = sweep}

@@ -30,6 +30,8 @@ end
 
 --- The one of some points that accounts for most of the text, and the rest of that. With no choice, the only
 --- one.
+---@return table chosen
+---@return string rest
 local function pick(what, choices, text)
   local chosen, rest, shown = #choices == 1 and choices[1] or nil, text, {}
   for i, choice in ipairs(choices) do
@@ -42,7 +44,7 @@ local function pick(what, choices, text)
   if not chosen then
     options.fail("sweep: --point must give %s: one of %s", what, table.concat(shown, ", "))
   end
-  return chosen, rest
+  return chosen --[[@as table]], rest
 end
 
 local function pick_from(space, text)

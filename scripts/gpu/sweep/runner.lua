@@ -25,6 +25,8 @@ local worker = require "gpu.worker"
 ---@field private spec gpu.WorkerSpec
 ---@field private fixture? gpu.Fixture the latest
 ---@field private stamps table<string, string> by file: the libraries opened, and stray kernels' sources
+---@field private prepared? gpu.Entrant the one that the data was last readied for
+---@field private heartbeat_due number
 ---@field private in_kernel? boolean whether the spec's `kernel` is running
 local Runner = {}
 Runner.__index = Runner
@@ -42,7 +44,7 @@ local HEARTBEATS = 20 -- in one time-out, at most
 function Runner:trial_for(task)
   worker.progress("setup", SLOW_STEP * self.spec.timeout)
   if not (self.fixture and self.fixture:serves(task.problem, task.point)) then
-    self.fixture = nil -- so that the collector can make room for the next
+    self.fixture, self.prepared = nil, nil -- so that the collector can make room for the next
     self.fixture = Fixture.new(self.spec, task.problem, task.point)
   end
   return self.fixture.trial
@@ -68,13 +70,22 @@ function Runner:bind(task)
     k = spec.kernel(p)
     self.in_kernel = false
   end
-  local trial = self:trial_for(task)
-  local d, run = trial:restore(), task.baseline and spec.baseline or spec.run
-  worker.progress("run", spec.timeout)
-  if spec.prepare and not task.baseline then
-    spec.prepare(d, p, k)
-  end
+  local trial, run, d = self:trial_for(task), task.baseline and spec.baseline or spec.run, {}
   local entrant = {flops = amount(spec, "flops", p), bytes = amount(spec, "bytes", p)}
+  local function prepare()
+    d, self.prepared = trial:restore(), entrant
+    worker.progress("run", spec.timeout)
+    if spec.prepare and not task.baseline then
+      spec.prepare(d, p, k)
+    end
+  end
+  prepare()
+  function entrant.before_call()
+    if spec.prepare and self.prepared ~= entrant then
+      prepare() -- a rival in the final may have put its own values in a workspace or a constant
+    end
+    self:heartbeat()
+  end
   function entrant.run()
     run(d, p, k)
   end
@@ -87,23 +98,25 @@ function Runner:bind(task)
   end
 end
 
---- Times entrants, with a time-out for each call and not for them all.
+--- Starts the time-out afresh, so that it is for each call and not for a whole timing.
+---@private
+function Runner:heartbeat()
+  if native.clock() >= self.heartbeat_due then
+    worker.progress("run", self.spec.timeout)
+    self.heartbeat_due = native.clock() + self.spec.timeout / HEARTBEATS
+  end
+end
+
 ---@private
 ---@param entrants gpu.Entrant[]
 ---@param stop table
 function Runner:time(entrants, stop)
-  local spec, due = self.spec, -math.huge
-  local function heartbeat()
-    if native.clock() >= due then
-      worker.progress("run", spec.timeout)
-      due = native.clock() + spec.timeout / HEARTBEATS
-    end
-  end
+  local spec = self.spec
+  self.heartbeat_due = -math.huge
   return timing.measure(entrants, options.merge(stop, spec.timing, {
     mode = spec.mode,
     clock = spec.clock,
     repeats = spec.repeats,
-    heartbeat = heartbeat,
     idle_processes = spec.idle_processes[native.device()],
   }), 1)
 end

@@ -125,7 +125,7 @@ function Search:plan()
     return a.speed > b.speed or a.speed == b.speed and a.index < b.index
   end)
   local candidates = ranked[1] and ranked[1].speed > 0 and self:candidates(ranked) or {}
-  local model, promise = #candidates > 0 and self:model(ranked), {}
+  local model, promise = self:model(ranked), {}
   for _, index in ipairs(candidates) do
     local mean, deviation = model:guess(self:levels_of(index))
     promise[index] = mean + CURIOSITY * deviation

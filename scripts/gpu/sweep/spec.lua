@@ -87,7 +87,7 @@ local function check_devices(checked)
     options.argument("sweep", "a device", name, {type = "string"})
     local usable, card = pcall(native.properties, name)
     if not usable then
-      options.fail("sweep: cannot use the device %s: %s", name, card:match("properties: (.*)") or card)
+      options.fail("sweep: cannot use the device %s: %s", name, (tostring(card):gsub("^.-properties: ", "")))
     elseif seen[card.device] and card.device ~= "cpu" then
       options.fail("sweep: devices lists %s twice", card.device)
     elseif card.name ~= (model or card.name) then

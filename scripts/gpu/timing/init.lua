@@ -21,7 +21,7 @@ local timing = {}
 ---@field max_time? number seconds to sample each function for, at most: the budget
 ---@field min_samples? integer taken whatever the budget; 3 unless given, and 10 while the budget lasts
 ---@field max_samples? integer
----@field heartbeat? function called before each call, untimed
+---@field before_call? function called before `reset`, also untimed, and with no effect on `repeats`
 ---@field cutoff? number seconds; stop at `min_samples` if every sample of the first entrant is longer
 ---@field idle_processes? integer other processes on the GPU that are known to be waiting for this one
 
@@ -108,6 +108,7 @@ end
 
 ---@class gpu.Entrant A function to time, with what it needs of its own.
 ---@field run function
+---@field before_call? function
 ---@field reset? function
 ---@field flops? number
 ---@field bytes? number

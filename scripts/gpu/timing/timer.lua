@@ -21,8 +21,8 @@ local CLOCK_STEP = 1e-9 -- seconds; no span counts as shorter, so that ratios st
 --- What comes before each call, untimed.
 ---@private
 function Timer:get_ready()
-  if self.opts.heartbeat then
-    self.opts.heartbeat()
+  if self.opts.before_call then
+    self.opts.before_call()
   end
   if self.opts.reset then
     self.opts.reset()

@@ -200,12 +200,13 @@ end
 ---@return gpu.worker.Outcome
 function Worker:call(method, argument, timeout)
   self:start(method, argument, timeout)
-  local outcome
-  repeat
+  while true do
     worker.wait({self})
-    outcome = self:finished()
-  until outcome
-  return outcome
+    local outcome = self:finished()
+    if outcome then
+      return outcome
+    end
+  end
 end
 
 return worker

@@ -7,7 +7,7 @@ local unpack = require "gpu.worker.unpack"
 
 local service = {}
 
-local to_parent ---@type file*?
+local to_parent ---@type file* only in a worker
 
 local function framed(message)
   return string.pack("s4", pack.bytes("worker", message))
