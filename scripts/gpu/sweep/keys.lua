@@ -14,9 +14,14 @@ Keys.__index = Keys
 local COMMON = {"name", "version", "setup", "reset", "expect", "scratch", "flops", "bytes", "mode", "clock",
   "repeats", "timing"}
 
+local build ---@type string?
+
 local function build_digest()
-  local program <close> = assert(io.open(system.executable(), "rb"))
-  return native.digest(program:read("a"))
+  if not build then
+    local program <close> = assert(io.open(system.executable(), "rb"))
+    build = native.digest(program:read("a"))
+  end
+  return build
 end
 
 --- What would differ on another machine, but not on another card of the same model.
