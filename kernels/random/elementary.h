@@ -19,21 +19,22 @@ typedef union {
 } BitsF64;
 
 /* -log(x) for a normal x in (0, 1), as -e log(2) - log(1 + f), where x = 2^e (1 + f) and 1 + f is within a
- * factor of sqrt(2) of 1. The polynomial is a minimax fit of (f - log(1 + f)) / f^2. */
+ * factor of sqrt(2) of 1. Inverting an exponent's bits gives 2^(1 - e), so it is g = 2 f that comes cheaply.
+ * The numerators are a minimax fit of -log(1 + f) / f. */
 PORTABLE float minus_log_f32(float x) {
-    BitsF32 split = {x};
-    int32_t exponent_field = (split.bits - 0x3f3504f3) & -(1 << 23); /* 0x3f3504f3 is sqrt(1/2) */
-    split.bits -= exponent_field;
-    float f = split.value - 1.0F;
-    float p = -0.087349385F;
-    p = fmaf(p, f, 0.143076971F);
-    p = fmaf(p, f, -0.149180174F);
-    p = fmaf(p, f, 0.165704891F);
-    p = fmaf(p, f, -0.199620664F);
-    p = fmaf(p, f, 0.250017554F);
-    p = fmaf(p, f, -0.333339512F);
-    p = fmaf(p, f, 0.499999911F);
-    return fmaf((float)exponent_field, -0.693147181F * 0x1p-23F, fmaf(p * f, f, -f));
+    BitsF32 inverse = {x * 1.41421356F};
+    inverse.bits = ~inverse.bits & 0x7f800000;
+    float g = fmaf(x, inverse.value, -2.0F);
+    float p = -0.087349385F / 512;
+    p = fmaf(p, g, 0.143076971F / 256);
+    p = fmaf(p, g, -0.149180174F / 128);
+    p = fmaf(p, g, 0.165704891F / 64);
+    p = fmaf(p, g, -0.199620664F / 32);
+    p = fmaf(p, g, 0.250017554F / 16);
+    p = fmaf(p, g, -0.333339512F / 8);
+    p = fmaf(p, g, 0.499999911F / 4);
+    p = fmaf(p, g, -1.0F / 2);
+    return fmaf(p, g, fmaf((float)inverse.bits, 0.693147181F * 0x1p-23F, -0.693147181F * 128));
 }
 
 /* The same split, then the series log(1 + f) = 2 (s + s^3 / 3 + s^5 / 5 ...) in s = f / (2 + f).

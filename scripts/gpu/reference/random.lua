@@ -36,13 +36,13 @@ local function exactly(values)
 end
 
 --- Where adding the mean cancels, the error stays that of the term before. The 16-bit floats are rounded from
---- f32, which near a tie may end on the other side.
+--- f32, which near a tie may end on the other side: one ulp, or two epsilons, away.
 local function nearly(values, mean)
   local drawn <close> = values
   local own = native.dtype_info(drawn.dtype)
   local working = ULPS * native.dtype_info(drawn.dtype == "f64" and "f64" or "f32").epsilon
   local atol = working * math.abs(mean) + ULPS * own.epsilon * own.tiny
-  return expectation.approx(drawn, {rtol = math.max(working, own.epsilon), atol = atol})
+  return expectation.approx(drawn, {rtol = math.max(working, 2 * own.epsilon), atol = atol})
 end
 
 --- What `gpu.rand` would draw.
