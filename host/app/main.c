@@ -11,6 +11,9 @@
 /* Takes argv and returns the exit code. */
 static int protected_main(lua_State *L) {
     char **argv = lua_touserdata(L, 1);
+    /* As in lua5.4. The incremental collector counts garbage that awaits its finaliser as live, and so lets
+     * ever more small tensors pile up. */
+    lua_gc(L, LUA_GCGEN, 0, 0);
     luaL_openlibs(L);
     modules_install(L);
     interrupt_install(L);

@@ -38,6 +38,15 @@ describe("memory", function()
     assert(gpu.memory().peak < 8 * bytes)
   end)
 
+  it("does not pile up in a long loop of small tensors", function()
+    local most = 0
+    for i = 1, 100000 do
+      gpu.empty {4}
+      most = i % 1000 == 0 and math.max(most, gpu.memory().blocks) or most
+    end
+    assert(most < 15000, most)
+  end)
+
   it("is found in garbage before an allocation fails", function()
     support.needs_gpu()
     local bytes = gpu.memory().total // 8
