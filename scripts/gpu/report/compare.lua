@@ -157,7 +157,7 @@ function compare.sources(old_source, new_source, opts)
   end
   local fields = {changes = list, counts = counts, runs = runs, warnings = warnings_of(old, new, list)}
   fields.ok = ok and count_compared(counts) > 0
-  return setmetatable(options.merge(opts, fields), Comparison)
+  return setmetatable(options.merge(opts, fields), Comparison), nil
 end
 
 --- Compares two runs, matching rows by name and point. They fail if a row is slower beyond both the threshold

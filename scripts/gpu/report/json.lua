@@ -11,6 +11,7 @@ local stored = {}
 local FORMAT, VERSION = "gpulua-results", 1
 
 --- A copy that JSON can hold: text in any encoding becomes UTF-8, and NaN and infinity are left out.
+---@return any
 local function encodable(value)
   if type(value) == "string" then
     return format.utf8(value)

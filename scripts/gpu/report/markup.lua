@@ -22,7 +22,7 @@ end
 ---@return string
 function markup.render(content)
   if type(content) ~= "table" then
-    return content and format.escape_markup(content) or ""
+    return content and format.escape_markup(content --[[@as string]]) or ""
   elseif content.markup then
     return content.markup
   end

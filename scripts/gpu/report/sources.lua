@@ -16,7 +16,7 @@ local MOST_DEPTH = 8 -- of tables in tables; one that holds itself ends here
 
 local function read_journal(path)
   local ran, outcome = pcall(journal.read, path)
-  return ran and outcome or nil, not ran and outcome or nil
+  return ran and outcome or nil, not ran and tostring(outcome) or nil
 end
 
 local function is_journal_name(path)
