@@ -7,12 +7,8 @@
 // packets whose counters differ in one word only. Such blocks share three of the multiplies.
 #include "kernels/random/store.cuh"
 
-// 64 registers a thread; before Hopper the same code needs a few more.
-constexpr int RESIDENT_THREADS = __CUDA_ARCH__ >= 900 ? 1024 : 768;
-
 template <class T, Distribution DISTRIBUTION, int WIDTH, int THREADS, int UNROLL>
-__global__ void __launch_bounds__(THREADS, ceil_div(RESIDENT_THREADS, THREADS))
-    philox(const __grid_constant__ DrawArgs args) {
+__global__ void __launch_bounds__(THREADS) philox(const __grid_constant__ DrawArgs args) {
     using This = Draw<T, DISTRIBUTION, WIDTH>;
     constexpr int SPAN = (UNROLL - 1) * THREADS;
     const i64 mine = i64(blockIdx.x) * (THREADS * UNROLL) + threadIdx.x;

@@ -4,11 +4,6 @@
 #include "kernels/prelude.cuh"
 #include "kernels/random/sample.h"
 
-// One copy of its 64-bit divisions serves every element. Inlined, they would be most of a kernel's code.
-__device__ __noinline__ i64 strided_offset(const DrawLayout &layout, i64 index) {
-    return layout_offset(&layout, index);
-}
-
 template <class T, Distribution DISTRIBUTION, int WIDTH> struct Draw {
     static constexpr int PER_BLOCK = PHILOX_WORDS / WIDTH;
     using Elements = Packet<T, PER_BLOCK>;
@@ -35,13 +30,13 @@ template <class T, Distribution DISTRIBUTION, int WIDTH> struct Draw {
     // For any block, even one past the end.
     static __device__ void store(const DrawArgs &args, i64 number, Elements packet) {
         if (number < args.packed_blocks) return store_packed(args, number, packet);
-#pragma unroll
+#pragma unroll 1 // one copy of the layout's 64-bit divisions
         for (int i = 0; i < PER_BLOCK; i++) {
-            i64 index = number * PER_BLOCK + i - args.skip;
-            if (index < 0 || index >= args.count) continue;
-            i64 offset =
-                args.layout.rank == 1 ? index * args.layout.strides[0] : strided_offset(args.layout, index);
-            static_cast<T *>(args.out)[offset] = packet[i];
+            const i64 index = number * PER_BLOCK + i - args.skip;
+            if (index >= 0 && index < args.count)
+                static_cast<T *>(args.out)[layout_offset(&args.layout, index)] = packet[0];
+            for (int j = 1; j < PER_BLOCK; j++) // packet[i] would put the packet in local memory
+                packet[j - 1] = packet[j];
         }
     }
 };
