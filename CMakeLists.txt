@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.20)
-project(gpulua VERSION 0.1.0 LANGUAGES C ASM)
+project(gpulua VERSION 0.1.0 LANGUAGES C ASM
+        DESCRIPTION "Lua with GPU tensors, for checking, timing and tuning CUDA kernels")
 
 set(GPULUA_CUDA AUTO CACHE STRING "Build the CUDA device: ON, OFF, or AUTO (if there is a toolkit)")
 set_property(CACHE GPULUA_CUDA PROPERTY STRINGS AUTO ON OFF)
@@ -58,3 +59,5 @@ foreach(source IN LISTS c_tests)
     target_link_libraries(${name} PRIVATE gpulua_library)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
 endforeach()
+
+include(scripts/cmake/install.cmake)

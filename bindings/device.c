@@ -4,6 +4,7 @@
 #include "core/library.h"
 #include "cpu/cpu.h"
 #include "cuda/device.h"
+#include "ops/libraries.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -146,10 +147,36 @@ static int libraries(lua_State *L) {
     return 1;
 }
 
+/* Sets the version and the path of a library that has been opened. */
+static void set_origin(lua_State *L, const char *name) {
+    for (int i = 0; library_opened(i); i++) {
+        const Library *library = library_opened(i);
+        char path[PATH_MAX];
+        if (strcmp(library->name, name) != 0 || !library_path(library->file, path)) continue;
+        set_string(L, "version", library->version);
+        set_string(L, "path", path);
+    }
+}
+
+static int open_library(lua_State *L) {
+    const char *name = check_string(L, 1, "the library");
+    const OpLibrary *library = op_libraries;
+    while (library->name && strcmp(library->name, name) != 0)
+        library++;
+    if (!library->name) raise_error(L, "unknown library '%s'", name);
+    lua_newtable(L);
+    if (library->open() == STATUS_OK)
+        set_origin(L, name);
+    else
+        set_string(L, "problem", status_message());
+    return 1;
+}
+
 void open_device(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"device", device_name},       {"device_count", device_count}, {"sync", device_sync},
-        {"flush_l2", device_flush_l2}, {"memory", device_memory},      {"properties", device_properties},
-        {"libraries", libraries},      {"default_arch", default_arch}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"device", device_name},        {"device_count", device_count},
+                                         {"sync", device_sync},          {"flush_l2", device_flush_l2},
+                                         {"memory", device_memory},      {"properties", device_properties},
+                                         {"libraries", libraries},       {"default_arch", default_arch},
+                                         {"open_library", open_library}, {NULL, NULL}};
     register_functions(L, functions);
 }

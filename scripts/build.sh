@@ -11,8 +11,10 @@ usage: scripts/build.sh [gpu_on | gpu_off] [COMMAND]
   test [ARGS...]     build, then run all the tests; with arguments, only `gpulua test ARGS...`
   lint [FILES...]    run the formatter's check and the linters, on everything unless files are named
   format [FILES...]  lay out C and CUDA files
+  install [PREFIX]   build, then install under ~/.local, or under PREFIX
+  package            build, then make a .deb and a tarball in the build folder
   docs               make docs/reference.md from the doc comments
-  ci                 lint, test under AddressSanitizer and UndefinedBehaviorSanitizer, and test
+  ci                 lint, test under AddressSanitizer and UndefinedBehaviorSanitizer, test, and try the packages
 
   gpu_on             require CUDA: fail without a toolkit to build with or a GPU to run on
   gpu_off            leave CUDA out, building in build-cpu/
@@ -38,7 +40,7 @@ missing=()
 need() { "${@:2}" >/dev/null 2>&1 || missing+=("$1"); }
 
 has_lua() { pkg-config --exists lua5.4 || pkg-config --exists lua-5.4 || pkg-config --exists 'lua >= 5.4'; }
-has_openblas() { PATH=$PATH:/sbin ldconfig -p | grep -F libopenblas.so; }
+has_openblas() { [[ -e ${CONDA_PREFIX:-}/lib/libopenblas.so.0 ]] || PATH=$PATH:/sbin ldconfig -p | grep -F libopenblas.so; }
 
 install_missing() {
     ((${#missing[@]} > 0)) || return 0
@@ -110,6 +112,15 @@ build() {
     cmake --build "$folder" --parallel "$(nproc)" "$@" >&2
 }
 
+package() {
+    need dpkg-dev command -v dpkg-shlibdeps
+    need file command -v file
+    install_missing
+    build --target gpulua
+    rm -f "$folder"/gpulua_*.deb "$folder"/gpulua-*.tar.gz # of other versions
+    (cd "$folder" && cpack >&2)
+}
+
 # ---- Testing ----
 
 # A C test skips by exiting with 77.
@@ -150,6 +161,12 @@ run_tests() {
     run_lua_tests
     echo "$passed passed, $failed failed, $skipped skipped"
     ((failed == 0))
+}
+
+try_packages() {
+    say "trying the packages"
+    package
+    "$root/tests/package.sh" "$folder"
 }
 
 # ---- Linting ----
@@ -198,7 +215,7 @@ lint() {
     local faults=()
     with_files "$C_FILES" clang-format --dry-run --Werror || faults+=(clang-format)
     with_files '\.lua$' luacheck --quiet --formatter plain || faults+=(luacheck)
-    with_files '\.sh$|^\.ci/run$' shellcheck || faults+=(shellcheck)
+    with_files '\.(sh|bash)$|^\.ci/run$' shellcheck || faults+=(shellcheck)
     check_c || faults+=(clang-tidy)
     (($# > 0)) || check_lua_types || faults+=(lua-language-server)
     ((${#faults[@]} == 0)) || die "findings from: ${faults[*]}"
@@ -226,8 +243,9 @@ ci() {
         build
         UBSAN_OPTIONS=print_stacktrace=1 run_tests
     )
-    say "testing the ordinary build"
     build
+    try_packages
+    say "testing the ordinary build"
     run_tests
 }
 
@@ -254,6 +272,11 @@ test)
     if (($# > 1)); then exec "$folder/gpulua" "$@"; fi
     run_tests
     ;;
+install)
+    build --target gpulua
+    cmake --install "$folder" --prefix "${2:-$HOME/.local}" >&2
+    ;;
+package) package ;;
 docs)
     build --target gpulua
     reference=$("$folder/gpulua" help --reference)

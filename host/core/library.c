@@ -3,7 +3,7 @@
 #include "core/util.h"
 
 #include <dlfcn.h>
-#include <limits.h>
+#include <glob.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,28 +17,51 @@
 static const Library *opened[16];
 static int opened_count;
 
-void *library_load(const char *file) {
-    void *handle = dlopen(file, RTLD_LAZY);
-    if (!handle) status_record(STATUS_UNAVAILABLE, "%s", dlerror());
-    const char *roots[] = {getenv("CUDA_HOME"), GPULUA_CUDA_ROOT}, *folders[] = {"lib64", "lib"};
-    for (int r = 0; r < COUNT_OF(roots); r++) {
-        for (int f = 0; !handle && roots[r] && f < COUNT_OF(folders); f++) {
-            char path[PATH_MAX];
-            snprintf(path, sizeof path, "%s/%s/%s", roots[r], folders[f], file);
-            handle = dlopen(path, RTLD_LAZY);
-        }
+/* Looks in a toolkit, or in a Python installation or environment, where pip puts NVIDIA's packages. */
+static void *load_under(const char *root, const char *folder, const char *file) {
+    if (!root || !root[0] || strlen(root) >= PATH_MAX) return NULL;
+    char escaped[2 * PATH_MAX], pattern[3 * PATH_MAX], *end = escaped;
+    for (; *root; root++) {
+        if (strchr("\\*?[{", *root)) *end++ = '\\';
+        *end++ = *root;
     }
+    *end = '\0';
+    snprintf(pattern, sizeof pattern, "%s%s/{lib64,lib,lib/python3*/*-packages/nvidia/*/lib}/%s", escaped,
+             folder, file);
+    glob_t found = {0};
+    void *handle = NULL;
+    glob(pattern, GLOB_BRACE, NULL, &found);
+    for (size_t i = 0; !handle && i < found.gl_pathc; i++) {
+        handle = dlopen(found.gl_pathv[i], RTLD_LAZY);
+        if (!handle) status_record(STATUS_UNAVAILABLE, "%s", dlerror());
+    }
+    globfree(&found);
     return handle;
 }
 
-bool library_identify(const char *file, char *stamp, size_t size) {
+void *library_load(const char *file) {
+    void *handle = dlopen(file, RTLD_LAZY);
+    if (!handle) status_record(STATUS_UNAVAILABLE, "%s", dlerror());
+    const char *places[][2] = {
+        {getenv("CUDA_HOME"), ""}, {getenv("VIRTUAL_ENV"), ""}, {getenv("CONDA_PREFIX"), ""},
+        {GPULUA_CUDA_ROOT, ""},    {"/usr/local", "/cuda"},     {getenv("HOME"), "/.local"},
+        {"/usr/local", ""},
+    };
+    for (int i = 0; !handle && i < COUNT_OF(places); i++)
+        handle = load_under(places[i][0], places[i][1], file);
+    return handle;
+}
+
+bool library_path(const char *file, char path[PATH_MAX]) {
     void *handle = library_load(file);
     struct link_map *loaded = NULL;
+    return handle && dlinfo(handle, RTLD_DI_LINKMAP, (void *)&loaded) == 0 && realpath(loaded->l_name, path);
+}
+
+bool library_identify(const char *file, char *stamp, size_t size) {
     char path[PATH_MAX];
     struct stat status;
-    if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, (void *)&loaded) != 0 || !realpath(loaded->l_name, path) ||
-        stat(path, &status) != 0)
-        return false;
+    if (!library_path(file, path) || stat(path, &status) != 0) return false;
     snprintf(stamp, size, "%s %lld", strrchr(path, '/') + 1, (long long)status.st_size);
     return true;
 }

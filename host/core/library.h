@@ -3,6 +3,7 @@
 
 #include "core/status.h"
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -35,8 +36,11 @@ typedef struct {
 } Library;
 
 /* The handle of a library, or NULL with the loader's reason in status_message. It looks where the system's
- * loader does, then in the CUDA toolkit that $CUDA_HOME names, then in the one of the build. */
+ * loader does, then in CUDA toolkits and among pip's packages, in the order that docs/install.md gives. */
 void *library_load(const char *file);
+
+/* Writes the path of the file that `library_load` gives, links followed. False if there is none. */
+bool library_path(const char *file, char path[PATH_MAX]);
 
 /* Writes the name and size of the file that `library_load` gives, links followed, which tell one release from
  * another: "libcublas.so.13.1.0.3 54177976". False if there is none. */

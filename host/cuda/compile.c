@@ -47,7 +47,7 @@ static Status nvrtc_status(nvrtcResult result, const char *call) {
 
 #define NVRTC(function, ...) nvrtc_status(nvrtc.function(__VA_ARGS__), #function)
 
-static Status open_nvrtc(void) {
+Status nvrtc_open(void) {
     if (library.version[0]) return STATUS_OK;
     snprintf(library_file, sizeof library_file, "libnvrtc.so.%d", CUDA_VERSION / 1000);
     TRY(library_open(&library));
@@ -146,7 +146,7 @@ static Status compile_afresh(const CompileRequest *request, bool report, Binary 
 
 Status compile(const CompileRequest *request, Binary *binary) {
     *binary = (Binary){0};
-    TRY(open_nvrtc());
+    TRY(nvrtc_open());
     Hash key = key_of(request);
     if (!cache_load(key, binary)) {
         TRY(compile_afresh(request, true, binary));

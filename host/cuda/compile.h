@@ -32,6 +32,9 @@ typedef struct {
     int registers, spill_bytes, stack_bytes, shared_bytes; /* from ptxas; shared_bytes is the static part */
 } Binary;
 
+/* Opens the compiler's library, as `compile` does. */
+Status nvrtc_open(void);
+
 /* After a failure there is nothing to release. */
 Status compile(const CompileRequest *request, Binary *binary);
 

@@ -24,7 +24,7 @@ Status cublas_check(cublasStatus_t result, const char *function) {
     return fail(status, "%s: %s", function, cublas.cublasGetStatusString(result));
 }
 
-static Status open_library(void) {
+Status cublas_open(void) {
     if (library.open) return STATUS_OK;
     TRY(library_open(&library));
     int major = 0, minor = 0, patch = 0;
@@ -36,7 +36,7 @@ static Status open_library(void) {
 }
 
 Status cublas_handle(Device *device, void *workspace, cublasHandle_t *handle) {
-    TRY(open_library());
+    TRY(cublas_open());
     TRY(cuda_enter(device));
     cublasHandle_t *own = &handles[device->ordinal];
     if (!*own) TRY(CUBLAS_CALL(cublasCreate, own));

@@ -29,6 +29,9 @@ extern Cublas cublas;
 /* What NVIDIA recommends for Hopper, and more than it asks for older GPUs. */
 enum { CUBLAS_WORKSPACE_BYTES = 32 << 20 };
 
+/* Opens the library, which takes no GPU. */
+Status cublas_open(void);
+
 /* The device's handle, ready for a call on its current stream. It keeps sums in the compute type to the end.
  * `workspace` is CUBLAS_WORKSPACE_BYTES that belong to that call alone, so streams and graphs share nothing.
  */

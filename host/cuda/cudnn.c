@@ -24,7 +24,7 @@ Status cudnn_check(cudnnStatus_t result, const char *function) {
     return fail(status, "%s: %s", function, cudnn.cudnnGetErrorString(result));
 }
 
-static Status open_library(void) {
+Status cudnn_open(void) {
     if (library.open) return STATUS_OK;
     /* libcudnn only forwards calls to this part, and aborts the process if it is missing. */
     if (!library_load(FILE_OF_VERSION("libcudnn_graph", CUDNN_MAJOR)))
@@ -39,7 +39,7 @@ static Status open_library(void) {
 }
 
 Status cudnn_handle(Device *device, cudnnHandle_t *handle) {
-    TRY(open_library());
+    TRY(cudnn_open());
     TRY(cuda_enter(device));
     cudnnHandle_t *own = &handles[device->ordinal];
     Status status = *own ? STATUS_OK : CUDNN_CALL(cudnnCreate, own);

@@ -34,6 +34,9 @@ typedef struct {
 /* Valid once cudnn_handle has succeeded. */
 extern Cudnn cudnn;
 
+/* Opens the library, which takes no GPU. */
+Status cudnn_open(void);
+
 /* The device's handle, ready for a call on its current stream. */
 Status cudnn_handle(Device *device, cudnnHandle_t *handle);
 

@@ -1,5 +1,6 @@
 # Gives the targets `lua`, `jansson`, `libedit` and `Threads::Threads`. The first three are linked statically
-# where archives exist, so that the binary can be copied to a machine that has none of them.
+# where archives exist, so that the binary can be copied to a machine that has none of them;
+# `linked_archives` names those.
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -14,7 +15,7 @@ function(add_dependency target)
     target_include_directories(${target} SYSTEM INTERFACE ${${target}_INCLUDE_DIRS})
 
     list(GET ${target}_LIBRARIES 0 main_library)
-    find_library(${main_library}_archive lib${main_library}.a HINTS ${${target}_LIBRARY_DIRS})
+    find_library(${main_library}_archive lib${main_library}.a PATHS ${${target}_LIBDIR} NO_DEFAULT_PATH)
     if(NOT ${main_library}_archive)
         target_link_libraries(${target} INTERFACE ${${target}_LINK_LIBRARIES})
         return()
@@ -26,6 +27,7 @@ function(add_dependency target)
                      HINTS ${${target}_LIBRARY_DIRS})
         target_link_libraries(${target} INTERFACE ${${library}_archive})
     endforeach()
+    set(linked_archives ${linked_archives} ${${target}_STATIC_LIBRARIES} PARENT_SCOPE)
 endfunction()
 
 add_dependency(lua lua5.4 lua-5.4 lua54 lua>=5.4)

@@ -263,6 +263,11 @@ function native.properties(device) end
 ---@return table<string, string>
 function native.libraries() end
 
+--- Opens one of the libraries that ops call on. Gives its version and path, or else the problem.
+---@param name "nvrtc"|"cublas"|"curand"|"cudnn"|"openblas"
+---@return {version?: string, path?: string, problem?: string}
+function native.open_library(name) end
+
 --- The files of the libraries opened so far, such as "libcublas.so.13".
 ---@return string[]
 function native.library_files() end

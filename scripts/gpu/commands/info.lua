@@ -1,7 +1,15 @@
 --- Describe the device and the libraries.
 local args = require "gpu.args"
+local native = require "gpu.native"
 
-local ABOUT = "Describes the device and the libraries."
+local ABOUT = "Describes the device, and says which libraries can be opened and from where."
+local LIBRARIES = {"nvrtc", "cublas", "curand", "cudnn", "openblas"}
+
+local function describe_library(name)
+  local found = native.open_library(name)
+  return found.path and found.version .. ", " .. found.path
+    or "missing: " .. found.problem:gsub("^%a+ is not available: ", "")
+end
 
 return function(arguments)
   args({}, {arguments = arguments, program = "gpulua info", about = ABOUT})
@@ -11,5 +19,8 @@ return function(arguments)
     return 1
   end
   print(gpu.info())
+  for _, name in ipairs(LIBRARIES) do
+    print(("%-12s %s"):format(name, describe_library(name)))
+  end
   return 0
 end
