@@ -5,6 +5,7 @@ local cases = {}
 
 cases.DTYPES = {"f16", "bf16", "f32", "f64", "i8"}
 cases.TUNED_TILES = {{128, 128}, {64, 128}, {64, 64}, {128, 32}, {16, 128}, {32, 64}}
+cases.F64_TILES = {{128, 128}, {128, 64}, {64, 64}, {128, 32}, {32, 64}, {16, 128}, {128, 16}}
 
 local function as_is(buffer)
   return buffer

@@ -67,15 +67,19 @@ Status gemm_reserve_partials(Context *context, TileCost tile, GemmSchedule *sche
     return STATUS_OK;
 }
 
+Geometry gemm_partials_geometry(const GemmSchedule *schedule, TileCost tile) {
+    int64_t sharers = min_i64(power_of_two_above(ceil_div(schedule->splits, 8)), 16);
+    int64_t packets = GEMM_ADD_THREADS / sharers;
+    return (Geometry){.grid = {tile.bm * tile.bn / 4 / packets, schedule->split_tiles},
+                      .block = {packets, sharers},
+                      .early = true};
+}
+
 Status gemm_add_partials(const Context *context, const ScheduledGemmArgs *args, TileCost tile, DType sum,
                          DType out) {
     const GemmSchedule *schedule = &args->schedule;
     if (schedule->split_tiles == 0) return STATUS_OK;
-    int64_t sharers = min_i64(power_of_two_above(ceil_div(schedule->splits, 8)), 16);
-    int64_t packets = GEMM_ADD_THREADS / sharers;
-    Geometry geometry = {.grid = {tile.bm * tile.bn / 4 / packets, schedule->split_tiles},
-                         .block = {packets, sharers},
-                         .early = true};
+    Geometry geometry = gemm_partials_geometry(schedule, tile);
     return launch(context, "gemm/add_partials.cu", geometry, args, "add_partials<%s, %s, %d, %d>",
                   dtype_name(out), dtype_name(sum), tile.bm, tile.bn);
 }

@@ -33,6 +33,9 @@ static inline int64_t gemm_blocks(const GemmSchedule *schedule) {
     return schedule->whole_tiles + (int64_t)schedule->split_tiles * schedule->splits;
 }
 
+/* For a kernel that calls sum_partials, in kernels/gemm/partials.cuh. */
+Geometry gemm_partials_geometry(const GemmSchedule *schedule, TileCost tile);
+
 /* Finishes the split tiles, if there are any, whose partial sums have the dtype `sum`. */
 Status gemm_add_partials(const Context *context, const ScheduledGemmArgs *args, TileCost tile, DType sum,
                          DType out);

@@ -19,6 +19,7 @@ static Status run_portable(const Context *context, const GemmProblem *problem) {
 static Status supports(const void *data, const int *params, const DeviceInfo *device) {
     if (!params[TUNED_BM] && !params[TUNED_BN] && !params[TUNED_SPLITS]) return STATUS_OK;
     GemmProblem problem = gemm_by_rows(data);
+    if (problem.a.dtype == DTYPE_F64) return gemm_mma_supports(&problem, params, device);
     return gemm_fma_supports(&problem, params, device);
 }
 
@@ -26,6 +27,9 @@ static Status run(Context *context, const void *data) {
     GemmProblem problem = gemm_by_rows(data);
     if (gemm_fma_supports(&problem, context->params, &context->device->info) == STATUS_OK)
         return gemm_fma_run(context, &problem);
+    if (problem.a.dtype == DTYPE_F64 &&
+        gemm_mma_supports(&problem, context->params, &context->device->info) == STATUS_OK)
+        return gemm_mma_run(context, &problem);
     return run_portable(context, &problem);
 }
 

@@ -15,3 +15,7 @@ Status gemm_fma_run(Context *context, const GemmProblem *problem);
  * STATUS_NO_MEMORY, before any launch, if operands need packed copies and there is no room. */
 Status gemm_wgmma_supports(const GemmProblem *problem, const int *params, const DeviceInfo *device);
 Status gemm_wgmma_run(Context *context, const GemmProblem *problem);
+
+/* The same for f64, on tensor cores. */
+Status gemm_mma_supports(const GemmProblem *problem, const int *params, const DeviceInfo *device);
+Status gemm_mma_run(Context *context, const GemmProblem *problem);

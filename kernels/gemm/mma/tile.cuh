@@ -1,0 +1,78 @@
+// How a block's tile of c is divided among its warps, and the arithmetic on it.
+#pragma once
+
+#include "kernels/gemm/matrix.cuh"
+#include "kernels/ptx/mma.cuh"
+
+// One operand's part of a stage: WIDTH rows of a, or columns of b, by BK of the depth. It keeps the order
+// that the operand has in global memory. Half a warp reads a 4 x 4 patch at a time, and the padding puts the
+// patch's lines in different banks.
+template <int WIDTH_, int BK_, bool ALONG_DEPTH_> struct Panel {
+    static constexpr int WIDTH = WIDTH_, BK = BK_;
+    static constexpr bool ALONG_DEPTH = ALONG_DEPTH_;
+    static constexpr int LENGTH = ALONG_DEPTH ? BK : WIDTH, LINES = ALONG_DEPTH ? WIDTH : BK;
+    static constexpr int PITCH = LENGTH + GEMM_TILE_PADDING;
+    static constexpr int WIDTH_STRIDE = ALONG_DEPTH ? PITCH : 1, DEPTH_STRIDE = ALONG_DEPTH ? 1 : PITCH;
+
+    alignas(16) f64 values[LINES * PITCH];
+
+    __device__ const f64 &operator()(int place, int k) const {
+        return values[place * WIDTH_STRIDE + k * DEPTH_STRIDE];
+    }
+};
+
+// A block computes BM x BN outputs, BK of the depth at a step. A thread holds TM x TN of them, and so a warp
+// 8 TM x 4 TN. Any two rows may be a thread's top and bottom ones. With ROW_RUN = 2 they are neighbours, for
+// an `a` and a result that are both contiguous down their columns.
+template <int BM_, int BN_, int BK_, int TM_, int TN_, int STAGES_, int ROW_RUN = 1> struct MmaTile {
+    using WithRowPairs = MmaTile<BM_, BN_, BK_, TM_, TN_, STAGES_, 2>;
+    static constexpr int BM = BM_, BN = BN_, BK = BK_, TM = TM_, TN = TN_, STAGES = STAGES_;
+    static constexpr int THREADS = BM / TM * (BN / TN);
+    static constexpr int WARPS_ACROSS = BN / (4 * TN);
+    static constexpr int SLICE = 4; // of the depth, for one instruction
+
+    using Run = Packet<f64, ROW_RUN>;
+
+    // What a thread needs for one slice.
+    struct Fragment {
+        Run a[TM / ROW_RUN];
+        f64 b[TN / 2];
+    };
+
+    int warp_row, warp_column, group, member; // a warp's lanes are 8 groups of 4
+    f64 sums[TM][TN] = {};
+
+    __device__ MmaTile() {
+        const int warp = threadIdx.x / WARP_SIZE, lane = threadIdx.x % WARP_SIZE;
+        warp_row = warp / WARPS_ACROSS * 8 * TM;
+        warp_column = warp % WARPS_ACROSS * 4 * TN;
+        group = lane / 4;
+        member = lane % 4;
+    }
+
+    // Where sums[i][j] lies in the block's tile.
+    __device__ int row(int i) const {
+        return warp_row + i / ROW_RUN * 8 * ROW_RUN + ROW_RUN * group + i % ROW_RUN;
+    }
+    __device__ int column(int j) const { return warp_column + j / 2 * 8 + 2 * member + j % 2; }
+
+    template <typename Stage> __device__ void read(Fragment &fragment, const Stage &stage, int slice) const {
+        const int k = slice * SLICE + member;
+#pragma unroll
+        for (int i = 0; i < TM; i += ROW_RUN)
+            fragment.a[i / ROW_RUN] = reinterpret_cast<const Run &>(stage.a(row(i), k));
+#pragma unroll
+        for (int j = 0; j < TN / 2; j++)
+            fragment.b[j] = stage.b(warp_column + 8 * j + group, k);
+    }
+
+    __device__ void accumulate(const Fragment &fragment) {
+        const auto a = [&](int i) { return fragment.a[i / ROW_RUN][i % ROW_RUN]; };
+#pragma unroll
+        for (int i = 0; i < TM; i += 2) {
+#pragma unroll
+            for (int j = 0; j < TN; j += 2)
+                mma_m16n8k4(&sums[i][j], &sums[i + 1][j], a(i), a(i + 1), fragment.b[j / 2]);
+        }
+    }
+};
