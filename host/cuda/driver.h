@@ -61,6 +61,7 @@
     X(cuStreamEndCapture)            \
     X(cuStreamSynchronize)           \
     X(cuStreamWaitEvent)             \
+    X(cuTensorMapEncodeIm2col)       \
     X(cuTensorMapEncodeTiled)
 
 typedef struct {

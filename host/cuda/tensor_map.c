@@ -78,6 +78,14 @@ static CUtensorMapSwizzle swizzle_mode(int bytes) {
     }
 }
 
+/* The driver counts dimensions from the contiguous one. */
+static void reverse_dimensions(const Tensor *tensor, cuuint64_t *sizes, cuuint64_t *strides) {
+    for (int i = 0, d = tensor->shape.rank - 1; d >= 0; i++, d--) {
+        sizes[i] = tensor->shape.sizes[d];
+        strides[i] = sizes[i] == 1 ? TENSOR_MAP_ALIGNMENT : tensor->strides[d] * dtype_size(tensor->dtype);
+    }
+}
+
 Status tensor_map_encode(const Tensor *tensor, const int64_t *box, int swizzle, TensorMap *map) {
     TRY(check_tensor(tensor));
     TRY(check_box(tensor, box, swizzle));
@@ -87,15 +95,48 @@ Status tensor_map_encode(const Tensor *tensor, const int64_t *box, int swizzle, 
     cuuint64_t sizes[TENSOR_MAP_MAX_RANK], strides[TENSOR_MAP_MAX_RANK];
     cuuint32_t sides[TENSOR_MAP_MAX_RANK], steps[TENSOR_MAP_MAX_RANK];
     int rank = tensor->shape.rank;
+    reverse_dimensions(tensor, sizes, strides);
     for (int i = 0, d = rank - 1; i < rank; i++, d--) {
-        sizes[i] = tensor->shape.sizes[d];
-        strides[i] = sizes[i] == 1 ? TENSOR_MAP_ALIGNMENT : tensor->strides[d] * dtype_size(tensor->dtype);
         sides[i] = (cuuint32_t)box[d];
         steps[i] = 1;
     }
     TRY(cuda_enter(tensor_device(tensor)));
     return DRIVER(cuTensorMapEncodeTiled, (CUtensorMap *)map, element_type(tensor->dtype), rank,
                   tensor_data(tensor), sizes, strides + 1, sides, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
+                  swizzle_mode(swizzle), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                  CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+}
+
+Status tensor_windows_check(const TensorWindows *windows) {
+    enum { MAX_STRIDE = 8 };
+    int half = windows->axes == 2 ? 128 : 16; /* the axes share 16 bits for each of these */
+    for (int a = 0; a < windows->axes; a++)
+        if (windows->first[a] < -half || windows->first[a] >= half || windows->last[a] < -half ||
+            windows->last[a] >= half || windows->reach[a] >= 2L * half || windows->stride[a] > MAX_STRIDE)
+            return fail(STATUS_UNSUPPORTED,
+                        "the TMA takes strides up to %d, and windows and padding below %d", MAX_STRIDE, half);
+    return STATUS_OK;
+}
+
+Status tensor_map_encode_windows(const Tensor *tensor, const TensorWindows *windows, int count, int swizzle,
+                                 TensorMap *map) {
+    TRY(check_tensor(tensor));
+    *map = (TensorMap){0};
+    if (tensor_device(tensor)->described) return STATUS_OK;
+
+    cuuint64_t sizes[TENSOR_MAP_MAX_RANK], strides[TENSOR_MAP_MAX_RANK];
+    cuuint32_t steps[TENSOR_MAP_MAX_RANK] = {1, 1, 1, 1, 1};
+    int first[3], last[3];
+    reverse_dimensions(tensor, sizes, strides);
+    for (int i = 0, a = windows->axes - 1; a >= 0; i++, a--) {
+        first[i] = (int)windows->first[a];
+        last[i] = (int)windows->last[a];
+        steps[i + 1] = (cuuint32_t)windows->stride[a];
+    }
+    TRY(cuda_enter(tensor_device(tensor)));
+    return DRIVER(cuTensorMapEncodeIm2col, (CUtensorMap *)map, element_type(tensor->dtype),
+                  tensor->shape.rank, tensor_data(tensor), sizes, strides + 1, first, last,
+                  swizzle / dtype_size(tensor->dtype), count, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
                   swizzle_mode(swizzle), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                   CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }

@@ -35,6 +35,25 @@ __device__ inline void tma_multicast(u16 blocks, u32 to, Mbarrier barrier, const
                  : "memory");
 }
 
+// The im2col mode, for a map from tensor_map_encode_windows. `corner` is where the first window starts, and
+// `offsets` say which element of every window is wanted. Both have the outermost axis first.
+template <int AXES>
+__device__ inline void tma_load_windows(u32 to, Mbarrier barrier, const TensorMap &map, int sample,
+                                        const int *corner, const u16 *offsets, int channel) {
+    if constexpr (AXES == 2)
+        asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
+                     " [%0], [%2, {%3, %4, %5, %6}], [%1], {%7, %8};" ::"r"(to),
+                     "r"(barrier.address), "l"(&map), "r"(channel), "r"(corner[1]), "r"(corner[0]),
+                     "r"(sample), "h"(offsets[1]), "h"(offsets[0])
+                     : "memory");
+    else
+        asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
+                     " [%0], [%2, {%3, %4, %5, %6, %7}], [%1], {%8, %9, %10};" ::"r"(to),
+                     "r"(barrier.address), "l"(&map), "r"(channel), "r"(corner[2]), "r"(corner[1]),
+                     "r"(corner[0]), "r"(sample), "h"(offsets[2]), "h"(offsets[1]), "h"(offsets[0])
+                     : "memory");
+}
+
 // Each thread that wrote shared memory says this before the TMA or wgmma may read it.
 __device__ inline void fence_for_async_reads() {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");

@@ -88,7 +88,7 @@ local function describe(layer)
 end
 
 local columns = {{title = "layer"}}
-for _, title in ipairs {"time", "TFLOP/s", "cuDNN", "speedup"} do
+for _, title in ipairs {"time", "TFLOP/s", "cuDNN", "speedup", "error", "cuDNN's"} do
   columns[#columns + 1] = {title = title, align = "right"}
 end
 
@@ -105,6 +105,8 @@ for _, layout in ipairs(args.layouts) do
       format.number(result.tuned.tflops),
       speedup and format.time(result.cudnn.median) or "unsupported",
       speedup and ("%.3f"):format(speedup) or "",
+      ("%.1e"):format(result.tuned.error),
+      speedup and ("%.1e"):format(result.cudnn.error) or "",
     }
     if speedup then
       log_sum, count, worst = log_sum + math.log(speedup), count + 1, math.min(worst, speedup)

@@ -7,7 +7,7 @@ before_each(function() gpu.seed(1) end)
 
 local CUDNN = {impl = "cudnn"}
 
-for _, dtype in ipairs {"f16", "bf16", "f32", "f64"} do
+for _, dtype in ipairs {"f16", "f32", "f64"} do
   it("agrees with the reference in " .. dtype, function()
     local x = gpu.rand({5, 12, 3}, {dtype = dtype}) + 0.5
     x[2]:copy(-x[2])
@@ -36,7 +36,7 @@ end)
 it("says what it does not support", function()
   local x = gpu.ones {4, 6}
   gpu.assert_error(function() x:var(CUDNN) end, "unsupported: cudnn does not do var")
-  gpu.assert_error(function() x:to("i32"):sum(CUDNN) end, "unsupported: cuDNN reduces only floats")
+  gpu.assert_error(function() x:to("bf16"):sum(CUDNN) end, "unsupported: cuDNN reduces only f16")
   gpu.assert_error(function() x:narrow(2, 1, 3):sum(1, CUDNN) end, "unsupported: cuDNN needs a contiguous")
   gpu.assert_error(function() x:narrow(1, 1, 1):sum(1, CUDNN) end, "unsupported: cuDNN needs 2 or more")
 end)

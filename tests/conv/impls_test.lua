@@ -30,8 +30,7 @@ for _, name in ipairs(cases.impls()) do
 
     it("is exact in i8, with 4 channels in 2 groups too", function()
       check(name, {{2, 4, 5, 6}, {6, 2, 3, 3}, groups = 2, padding = 1, dtype = "i8"})
-      cases.check(name,
-        {{2, 16, 5, 6}, {16, 16, 3, 3}, padding = 1, bias = true, dtype = "i8", layout = "last"})
+      check(name, {{2, 3, 5, 6}, {5, 3, 3, 3}, padding = 1, bias = true, dtype = "i8", layout = "last"})
     end)
 
     it("sums i8 in i32, past what f32 holds", function()

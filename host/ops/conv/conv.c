@@ -1,6 +1,6 @@
 /* Convolution's argument checks and its table of implementations. */
 #include "core/view.h"
-#include "ops/conv/problem.h"
+#include "ops/conv/tuned.h"
 
 #include <inttypes.h>
 
@@ -15,7 +15,9 @@ static const Impl *const impls[] = {
     NULL,
 };
 
+/* Our own kernels come first where they match cuDNN, which also spares opening it and searching its plans. */
 static const Impl *const *preference(const void *problem, const DeviceInfo *device) {
+    static const Impl *const own_first[] = {&conv_tuned, NULL};
     static const Impl *const vendor_first[] = {
 #if GPULUA_CUDNN
         &conv_cudnn,
@@ -24,7 +26,7 @@ static const Impl *const *preference(const void *problem, const DeviceInfo *devi
         &conv_cpu_reference,
         NULL,
     };
-    return vendor_first;
+    return conv_tuned_leads(problem, device) ? own_first : vendor_first;
 }
 
 const Op conv_op = {

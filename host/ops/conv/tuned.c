@@ -1,8 +1,12 @@
 /* Gives each problem to the fastest of our kernels that takes it. */
 #include "ops/conv/tuned.h"
 
+#include "ops/gemm/tuned.h"
+
 /* In order of preference. */
 static const ConvFamily *const families[] = {
+    &conv_wgmma,
+    &conv_gathered,
     NULL,
 };
 
@@ -13,9 +17,35 @@ static const ConvFamily *family_for(const ConvProblem *problem, const int *param
     return *family;
 }
 
-static Status run(Context *context, const void *problem) {
-    const ConvFamily *family = family_for(problem, context->params, &context->device->info);
-    return family ? family->run(context, problem) : conv_direct_run(context, problem);
+bool conv_tuned_leads(const ConvProblem *problem, const DeviceInfo *device) {
+    enum { FILLING_FILTERS = 32 }; /* of a group: fewer leave most of a tile empty */
+    const ConvFamily *family = family_for(problem, (int[MAX_PARAMS]){0}, device);
+    bool tiled = family == &conv_wgmma || family == &conv_gathered;
+    if (device->compute != 90 || !family) return false;
+    return !tiled || problem->groups == 1 || problem->filters >= FILLING_FILTERS;
 }
 
-const Impl conv_tuned = {.name = "tuned", .devices = DEVICE_CUDA, .run = run};
+/* Left to itself tuned takes everything. Parameters ask for a particular tile, which may refuse. */
+static Status supports(const void *data, const int *params, const DeviceInfo *device) {
+    if (!params[TUNED_BM] && !params[TUNED_BN] && !params[TUNED_SPLITS]) return STATUS_OK;
+    const ConvProblem *problem = data;
+    bool exact = dtype_size(problem->x.dtype) >= 4 && problem->precision == PRECISION_IEEE;
+    return (exact ? &conv_gathered : &conv_wgmma)->supports(problem, params, device);
+}
+
+static Status run(Context *context, const void *problem) {
+    const ConvFamily *family = family_for(problem, context->params, &context->device->info);
+    Status status = family ? family->run(context, problem) : STATUS_UNSUPPORTED;
+    /* With no room for packed operands, the kernel that needs none still serves. */
+    return !family || status == STATUS_NO_MEMORY ? conv_direct_run(context, problem) : status;
+}
+
+static const Param params[] = {
+    [TUNED_BM] = {"bm", 0, 0, 1024},
+    [TUNED_BN] = {"bn", 0, 0, 1024},
+    [TUNED_SPLITS] = {"splits", 0, 0, 1024},
+    {0},
+};
+
+const Impl conv_tuned = {
+    .name = "tuned", .devices = DEVICE_CUDA, .params = params, .supports = supports, .run = run};

@@ -3,14 +3,20 @@
 
 #include "ops/conv/problem.h"
 
-/* tuned's parameters. Each overrides the model's choice, unless it is 0. */
-enum { CONV_TUNED_BM, CONV_TUNED_BN, CONV_TUNED_SPLITS };
-
 typedef struct {
     /* STATUS_UNSUPPORTED, and why, unless the family has a kernel for the problem and parameters. */
     Status (*supports)(const ConvProblem *problem, const int *params, const DeviceInfo *device);
     Status (*run)(Context *context, const ConvProblem *problem);
 } ConvFamily;
 
+/* f64 and f32, as a gemm. The parameters are those of gemm's tuned. */
+extern const ConvFamily conv_gathered;
+
+/* f16, bf16, i8, and f32 with precision "split" or "tf32", on Hopper's tensor cores. */
+extern const ConvFamily conv_wgmma;
+
 /* What is left when no family takes a problem. */
 Status conv_direct_run(Context *context, const ConvProblem *problem);
+
+/* Whether tuned is measured to match cuDNN on problems of this kind. */
+bool conv_tuned_leads(const ConvProblem *problem, const DeviceInfo *device);

@@ -36,14 +36,19 @@ static bool straddles(const WgmmaOperand *operand) {
     return ((uintptr_t)tensor_data(view) | (uintptr_t)pitch) % WGMMA_LINE_BYTES != 0;
 }
 
-static Status map_lines(const Tensor *matrices, int lines, TensorMap *map) {
+bool wgmma_writable(const Tensor *out) {
+    return wgmma_addressable(out) &&
+           out->shape.sizes[GEMM_COLUMN] * dtype_size(out->dtype) % TENSOR_MAP_ALIGNMENT == 0;
+}
+
+Status wgmma_map_lines(const Tensor *matrices, int lines, TensorMap *map) {
     int64_t box[] = {1, lines, WGMMA_LINE_BYTES / dtype_size(matrices->dtype)};
     return tensor_map_encode(matrices, box, WGMMA_LINE_BYTES, map);
 }
 
 /* The boxes are those of kernels/gemm/wgmma/loader.cuh. */
 static Status map_operand(const WgmmaOperand *operand, int width, int sharers, TensorMap *map) {
-    return map_lines(&operand->view, (operand->k_major ? width : WGMMA_PANEL_LINES) / sharers, map);
+    return wgmma_map_lines(&operand->view, (operand->k_major ? width : WGMMA_PANEL_LINES) / sharers, map);
 }
 
 static const char *major_of(const WgmmaOperand *operand) {
@@ -58,10 +63,10 @@ static Status multiply(const Context *context, const GemmProblem *problem, const
                       .a_rows = operands->jobs.a.magnitudes,
                       .b_columns = operands->jobs.b.magnitudes,
                       .streams_c = tensor_count(out) * size > context->device->info.l2_bytes / 2};
-    bool tma_out = wgmma_addressable(out) && problem->n * size % TENSOR_MAP_ALIGNMENT == 0;
+    bool tma_out = wgmma_writable(out);
     TRY(map_operand(&operands->a, plan->bm, plan->cluster_n, &args.a));
     TRY(map_operand(&operands->b, plan->bn, plan->cluster_m, &args.b));
-    if (tma_out) TRY(map_lines(out, WGMMA_WARP_ROWS, &args.c));
+    if (tma_out) TRY(wgmma_map_lines(out, WGMMA_WARP_ROWS, &args.c));
 
     Geometry geometry = plan->geometry;
     geometry.early = operands->jobs.a.tiles || operands->jobs.b.tiles;

@@ -31,6 +31,12 @@ WgmmaPlan wgmma_plan(const WgmmaShape *shape, const int *params, const DeviceInf
 /* Whether the TMA can address a batch of matrices by their rows. */
 bool wgmma_addressable(const Tensor *matrices);
 
+/* Whether the epilogue can write such a batch through the TMA. */
+bool wgmma_writable(const Tensor *out);
+
+/* A map of the batch whose boxes are this many rows of one line. */
+Status wgmma_map_lines(const Tensor *matrices, int lines, TensorMap *map);
+
 /* a, or the transpose of b, as the TMA reads it: batch x rows x depth if `k_major`, and else batch x depth x
  * rows. A batch that repeats one matrix has a size of 1. */
 typedef struct {

@@ -1,4 +1,4 @@
-/* The baseline on the GPU. It sums f64 in f64 and the other floats in f32. */
+/* The baseline on the GPU. It sums f64 in f64 and the others in f32. */
 #include "cuda/cudnn.h"
 #include "ops/reduce/problem.h"
 
@@ -14,8 +14,8 @@ static Status supports(const void *data, const int *params, const DeviceInfo *de
     const Tensor *x = &problem->x;
     if (problem->function == REDUCE_VAR || problem->function == REDUCE_ARGMAX)
         return fail(STATUS_UNSUPPORTED, "cudnn does not do var or argmax");
-    if (!dtype_is_float(x->dtype))
-        return fail(STATUS_UNSUPPORTED, "cuDNN reduces only floats, got %s", dtype_name(x->dtype));
+    if (!dtype_is_float(x->dtype) || x->dtype == DTYPE_BF16)
+        return fail(STATUS_UNSUPPORTED, "cuDNN reduces only f16, f32 and f64, got %s", dtype_name(x->dtype));
     if (x->shape.sizes[ALONG] < 2)
         return fail(STATUS_UNSUPPORTED, "cuDNN needs 2 or more elements to reduce");
     if (!tensor_is_contiguous(x) || tensor_count(x) > INT32_MAX)

@@ -8,11 +8,12 @@
 
 #include "kernels/gemm/wgmma/split_format.cuh"
 #include "kernels/gemm/wgmma/sums.cuh"
+#include "kernels/ptx/mma.cuh"
 
 // A warp's sums straight from the f32 operands, in f64, which holds any of their products exactly. Slow, and
 // right for any data. a and b start at the warp's first row and column, and at its first k.
-template <int COUNT>
-__device__ void sum_in_f64(f32 (&values)[COUNT], Matrix<f32> a, Matrix<f32> b, int depth) {
+template <int COUNT, typename A, typename B>
+__device__ void sum_in_f64(f32 (&values)[COUNT], const A &a, const B &b, int depth) {
     const int across = lane_index() / 4, along = lane_index() % 4;
     f64 sums[COUNT] = {};
 #pragma unroll 1
@@ -26,10 +27,7 @@ __device__ void sum_in_f64(f32 (&values)[COUNT], Matrix<f32> a, Matrix<f32> b, i
             columns[j] = k < depth ? b.at_or_zero(k, 8 * j + across) : 0;
 #pragma unroll
         for (int j = 0; j < COUNT / 4; j++)
-            asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
-                "{%0,%1,%2,%3};"
-                : "+d"(sums[4 * j]), "+d"(sums[4 * j + 1]), "+d"(sums[4 * j + 2]), "+d"(sums[4 * j + 3])
-                : "d"(upper), "d"(lower), "d"(f64(columns[j])));
+            mma_m16n8k4(sums + 4 * j, sums + 4 * j + 2, upper, lower, columns[j]);
     }
 #pragma unroll
     for (int i = 0; i < COUNT; i++)
@@ -93,15 +91,14 @@ template <typename Tile> struct SplitSums {
         if (row >= gemm.m) return;
         const Magnitudes *rows = args.a_rows + (gemm.a.batch_stride ? work.batch * gemm.m : 0);
         const Magnitudes *columns = args.b_columns + (gemm.b.batch_stride ? work.batch * gemm.n : 0);
-        const bool sure = unscale(rows + row, int(gemm.m) - row, columns + work.column,
-                                  int(gemm.n) - work.column, work.depth);
+        const bool sure = unscale(Scaling::of(rows, row + lane_index(), int(gemm.m), work.depth),
+                                  columns + work.column, int(gemm.n) - work.column, work.depth);
         if (__all_sync(FULL_WARP, sure)) return;
         const Product<f32> product(gemm, work.batch);
         sum_in_f64(values, product.a.from(row, work.first_k), product.b.from(work.first_k, work.column),
                    work.depth);
     }
 
-  private:
     static __device__ void multiply(f32 (&sums)[COUNT], u32 a, u32 b, bool add = true) {
         wgmma<f16, MAJOR_K, MAJOR_K>(sums, a, b, add);
     }
@@ -109,10 +106,8 @@ template <typename Tile> struct SplitSums {
     // Returns whether all of this thread's sums have f32's accuracy. The total and half of the cross terms
     // each give a lower bound on the sum of the terms' sizes; both count, since either may cancel by chance.
     // An infinity's low half is NaN, so a sum that met an infinity or a NaN fails the comparison.
-    __device__ bool unscale(const Magnitudes *rows, int row_count, const Magnitudes *columns,
-                            int column_count, int depth) {
+    __device__ bool unscale(Scaling own_row, const Magnitudes *columns, int column_count, int depth) {
         const int lane = lane_index();
-        const Scaling own_row = Scaling::of(rows, lane, row_count, depth);
         Scaling own_columns[ceil_div(Tile::BN, WARP_SIZE)];
 #pragma unroll
         for (int j = 0; j * WARP_SIZE < Tile::BN; j++)

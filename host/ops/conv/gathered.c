@@ -1,0 +1,72 @@
+/* tuned's f64 and f32 kernels, in which threads gather the implicit matrix for one of gemm's main loops. */
+#include "core/util.h"
+#include "ops/conv/implicit.h"
+#include "ops/conv/tuned.h"
+#include "ops/gemm/tiles.h"
+#include "ops/map/copy.h"
+
+#include <string.h>
+
+/* Shares measured on an H100. */
+static const TileShape fma_shapes[] = {
+    {128, 128, 16, 8, 16, 3, 2, 0.76, 0.68}, {128, 64, 16, 8, 8, 3, 3, 0.68, 0.58},
+    {64, 64, 16, 8, 4, 3, 4, 0.62, 0.52},    {128, 32, 16, 8, 4, 4, 4, 0.52, 0.42},
+    {64, 128, 16, 8, 8, 3, 3, 0.7, 0.6},
+};
+
+static int64_t fma_stage_elements(const TileShape *shape) {
+    return (int64_t)shape->bk * (shape->bm + shape->bn + GEMM_TILE_PADDING);
+}
+
+static const TileSet fma_tiles = {"FmaTile", DTYPE_F32, fma_shapes, COUNT_OF(fma_shapes), fma_stage_elements};
+
+static const TileSet *tiles_for(const ConvProblem *problem) {
+    return problem->x.dtype == DTYPE_F64 ? &mma_tiles : &fma_tiles;
+}
+
+static Status supports(const ConvProblem *problem, const int *params, const DeviceInfo *device) {
+    DType dtype = problem->x.dtype;
+    if (!(dtype == DTYPE_F64 && device->compute >= 90) && !(dtype == DTYPE_F32 && device->compute >= 80))
+        return fail(STATUS_UNSUPPORTED, "tuned has no tiles for %s on %s", dtype_name(dtype), device->arch);
+    TRY(implicit_supports(problem));
+    GemmProblem sizes = implicit_sizes(problem);
+    return tiles_support(tiles_for(problem), &sizes, params, device);
+}
+
+/* Gives the problem a copy of its filters, unless they are dense in the wanted layout already. */
+static Status pack_filters(Context *context, ConvProblem *problem, bool channels_last) {
+    if (conv_is_dense(&problem->w, channels_last)) return STATUS_OK;
+    Tensor source = problem->w, layout = conv_layout(source.shape, source.dtype, channels_last);
+    TRY(context_tensor(context, source.shape, source.dtype, &problem->w));
+    memcpy(problem->w.strides, layout.strides, sizeof layout.strides);
+    return op_copy(&problem->w, &source);
+}
+
+static Status launch_tiles(const Context *context, const ConvProblem *problem, const TilePlan *plan,
+                           const ImplicitArgs *args, bool channels_last) {
+    const char *layout = channels_last ? "true" : "false";
+    if (problem->x.dtype == DTYPE_F32)
+        return launch(context, "conv/fma.cu", plan->geometry, args, "fma_conv<%s, %s>", plan->arguments,
+                      layout);
+    bool x_pairs = channels_last && conv_has_packets(&problem->x, CONV_CHANNEL, problem->channels);
+    bool w_pairs = args->depth % 2 == 0 && (uintptr_t)tensor_data(&problem->w) % CONV_PACKET_BYTES == 0;
+    return launch(context, "conv/mma.cu", plan->geometry, args, "mma_conv<%s, %s, %d, %d>", plan->arguments,
+                  layout, x_pairs ? 2 : 1, w_pairs ? 2 : 1);
+}
+
+static Status run(Context *context, const ConvProblem *given) {
+    ConvProblem problem = *given;
+    GemmProblem sizes = implicit_sizes(&problem);
+    /* With one position in a sample, only the channels are contiguous. */
+    bool channels_last =
+        conv_is_channels_last(&problem.x) || (problem.channels > 1 && conv_is_dense(&problem.x, true));
+    TilePlan plan;
+    TRY(pack_filters(context, &problem, channels_last));
+    TRY(tiles_plan(context, tiles_for(&problem), &sizes, &plan));
+
+    ImplicitArgs args = implicit_args(&problem, plan.schedule, channels_last);
+    TRY(launch_tiles(context, &problem, &plan, &args, channels_last));
+    return implicit_add_partials(context, &args, plan.cost, problem.out.dtype);
+}
+
+const ConvFamily conv_gathered = {supports, run};

@@ -1,0 +1,103 @@
+#include "ops/conv/implicit.h"
+
+#include "core/util.h"
+#include "core/view.h"
+
+/* Of a group: with fewer, even the narrowest tile is nearly all waste. */
+enum { FEWEST_FILTERS = 4 };
+
+static bool reads_padding(const ConvAxis *axis) {
+    return axis->padding > 0 ||
+           (axis->out - 1) * axis->stride + (axis->taps - 1) * axis->dilation >= axis->in;
+}
+
+static int64_t last_offset(const Tensor *tensor) {
+    return view_offset_of(tensor, tensor_count(tensor) - 1);
+}
+
+Status implicit_supports(const ConvProblem *problem) {
+    if (problem->groups > 1 && problem->filters < FEWEST_FILTERS)
+        return fail(STATUS_UNSUPPORTED, "tuned's tiles need %d filters in a group", FEWEST_FILTERS);
+
+    int64_t bits = 0;
+    for (int a = 0; a < CONV_AXES; a++)
+        bits += reads_padding(&problem->axes[a]) ? problem->axes[a].taps : 0;
+    if (bits > CONV_TAP_BITS)
+        return fail(STATUS_UNSUPPORTED, "tuned's tiles take %d taps along the padded axes", CONV_TAP_BITS);
+
+    if (last_offset(&problem->x) > UINT32_MAX || last_offset(&problem->out) > UINT32_MAX ||
+        last_offset(&problem->w) > UINT32_MAX || conv_positions(problem) > INT32_MAX ||
+        tensor_count(&problem->w) > INT32_MAX)
+        return fail(STATUS_UNSUPPORTED, "tuned's tiles count elements in 32 bits");
+    return STATUS_OK;
+}
+
+GemmProblem implicit_sizes(const ConvProblem *problem) {
+    return (GemmProblem){.batch = problem->groups,
+                         .m = conv_positions(problem),
+                         .n = problem->filters,
+                         .k = problem->channels * conv_taps(problem)};
+}
+
+Divisor divisor_of(int64_t value) {
+    uint64_t above = (uint64_t)power_of_two_above(value);
+    return (Divisor){.value = (uint32_t)value,
+                     .multiplier = (uint32_t)(((above - value) << 32) / value + 1),
+                     .shift = (uint32_t)__builtin_ctzll(above)};
+}
+
+static void describe_depth(ImplicitArgs *args, bool channels_last) {
+    const ConvArgs *conv = &args->conv;
+    ConvDigit *digit = args->digits;
+    ConvDigit channel = {.base = divisor_of(conv->channels),
+                         .x_stride = (uint32_t)conv->x.strides[CONV_CHANNEL],
+                         .w_stride = (uint32_t)conv->w.strides[CONV_CHANNEL]};
+    if (channels_last) *digit++ = channel;
+    for (int a = CONV_AXES - 1, bit = 0; a >= 0; a--) {
+        const ConvAxis *axis = &conv->axes[a];
+        if (reads_padding(axis)) {
+            args->first_bits[a] = 1U << bit;
+            bit += (int)axis->taps;
+        }
+        *digit++ =
+            (ConvDigit){.base = divisor_of(axis->taps),
+                        .x_stride = (uint32_t)axis->dilation * (uint32_t)conv->x.strides[CONV_SPACE + a],
+                        .w_stride = (uint32_t)conv->w.strides[CONV_SPACE + a],
+                        .first_bit = args->first_bits[a]};
+    }
+    if (!channels_last) *digit = channel;
+}
+
+bool conv_has_packets(const Tensor *tensor, int dim, int64_t length) {
+    int64_t packet = CONV_PACKET_BYTES / dtype_size(tensor->dtype);
+    for (int d = 0; d < tensor->shape.rank; d++)
+        if (d != dim && tensor->shape.sizes[d] > 1 && tensor->strides[d] % packet != 0) return false;
+    return tensor->strides[dim] == 1 && length % packet == 0 &&
+           (uintptr_t)tensor_data(tensor) % CONV_PACKET_BYTES == 0;
+}
+
+static ConvPackets packets_of_out(const ConvProblem *problem) {
+    Tensor out = problem->out;
+    if (conv_has_packets(&out, CONV_CHANNEL, problem->filters)) return CONV_PACKETS_OF_FILTERS;
+    int64_t plane = conv_positions(problem) / problem->batch;
+    Shape planes = {3, {problem->batch, problem->groups * problem->filters, plane}};
+    bool packets = view_reshape(&out, planes) && conv_has_packets(&out, CONV_SPACE, plane);
+    return packets ? CONV_PACKETS_OF_POSITIONS : CONV_PACKETS_NONE;
+}
+
+ImplicitArgs implicit_args(const ConvProblem *problem, GemmSchedule schedule, bool channels_last) {
+    GemmProblem sizes = implicit_sizes(problem);
+    ImplicitArgs args = {.conv = conv_args(problem),
+                         .schedule = schedule,
+                         .positions = (uint32_t)sizes.m,
+                         .depth = (uint32_t)sizes.k,
+                         .packets = packets_of_out(problem)};
+    describe_depth(&args, channels_last);
+    return args;
+}
+
+Status implicit_add_partials(const Context *context, const ImplicitArgs *args, TileCost tile, DType out) {
+    if (args->schedule.split_tiles == 0) return STATUS_OK;
+    return launch(context, "conv/add_partials.cu", gemm_partials_geometry(&args->schedule, tile), args,
+                  "add_partials<%s, %d, %d>", dtype_name(out), tile.bm, tile.bn);
+}

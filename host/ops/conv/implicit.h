@@ -1,0 +1,26 @@
+/* What the kernels that run a convolution as a gemm have in common. See kernels/conv/implicit/args.h. */
+#pragma once
+
+#include "kernels/conv/implicit/args.h"
+#include "ops/conv/problem.h"
+#include "ops/gemm/schedule.h"
+
+enum { CONV_PACKET_BYTES = 16 };
+
+/* STATUS_UNSUPPORTED, and why, unless ImplicitArgs can describe the problem and a tile would be worth it. */
+Status implicit_supports(const ConvProblem *problem);
+
+/* The sizes of the gemm, for choosing a tile. It has no tensors. */
+GemmProblem implicit_sizes(const ConvProblem *problem);
+
+/* With `channels_last`, k runs through the channels first, and otherwise through the taps. */
+ImplicitArgs implicit_args(const ConvProblem *problem, GemmSchedule schedule, bool channels_last);
+
+/* Finishes the split tiles, if there are any. */
+Status implicit_add_partials(const Context *context, const ImplicitArgs *args, TileCost tile, DType out);
+
+/* For a value from 1 to 2^31 - 1. */
+Divisor divisor_of(int64_t value);
+
+/* Whether dimension `dim` is contiguous, and each run of `length` along it is made of aligned packets. */
+bool conv_has_packets(const Tensor *tensor, int dim, int64_t length);

@@ -1,0 +1,70 @@
+// Where the rows and the columns of the implicit matrix lie. See args.h.
+#pragma once
+
+#include "kernels/conv/implicit/args.h"
+#include "kernels/prelude.cuh"
+
+constexpr u32 PAST_THE_END = 1u << CONV_TAP_BITS;
+
+// Divides n, and returns the remainder.
+__device__ inline u32 take_digit(u32 &n, const Divisor &base) {
+    const u32 whole = n;
+    n = (n + __umulhi(n, base.multiplier)) >> base.shift;
+    return whole - n * base.value;
+}
+
+struct Position {
+    u32 x_offset, outside, out_offset;
+
+    // Past the last position, it gives that one again.
+    __device__ static Position of(const ImplicitArgs &args, u32 number) {
+        const ConvArgs &conv = args.conv;
+        Position position = {0, PAST_THE_END, 0};
+        number = min(number, args.positions - 1);
+#pragma unroll
+        for (int a = CONV_AXES - 1; a >= 0; a--) {
+            const ConvAxis &axis = conv.axes[a];
+            const u32 index = number % u32(axis.out);
+            number /= u32(axis.out);
+            const i64 corner = index * axis.stride - axis.padding;
+            position.x_offset += u32(corner) * u32(conv.x.strides[CONV_SPACE + a]);
+            position.out_offset += index * u32(conv.out.strides[CONV_SPACE + a]);
+            const int taps = args.first_bits[a] ? int(axis.taps) : 0;
+#pragma unroll 1
+            for (int tap = 0; tap < taps; tap++)
+                if (u64(corner + tap * axis.dilation) >= axis.in)
+                    position.outside |= args.first_bits[a] << tap;
+        }
+        position.x_offset += number * u32(conv.x.strides[CONV_OUTER]);
+        position.out_offset += number * u32(conv.out.strides[CONV_OUTER]);
+        return position;
+    }
+};
+
+// The BM positions from `first` on, which the block works out together, once.
+template <int BM, int THREADS>
+__device__ const Position *share_positions(const ImplicitArgs &args, u32 first) {
+    __shared__ Position positions[BM];
+#pragma unroll 1
+    for (int row = threadIdx.x; row < BM; row += THREADS)
+        positions[row] = Position::of(args, first + row);
+    __syncthreads();
+    return positions;
+}
+
+struct Tap {
+    u32 x_offset, bits, w_offset;
+
+    __device__ static Tap of(const ImplicitArgs &args, u32 k) {
+        Tap tap = {};
+#pragma unroll
+        for (int d = 0; d < CONV_DIGITS; d++) {
+            const ConvDigit &digit = args.digits[d];
+            const u32 value = d == CONV_DIGITS - 1 ? k : take_digit(k, digit.base);
+            tap.w_offset += value * digit.w_stride;
+            tap.x_offset += value * digit.x_stride;
+            tap.bits |= digit.first_bit << value % 32;
+        }
+        return tap;
+    }
+};

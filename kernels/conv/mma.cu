@@ -1,0 +1,28 @@
+// The tuned f64 convolution: gemm's tensor-core main loop, with a loader that gathers its left operand.
+#include "kernels/conv/implicit/epilogue.cuh"
+#include "kernels/conv/implicit/gather.cuh"
+#include "kernels/gemm/mma/epilogue.cuh"
+#include "kernels/gemm/mma/loader.cuh"
+#include "kernels/gemm/mma/mainloop.cuh"
+
+// X_VECTOR and W_VECTOR are 2 where neighbouring k make aligned pairs in that operand, and otherwise 1.
+template <typename Tile, int RESIDENT, bool CHANNELS_LAST, int X_VECTOR, int W_VECTOR>
+__global__ void __launch_bounds__(Tile::THREADS, RESIDENT)
+    mma_conv(const __grid_constant__ ImplicitArgs args) {
+    constexpr int BM = Tile::BM, BN = Tile::BN, BK = Tile::BK, THREADS = Tile::THREADS;
+    const Assignment work = assign_block(args.schedule, args.depth);
+    const TilePlace place = place_tile<BM, BN>(args.schedule, work.tile);
+    const Position *positions = share_positions<BM, THREADS>(args, place.row);
+
+    Either<CHANNELS_LAST, Tile, typename Tile::WithRowPairs> tile;
+    GatherLoader<f64, Panel<BM, BK, CHANNELS_LAST>, THREADS, CHANNELS_LAST ? BK / X_VECTOR : 1, X_VECTOR> x(
+        args, positions, place.batch, work.first_k);
+    PanelLoader<Tile, BN, true, W_VECTOR> w(filter_matrix<f64>(args, place.batch), work.first_k,
+                                            place.column);
+    mma_mainloop(tile, x, w, work.depth);
+
+    if (work.partial < 0)
+        conv_epilogue<f64, CHANNELS_LAST ? 1 : 2, 2>(tile, args, place, positions);
+    else
+        store_runs<2>(tile, partial_tile<f64, Tile>(args.schedule, work), 1, 0);
+}

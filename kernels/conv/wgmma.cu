@@ -1,0 +1,58 @@
+// The tuned convolution on Hopper's tensor cores: gemm's pipeline and consumers, with a producer that has the
+// TMA gather the implicit matrix.
+#include "kernels/conv/wgmma/epilogue.cuh"
+#include "kernels/conv/wgmma/loader.cuh"
+#include "kernels/conv/wgmma/split.cuh"
+#include "kernels/gemm/wgmma/epilogue.cuh"
+
+template <typename Tile, typename Sums, ConvOutput OUTPUT>
+__device__ auto output_of(const WgmmaConvArgs &args) {
+    using Sum = typename Sums::Sum;
+    using Out = typename Sums::Out;
+    if constexpr (OUTPUT == CONV_OUT_SCATTERED)
+        return ScatteredOutput<Tile, Sum, Out>{args.implicit};
+    else
+        return Epilogue<Tile, Sum, Out, OUTPUT == CONV_OUT_BY_TMA, false>(args.matrix, args.out,
+                                                                          args.streams_out);
+}
+
+template <typename Tile, typename Sums, ConvOutput OUTPUT>
+__device__ void consume_tiles(Pipeline<Tile> &pipeline, const WgmmaConvArgs &args) {
+    auto output = output_of<Tile, Sums, OUTPUT>(args);
+    for_each_work<Tile>(args.implicit.schedule, args.matrix.k, [&](const Work &work) {
+        Sums sums;
+        pipeline.consume(work.depth / Sums::BK, sums, [&](int left) { output.meanwhile(work, left); });
+        finish_sums(sums, args, work);
+        if (work.partial < 0) {
+            add_bias<typename Sums::Out>(sums.values, args.implicit.conv, work);
+            output.accept(sums.values, work);
+        } else {
+            store_partials<Tile>(sums.values, {args.matrix, args.implicit.schedule}, work);
+        }
+    });
+    output.close();
+}
+
+// In is f16, bf16, i8, f32 for TF32, or SplitF32.
+template <typename In, typename Tile, ConvOutput OUTPUT>
+__global__ void __launch_bounds__(Tile::THREADS, 1) wgmma_conv(const __grid_constant__ WgmmaConvArgs args) {
+    using Sums = Either<is_same<In, SplitF32>, SplitSums<Tile>, PlainSums<Tile, In>>;
+    constexpr bool TRADES = Tile::CONSUMERS == 2 && Sums::REGISTERS >= 64;
+    const int warp = warp_index();
+
+    if (warp == Tile::CONSUMER_WARPS && elected()) {
+        tma_prefetch_map(args.x);
+        tma_prefetch_map(args.w);
+        if constexpr (OUTPUT == CONV_OUT_BY_TMA) tma_prefetch_map(args.out);
+    }
+    Pipeline<Tile> pipeline;
+    wait_for_previous_kernel();
+    let_next_kernel_start();
+    if (warp >= Tile::CONSUMER_WARPS) {
+        if constexpr (TRADES) warpgroup_shrink<40>();
+        if (warp == Tile::CONSUMER_WARPS && elected()) produce_windows<Tile, Sums::BK>(pipeline, args);
+    } else {
+        if constexpr (TRADES) warpgroup_grow<232>();
+        consume_tiles<Tile, Sums, OUTPUT>(pipeline, args);
+    }
+}

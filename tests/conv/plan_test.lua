@@ -1,0 +1,58 @@
+-- What convolution compiles and launches on GPUs that are only described, so these run on any machine.
+local support = require "support"
+
+--- `case` is {channels, size, filters, taps} with any of dtype, last = true and the op's options.
+local function plan(case, arch)
+  return support.plan(arch or "sm_90a", function()
+    local channels, size, filters, taps = table.unpack(case)
+    local function operand(outer, inner, side)
+      local t = gpu.empty(case.last and {outer, side, side, inner} or {outer, inner, side, side},
+        {dtype = case.dtype})
+      return case.last and t:permute {1, 4, 2, 3} or t
+    end
+    gpu.conv2d(operand(32, channels, size), operand(filters, channels // (case.groups or 1), taps),
+      {padding = taps // 2, groups = case.groups, precision = case.precision, impl = case.impl})
+  end)
+end
+
+--- Asserts that the launches are these kernels, and that none spills.
+local function assert_kernels(launches, names)
+  local got = {}
+  for i, launch in ipairs(launches) do
+    got[i] = launch.name:match("^[%w_]+")
+  end
+  support.assert_equal(got, names)
+  support.assert_no_spills(launches)
+end
+
+it("the reference and direct compile for the oldest GPU", function()
+  assert_kernels(plan({8, 8, 8, 3, dtype = "bf16", impl = "reference"}, "sm_75"), {"reference"})
+  assert_kernels(plan({8, 8, 8, 3, dtype = "i8", impl = "tuned"}, "sm_75"), {"direct"})
+end)
+
+describe("on Hopper, auto", function()
+  it("gives f64 and f32 one launch, with nothing packed", function()
+    assert_kernels(plan {64, 56, 64, 3, dtype = "f64"}, {"mma_conv"})
+    assert_kernels(plan {64, 56, 64, 3, last = true}, {"fma_conv"})
+  end)
+
+  it("splits the depth when there are few outputs", function()
+    assert_kernels(plan {2048, 2, 32, 3, dtype = "f64", last = true}, {"mma_conv", "add_partials"})
+  end)
+
+  it("reads channels-last bf16 in place, and packs few channels", function()
+    assert_kernels(plan {64, 56, 64, 3, dtype = "bf16", last = true}, {"wgmma_conv"})
+    assert_kernels(plan {3, 56, 64, 7, dtype = "bf16", last = true}, {"pack", "wgmma_conv"})
+  end)
+
+  it('gives precision "split" to the tensor cores, unless its sums are short', function()
+    assert_kernels(plan {64, 56, 64, 3, precision = "split"},
+      {"measure_shares", "split_samples", "wgmma_conv"})
+    assert_kernels(plan {32, 56, 64, 1, precision = "split", last = true}, {"fma_conv"})
+  end)
+end)
+
+it("tuned keeps to FMAs on older GPUs", function()
+  assert_kernels(plan({8, 56, 32, 3, precision = "tf32", impl = "tuned"}, "sm_80"), {"fma_conv"})
+  assert_kernels(plan({8, 56, 32, 3, dtype = "f64", impl = "tuned"}, "sm_80"), {"direct"})
+end)
