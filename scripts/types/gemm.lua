@@ -10,9 +10,9 @@ local native = {}
 ---@field impl? string|gpu.Impl one of `gpu.impls`, or what `gpu.impl` returns; "auto" unless given
 ---@field precision? "ieee"|"split"|"tf32" how f32 may be multiplied; "ieee" unless given
 
---- The matrix product `alpha * a * b + beta * out`. Pass `a:t()` for a transpose. An operand with three
---- dimensions is a batch, and a single matrix serves the other operand's whole batch.
---- f16 and bf16 are summed in f32, and i8 gives i32.
+--- The matrix product (matmul) `alpha * a * b + beta * out`. Pass `a:t()` for a transpose. An operand with
+--- three dimensions is a batch, and a single matrix serves the other operand's whole batch. f16 and bf16 are
+--- summed in f32, and i8 gives i32.
 ---
 ---     local a, b = gpu.randn {64, 32}, gpu.randn {48, 32}
 ---     local c = gpu.gemm(a, b:t())

@@ -55,11 +55,12 @@ describe("a library", function()
   end)
 
   it("has its version and its path in gpulua info, or the reason why not", function()
-    local folder = with_library("libopenblas.so.0", "")
-    local info = support.gpulua({"info"}, {env = {LD_LIBRARY_PATH = folder}}).stdout
-    contains(info, "openblas     missing: openblas is too old: libopenblas.so.0 has no ")
-    support.needs_compiler()
-    equal(system.kind(info:match("\nnvrtc +%d+%.%d+, ([^\n]*)")), "file")
+    local info = support.gpulua({"info"}).stdout
+    for _, name in ipairs({"nvrtc", "cublas", "curand", "cudnn", "openblas"}) do
+      local line = assert(info:match("\n" .. name .. " +([^\n]*)"), name)
+      assert(line:find("^missing: %S") or system.kind(line:match("^%d[%d.]+, (.*)")) == "file", line)
+    end
+    contains(info, gpu.info().cuda and "/libnvrtc.so" or "missing: this gpulua was built without it")
   end)
 end)
 

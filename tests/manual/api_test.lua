@@ -104,6 +104,8 @@ describe("help", function()
       {"gpu.Tensor", "gpu.Kernel", "gpu.init", "gpu.reference"})
     equal({title "timing", title "gemm.md"}, {"Timing", "Matrix products"})
     equal(title(gpu), title(nil))
+    equal(title(require("gpu.native").launch), "Kernel:launch")
+    contains(answer("k.registers"), "Kernel.registers")
   end)
 
   it("shows options, inherited ones too, an example and where to read on", function()
@@ -117,7 +119,7 @@ describe("help", function()
   it("answers a near miss with a guess, and any word with where it occurs", function()
     contains(answer("gpu.sweap"), "did you mean 'sweep'?")
     contains(answer("Transpose"), "gpu.gemm")
-    contains(answer("registers"), "gpu.Kernel")
+    contains(answer("matmul"), "gpu.gemm")
     local strangers = {"", "%", "[(\255", "a\0b", ("x"):rep(1e5), 7, false, print, {}, {print}, io.stdout}
     for _, stranger in ipairs(strangers) do
       equal(select(2, answer(stranger)), false)

@@ -16,6 +16,7 @@ local function show(screen, name)
   local members = find.members("gpu." .. name:gsub("^gpu%.", ""))
   local page = binary.read("gpu/docs/" .. name:gsub("%.md$", "") .. ".md")
   local namesake = find.namesakes(find.last_word(name))[1]
+  local fields = find.fields(find.last_word(name))
   if fn then
     screen:show_function(fn)
   elseif type then
@@ -26,6 +27,9 @@ local function show(screen, name)
     screen:show_page(page)
   elseif namesake then
     screen:show_function(namesake)
+  elseif #fields > 0 then
+    screen:items("Fields and options", fields)
+    screen:see_also(find.pages_on(find.last_word(name)))
   end
   return #screen.lines > 0
 end
@@ -43,7 +47,7 @@ local function show_near_misses(screen, name)
   end
   local word = find.last_word(name)
   local guess = options.suggest(word, words):match("^ %(did you mean.*") or ""
-  screen:wrap(("Nothing is called %s%s."):format(options.describe(name), guess))
+  screen:wrap(("Nothing is called %s%s. With no name, help lists all there is."):format(options.describe(name), guess))
   if #word > 2 then
     screen:summaries("It is mentioned in", find.mentions(word))
     screen:see_also(find.pages_on(word))

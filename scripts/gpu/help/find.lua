@@ -86,8 +86,10 @@ function find.name_of(value)
       or type(member) == "function" and (find.name_of(member) or ""):match("^(gpu%.[%w_]+)%.") or nil
   end
   local fn = those(api.functions, function(fn) return fn.value == value end)[1] or api.comment_of(value)
-  -- A native function with no public name of its own may be a method of a class that is written in Lua.
-  fn = fn and fn.name and fn or find.namesakes(api.native_name(value) or "")[1]
+  if not (fn and fn.name) then
+    -- A native function with no public name of its own may be a method of a class that is written in Lua.
+    fn = those(find.namesakes(api.native_name(value) or ""), function(method) return not method.value end)[1]
+  end
   return fn and fn.name
 end
 
@@ -109,16 +111,26 @@ function find.example(fn)
   return best
 end
 
---- The functions and types whose names, descriptions or fields hold a text, in either case.
+--- The fields and options with this name, each under that of its type too.
+---@param word string
+---@return gpu.help.Item[]
+function find.fields(word)
+  local found = those(api.constants, function(constant) return constant.name == word end)
+  for _, type in ipairs(api.types) do
+    for _, field in ipairs(those(type.fields, function(field) return field.name == word end)) do
+      local name = type.name:match("^gpu%.(.*)") .. "." .. word
+      found[#found + 1] = {name = name, type = field.type, text = field.text}
+    end
+  end
+  return found
+end
+
+--- The functions and types whose names or descriptions hold a text, in either case.
 ---@param text string
 ---@return (gpu.help.Function|gpu.help.Type)[]
 function find.mentions(text)
   local function mentions(entry)
-    local words = {entry.name, entry.text}
-    for _, field in ipairs(entry.fields) do
-      words[#words + 1] = field.name
-    end
-    return table.concat(words, " "):lower():find(text:lower(), 1, true)
+    return (entry.name .. " " .. entry.text):lower():find(text:lower(), 1, true)
   end
   local functions, types = those(api.functions, mentions), those(api.types, mentions)
   return table.move(types, 1, #types, #functions + 1, functions)

@@ -17,14 +17,14 @@ local function under(root, path)
   return root and root ~= "" and system.kind(root .. "/" .. path) and root .. "/" .. path or nil
 end
 
---- Where a file of the CUDA toolkit is: in the one that $CUDA_HOME names, or else round the NVRTC that was
---- found, be it pip's, or else in that of the build.
+--- Where a file of the CUDA toolkit is: in the one that $CUDA_HOME names, or else in that of the build, or
+--- else round the NVRTC that was found, which may be pip's.
 ---@param path string such as "bin/nvcc"
 ---@return string?
 function toolkit.file(path)
-  return under(os.getenv("CUDA_HOME"), path)
+  return under(os.getenv("CUDA_HOME"), path) or under(native.cuda_root, path)
     or under((native.open_library("nvrtc").path or ""):match("^(.*)/lib[^/]*/[^/]*$"), path)
-    or under(native.cuda_root, path) or under("/usr/local/cuda", path)
+    or under("/usr/local/cuda", path)
 end
 
 --- A compiler's options, but for the architecture.

@@ -152,7 +152,10 @@ local faulted = false
 --- Kernels run behind the host's back. Waiting for them puts a fault at the statement that caused it.
 local function wait_for_gpu()
   if not faulted and native.libraries().driver and native.has_context(gpu.device()) then
-    gpu.sync()
+    local done, problem = pcall(gpu.sync)
+    if not done then
+      error((tostring(problem):gsub("^.-sync: ", "")), 0)
+    end
   end
 end
 
