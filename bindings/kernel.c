@@ -24,45 +24,67 @@ typedef struct {
     void **arguments;
 } Launch;
 
-/* A number, or a list of up to three, from the top of the stack. `sizes` starts as zeros. */
-static void check_extent(lua_State *L, const char *what, int64_t max, int64_t sizes[3]) {
-    int type = lua_type(L, -1), count = 0;
-    if (type == LUA_TNUMBER) {
-        sizes[0] = check_integer_in(L, -1, what, 1, max);
-        return;
+/* Reading the options is half of what a launch costs here, so it is written for the fewest calls to Lua.
+ * This takes the usual list, {x, y}, and may leave values pushed. It returns false for anything else. */
+static bool test_short_list(lua_State *L, int list, int64_t max, int64_t sizes[3]) {
+    lua_Unsigned count = lua_rawlen(L, list);
+    if (count < 1 || count > 3) return false;
+    for (int axis = 0; axis < (int)count; axis++) {
+        sizes[axis] = lua_rawgeti(L, list, axis + 1) == LUA_TNUMBER ? lua_tointeger(L, -1) : 0;
+        if (sizes[axis] < 1 || sizes[axis] > max) return false;
     }
-    if (type != LUA_TTABLE) raise_expected(L, -1, what, "an integer or a list of up to three");
-    int table = lua_gettop(L);
-    bool fits = true;
-    for (lua_pushnil(L); fits && lua_next(L, table); count++, lua_pop(L, 1)) {
-        lua_Integer key = lua_isinteger(L, -2) ? lua_tointeger(L, -2) : 0;
-        fits = key >= 1 && key <= 3;
-        if (fits) sizes[key - 1] = check_integer_in(L, -1, what, 1, max);
-    }
-    if (!fits || count == 0 || sizes[0] == 0 || sizes[count - 1] == 0)
-        raise_error(L, "%s must have one to three sizes, got %d", what, (int)check_list(L, table, what));
+    lua_pushinteger(L, (lua_Integer)count);
+    return !lua_next(L, list);
 }
 
-/* One pass over the table's keys, since this is paid at every launch. */
-static Geometry check_geometry(lua_State *L, int index) {
-    enum { GRID, BLOCK, SHARED, CLUSTER, COOPERATIVE };
-    static const char *const names[] = {"grid", "block", "shared", "cluster", "cooperative", NULL};
+/* A number, or a list of up to three. It may leave values pushed. */
+static void check_extent(lua_State *L, int index, const char *what, int64_t max, int64_t sizes[3]) {
+    int type = lua_type(L, index);
+    if (type == LUA_TNUMBER) {
+        sizes[0] = check_integer_in(L, index, what, 1, max);
+        return;
+    }
+    if (type != LUA_TTABLE) raise_expected(L, index, what, "an integer or a list of up to three");
+    if (test_short_list(L, index, max, sizes)) return;
+    int64_t count = check_list(L, index, what);
+    if (count < 1 || count > 3) raise_error(L, "%s must have one to three sizes, got %d", what, (int)count);
+    for (int axis = 0; axis < count; axis++) {
+        lua_rawgeti(L, index, axis + 1);
+        sizes[axis] = check_integer_in(L, -1, what, 1, max);
+    }
+}
+
+enum { GRID, BLOCK, SHARED, CLUSTER, COOPERATIVE, OPTION_COUNT };
+
+static const char *const option_names[] = {"grid", "block", "shared", "cluster", "cooperative", NULL};
+
+/* Lua keeps one copy of each short string, so a key is known by its address. */
+static const void *option_addresses[OPTION_COUNT];
+
+static int check_option_key(lua_State *L, int index) {
+    const void *address = lua_topointer(L, index);
+    for (int option = 0; option < OPTION_COUNT; option++)
+        if (address == option_addresses[option]) return option;
+    if (lua_type(L, index) != LUA_TSTRING) raise_expected(L, index, "each key of the options", "a name");
+    return check_name(L, index, "option", option_names);
+}
+
+/* `top` is that of the stack. */
+static void check_geometry(lua_State *L, int index, int top, Geometry *geometry) {
     if (!lua_istable(L, index))
         raise_expected(L, index, "the first argument", "a table such as {grid = 4, block = 256}");
-    Geometry geometry = {0};
-    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
-        if (lua_type(L, -2) != LUA_TSTRING) raise_expected(L, -2, "each key of the options", "a name");
-        switch (check_name(L, -2, "option", names)) {
-        case GRID: check_extent(L, "grid", INT64_MAX, geometry.grid); break;
-        case BLOCK: check_extent(L, "block", INT64_MAX, geometry.block); break;
-        case CLUSTER: check_extent(L, "cluster", UINT16_MAX, geometry.cluster); break;
-        case SHARED: geometry.shared_bytes = check_integer_in(L, -1, "shared", 0, INT64_MAX); break;
-        default: geometry.cooperative = check_boolean(L, -1, "cooperative");
+    int key = top + 1, value = top + 2;
+    for (lua_pushnil(L); lua_next(L, index); lua_settop(L, key)) {
+        switch (check_option_key(L, key)) {
+        case GRID: check_extent(L, value, "grid", INT64_MAX, geometry->grid); break;
+        case BLOCK: check_extent(L, value, "block", INT64_MAX, geometry->block); break;
+        case CLUSTER: check_extent(L, value, "cluster", UINT16_MAX, geometry->cluster); break;
+        case SHARED: geometry->shared_bytes = check_integer_in(L, value, "shared", 0, INT64_MAX); break;
+        default: geometry->cooperative = check_boolean(L, value, "cooperative");
         }
     }
-    if (geometry.grid[0] == 0 || geometry.block[0] == 0)
-        raise_error(L, "option '%s' is required", geometry.grid[0] == 0 ? "grid" : "block");
-    return geometry;
+    if (geometry->grid[0] == 0 || geometry->block[0] == 0)
+        raise_error(L, "option '%s' is required", geometry->grid[0] == 0 ? "grid" : "block");
 }
 
 /* The code of the kernel at 1, which stays pushed. */
@@ -80,25 +102,25 @@ static Kernel *kernel_on(lua_State *L, const Code *code, Device *device) {
     return kernel;
 }
 
-/* Reads (kernel, options, arguments...). */
-static Launch check_launch(lua_State *L) {
-    enum { FIRST = 3 };
-    int count = lua_gettop(L) - FIRST + 1;
-    if (count < 0) lua_settop(L, FIRST - 1);
+/* Reads (kernel, options, arguments...) into a zeroed `launch`. */
+static void check_launch(lua_State *L, Launch *launch) {
+    enum { OPTIONS = 2 };
+    int count = lua_gettop(L) - OPTIONS;
+    if (count < 0) lua_settop(L, OPTIONS);
     Code *code = push_code(L);
-    Launch launch = {.geometry = check_geometry(L, 2), .arguments = code->arguments};
+    check_geometry(L, OPTIONS, OPTIONS + count + 1, &launch->geometry);
     if (count != code->count)
         raise_error(L, "%s takes %d argument%s, got %d", code->signature, code->count,
                     code->count == 1 ? "" : "s", count);
     Device *device = NULL;
-    for (int i = 0; i < count; i++)
-        code->arguments[i] = check_argument(L, FIRST + i, &code->parameters[i], &device);
-    launch.kernel = kernel_on(L, code, device ? device : default_device(L));
-    return launch;
+    check_arguments(L, OPTIONS + 1, count, code->parameters, code->arguments, &device);
+    launch->arguments = code->arguments;
+    launch->kernel = kernel_on(L, code, device ? device : default_device(L));
 }
 
 static int launch_checked(lua_State *L) {
-    Launch launch = check_launch(L);
+    Launch launch = {0};
+    check_launch(L, &launch);
     check_status(L, kernel_launch(launch.kernel, launch.geometry, launch.arguments));
     return 0;
 }
@@ -106,7 +128,8 @@ static int launch_checked(lua_State *L) {
 static int launch_bare(lua_State *L) {
     int64_t count = check_integer(L, 1, "count");
     lua_remove(L, 1);
-    Launch launch = check_launch(L);
+    Launch launch = {0};
+    check_launch(L, &launch);
     check_status(L, kernel_launch_bare(launch.kernel, launch.geometry, launch.arguments, count));
     return 0;
 }
@@ -138,7 +161,7 @@ static Kernel push_model(lua_State *L) {
                                .shared_bytes = (int)option_integer(L, 1, "shared_bytes", 0, 0, INT32_MAX)},
                     .preference = option_name(L, 1, "prefer", PREFER_NEITHER, preferences),
                     .max_threads = option_integer(L, 1, "max_threads", 0, 0, INT32_MAX)};
-    if (push_option(L, 1, "cluster")) check_extent(L, "cluster", UINT16_MAX, model.cluster);
+    if (push_option(L, 1, "cluster")) check_extent(L, lua_gettop(L), "cluster", UINT16_MAX, model.cluster);
     lua_getfield(L, 1, "image");
     model.binary.image = (char *)luaL_checklstring(L, -1, &model.binary.image_size);
     return model;
@@ -177,5 +200,10 @@ void open_kernel(lua_State *L) {
     luaL_getmetatable(L, CODE);
     code_metatable = lua_topointer(L, -1);
     lua_pop(L, 1);
+    for (int option = 0; option < OPTION_COUNT; option++) {
+        lua_pushstring(L, option_names[option]);
+        option_addresses[option] = lua_topointer(L, -1);
+        luaL_ref(L, LUA_REGISTRYINDEX);
+    }
     register_functions(L, functions);
 }

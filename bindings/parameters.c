@@ -25,7 +25,7 @@ Parameter check_parameter(lua_State *L) {
     return parameter;
 }
 
-static void use_storage(lua_State *L, const Parameter *parameter, Storage *storage, Device **device) {
+static inline void use_storage(lua_State *L, const Parameter *parameter, Storage *storage, Device **device) {
     Device *own = storage->device;
     if (storage->freed) raise_error(L, "%s points to a tensor that has been freed", parameter->label);
     if (own->kind != DEVICE_CUDA)
@@ -39,7 +39,7 @@ static void use_storage(lua_State *L, const Parameter *parameter, Storage *stora
 }
 
 /* `dtypes` has a bit for each dtype that the memory may be taken for. */
-static uint64_t check_address(lua_State *L, const Parameter *parameter, uint64_t address, unsigned dtypes) {
+static inline uint64_t check_address(lua_State *L, const Parameter *parameter, uint64_t address, unsigned dtypes) {
     if (parameter->dtype != DTYPE_COUNT && !(dtypes >> parameter->dtype & 1))
         raise_error(L, "%s must be a tensor of %s, got one of %s", parameter->label,
                     dtype_name(parameter->dtype), dtype_name(__builtin_ctz(dtypes)));
@@ -49,7 +49,7 @@ static uint64_t check_address(lua_State *L, const Parameter *parameter, uint64_t
     return address;
 }
 
-static uint64_t check_pointer(lua_State *L, int index, const Parameter *parameter, Device **device) {
+static inline uint64_t check_pointer(lua_State *L, int index, const Parameter *parameter, Device **device) {
     const Tensor *tensor = test_tensor(L, index, parameter->label);
     if (tensor) {
         use_storage(L, parameter, tensor->storage, device);
@@ -72,13 +72,17 @@ static uint64_t check_pointer(lua_State *L, int index, const Parameter *paramete
 
 /* An int or a float in range, which most numbers are, without the general conversion's cost. */
 static bool test_common(lua_State *L, int index, DType dtype, uint64_t *word) {
-    if ((dtype != DTYPE_I32 && dtype != DTYPE_F32) || lua_type(L, index) != LUA_TNUMBER) return false;
+    if (dtype == DTYPE_I32 && lua_isinteger(L, index)) {
+        int64_t integer = lua_tointeger(L, index);
+        *word = integer;
+        return integer >= INT32_MIN && integer <= INT32_MAX;
+    }
+    if (dtype != DTYPE_F32 || lua_type(L, index) != LUA_TNUMBER) return false;
     double x = lua_tonumber(L, index);
-    if (!(fabs(x) <= INT32_MAX)) return false;
-    int32_t integer = (int32_t)x;
+    if (!(fabs(x) <= 0x1p53)) return false; /* a larger integer would be rounded twice */
     float single = (float)x;
-    memcpy(word, dtype == DTYPE_I32 ? (void *)&integer : (void *)&single, sizeof integer);
-    return dtype == DTYPE_F32 || integer == x;
+    memcpy(word, &single, sizeof single);
+    return true;
 }
 
 static uint64_t check_scalar(lua_State *L, int index, const char *label, DType dtype) {
@@ -121,7 +125,7 @@ static void *check_raw(lua_State *L, const Bytes *bytes, const Parameter *parame
     return bytes->data;
 }
 
-void *check_argument(lua_State *L, int index, Parameter *parameter, Device **device) {
+static void *check_argument(lua_State *L, int index, Parameter *parameter, Device **device) {
     if (parameter->kind == PARAMETER_NUMBER && test_common(L, index, parameter->dtype, &parameter->word))
         return &parameter->word;
     /* Only a pointer never takes bytes, and skipping the test there keeps the commonest case quick. */
@@ -137,4 +141,10 @@ void *check_argument(lua_State *L, int index, Parameter *parameter, Device **dev
     case PARAMETER_STRUCT: raise_expected(L, index, parameter->label, "a gpu.bytes or a gpu.tensor_map");
     }
     return &parameter->word;
+}
+
+void check_arguments(lua_State *L, int first, int count, Parameter *parameters, void **arguments,
+                     Device **device) {
+    for (int i = 0; i < count; i++)
+        arguments[i] = check_argument(L, first + i, &parameters[i], device);
 }

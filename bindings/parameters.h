@@ -25,7 +25,7 @@ typedef struct {
 /* Reads a gpu.kernel.Parameter table from the top of the stack. */
 Parameter check_parameter(lua_State *L);
 
-/* Returns where the bytes of the value at `index` are, until the next call for this parameter. The first
- * memory among a launch's arguments sets `*device`, and the rest must agree. A graph being recorded holds it
- * all. */
-void *check_argument(lua_State *L, int index, Parameter *parameter, Device **device);
+/* Points `arguments` to the bytes of the values from `first` on, which last until the next call. If any are
+ * memory, it sets `*device` to the one that they must share. A graph that is being recorded holds them. */
+void check_arguments(lua_State *L, int first, int count, Parameter *parameters, void **arguments,
+                     Device **device);
