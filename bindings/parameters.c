@@ -39,7 +39,8 @@ static inline void use_storage(lua_State *L, const Parameter *parameter, Storage
 }
 
 /* `dtypes` has a bit for each dtype that the memory may be taken for. */
-static inline uint64_t check_address(lua_State *L, const Parameter *parameter, uint64_t address, unsigned dtypes) {
+static inline uint64_t check_address(lua_State *L, const Parameter *parameter, uint64_t address,
+                                     unsigned dtypes) {
     if (parameter->dtype != DTYPE_COUNT && !(dtypes >> parameter->dtype & 1))
         raise_error(L, "%s must be a tensor of %s, got one of %s", parameter->label,
                     dtype_name(parameter->dtype), dtype_name(__builtin_ctz(dtypes)));

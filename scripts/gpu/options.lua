@@ -26,6 +26,7 @@ options.suggest = native.suggest
 --- Raises a formatted error that points at the user's call.
 ---@param message string a format for `string.format`
 ---@param ... any
+---@return any never so that it can stand in `value or options.fail(...)`
 function options.fail(message, ...)
   error(options.caller_position() .. message:format(...), 0)
 end

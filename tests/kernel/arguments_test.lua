@@ -15,7 +15,7 @@ local function taking(parameters, attributes)
 end
 
 describe("a launch", function()
-  kernels.need_compiler()
+  before_each(support.needs_compiler)
 
   it("is seen by gpu.plan, with its resources", function()
     local k = gpu.kernel {source = kernels.SAXPY}
@@ -141,7 +141,7 @@ describe("a launch", function()
 end)
 
 describe("a constant", function()
-  kernels.need_compiler()
+  before_each(support.needs_compiler)
 
   it_plans("must exist, have room and be of the value's dtype", function()
     local k = gpu.kernel {source = [[

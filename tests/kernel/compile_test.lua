@@ -5,7 +5,7 @@ local support = require "support"
 local refused, SAXPY = kernels.refused, kernels.SAXPY
 
 describe("gpu.kernel", function()
-  kernels.need_compiler()
+  before_each(support.needs_compiler)
 
   it("finds plain, extern C, static, namespaced and template kernels by their source names", function()
     local source = [[
@@ -183,7 +183,7 @@ describe("gpu.kernel", function()
 end)
 
 describe("a kernel's resources", function()
-  kernels.need_compiler()
+  before_each(support.needs_compiler)
 
   local HUNGRY = [[
     __global__ void f(float *x) {

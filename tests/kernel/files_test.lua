@@ -24,7 +24,7 @@ local function run(code, opts)
 end
 
 describe("a kernel's file", function()
-  kernels.need_compiler()
+  before_each(support.needs_compiler)
 
   it("is compiled again once a header is edited", function()
     local folder = project()
@@ -141,7 +141,7 @@ describe("a kernel's file", function()
 end)
 
 describe("nvcc", function()
-  kernels.need_compiler()
+  before_each(support.needs_compiler)
 
   it("takes a tutorial's whole program as it is", function()
     local opts = {file = "tutorial.cu", name = "matvec<4>", compiler = "nvcc", max_registers = 24}
@@ -166,7 +166,7 @@ describe("nvcc", function()
 end)
 
 describe("a binary file", function()
-  kernels.need_compiler()
+  before_each(support.needs_compiler)
 
   local SOURCE = SAXPY .. [[
     extern "C" __global__ void scale(float *x, float by, short n) { x[n] *= by; }
@@ -218,7 +218,7 @@ describe("a binary file", function()
 end)
 
 describe("the disk cache", function()
-  kernels.need_compiler()
+  before_each(support.needs_compiler)
 
   it("drops the least recently used entries once it is full", function()
     local home = support.folder {["gpulua/kernels/notes.txt"] = ("x"):rep(1 << 20)}

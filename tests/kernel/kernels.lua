@@ -1,6 +1,4 @@
 --- What the tests of gpu.kernel share.
-local binary = require "gpu.binary"
-
 local kernels = {}
 
 kernels.SAXPY = [[
@@ -11,15 +9,6 @@ __global__ void saxpy(int n, float a, const float *__restrict__ x, float *y) {
 ]]
 
 kernels.ONE = {grid = 1, block = 1}
-
---- Skips the tests of a group in a build that cannot compile.
-function kernels.need_compiler()
-  before_each(function()
-    if not binary.cuda then
-      pending("needs a build with CUDA")
-    end
-  end)
-end
 
 --- Fails unless gpu.kernel refuses these options with an error that contains `text`.
 function kernels.refused(opts, text)

@@ -73,12 +73,6 @@ local function with_defines(spec, path, text)
   return table.concat(lines) .. source.line_mark(path) .. text
 end
 
---- The PTX of a kernel, less what kernels/user/signature.cuh added.
-local function without_probe(ptx)
-  local entry = "\n[^\n]*%.entry _Z16gpulua_signature[^\n]*%s*%b{}"
-  return (ptx:gsub(entry, ""):gsub("\n[^\n]*gpulua_signature[^\n]*", ""))
-end
-
 local builders = {}
 
 function builders.cu(spec)
@@ -98,9 +92,8 @@ function builders.cu(spec)
   local compile = spec.compiler == "nvcc" and nvcc.compile or nvrtc
   local compiled, log = compile({spec = spec, name = spec.name, path = path,
     text = text, headers = headers, links = links, version = native.digest(table.concat(inputs, "\0"))})
-  compiled = compiled or diagnostics.fail(spec, log, kernels)
+  compiled = compiled or diagnostics.fail(spec, log or "", kernels)
   diagnostics.refuse_redefinition(spec, compiled.log)
-  compiled.ptx = without_probe(compiled.ptx)
 
   local module = read_module(compiled.image, "what these options make")
   local entry = entry_of(module, compiled.symbol, spec.name)
@@ -140,7 +133,7 @@ function builders.cubin(spec)
 end
 
 --- Compiles or reads a kernel. It adds what it finds to the description: the name, and headers' folders.
----@param spec gpu.KernelOptions
+---@param spec gpu.KernelDescription
 ---@return gpu.kernel.Build
 return function(spec)
   if not binary.cuda then

@@ -17,6 +17,12 @@ local system = require "gpu.system"
 ---@field prefer? "l1"|"shared" which of the two an SM should give its memory to
 ---@field compiler? "nvrtc"|"nvcc" "nvcc" takes a whole program, with host code in it
 
+---@class gpu.KernelDescription: gpu.KernelOptions
+---@field arch string
+---@field defines table<string, string>
+---@field include string[]
+---@field options string[]
+
 local RULES = {
   file = {type = "string"},
   source = {type = "string"},
@@ -155,7 +161,7 @@ local function sort_options(spec)
 end
 
 --- "cu", "ptx" or "cubin".
----@param spec gpu.KernelOptions
+---@param spec gpu.KernelDescription
 ---@return string
 function description.format(spec)
   local extension = (spec.file or ""):lower():match("%.(%a+)$")
@@ -178,7 +184,7 @@ end
 
 --- Checks the options, and makes a description of them. That of a description is an equal one.
 ---@param given gpu.KernelOptions
----@return gpu.KernelOptions
+---@return gpu.KernelDescription
 function description.new(given)
   local spec = options.check("kernel", given, RULES)
   if (spec.file == nil) == (spec.source == nil) then
@@ -201,13 +207,13 @@ end
 
 --- A `source` has no folder of its own, so its headers are looked for where a `file` would be. The folder of
 --- each that is found there joins `include`.
----@param spec gpu.KernelOptions
+---@param spec gpu.KernelDescription
 ---@param name string of a header that no folder of `include` has
 ---@return string? path
 function description.adopt_header(spec, name)
   for _, folder in ipairs(search_folders()) do
     if system.kind(folder .. "/" .. name) == "file" then
-      table.insert(spec.include --[[@as string[] ]], system.real_path(folder))
+      table.insert(spec.include, system.real_path(folder))
       return spec.include[#spec.include] .. "/" .. name
     end
   end

@@ -88,9 +88,10 @@ local function shortened(log)
 end
 
 --- Raises the compiler's log.
----@param spec gpu.KernelOptions
+---@param spec gpu.KernelDescription
 ---@param log string
 ---@param kernels table<string, string[]> those that the source declares
+---@return any never
 function diagnostics.fail(spec, log, kernels)
   local advice = hint(spec, log)
   local place, problem, excerpt = log:match("([^\n(]*)%(%d+%): error: ([^\n]*)(.-)\n\n")
@@ -100,16 +101,18 @@ function diagnostics.fail(spec, log, kernels)
     log = point_at_script(log, source.clean(spec.source, diagnostics.INLINE))
   end
   log = shortened(diagnostics.warnings(log))
-  options.fail("kernel: compile error: %s\n%s%s", spec.name, log, advice and "\nhint: " .. advice or "")
+  advice = advice and "\nhint: " .. advice or ""
+  return options.fail("kernel: compile error: %s\n%s%s", spec.name, log, advice)
 end
 
 --- To the compiler it is only a warning when the source overrides one of `defines`. But a sweep over that
 --- macro would then measure one kernel again and again.
----@param spec gpu.KernelOptions
+---@param spec gpu.KernelDescription
 ---@param log string
 function diagnostics.refuse_redefinition(spec, log)
-  for line in log:gmatch("[^\n]*redefin[^\n]*") do
-    local name = line:match('macro "([%w_]+)"') or line:match("['\"]([%w_]+)['\"] redefined")
+  for line in log:gmatch("[^\n]+") do
+    local name = line:match('redefinition of macro "([%w_]+)"')
+      or line:match("['\"]([%w_]+)['\"] redefined")
     if spec.defines[name] then
       local advice = "the source overrides this define: put its #define inside #ifndef " .. name
       diagnostics.fail(spec, line .. "\nhint: " .. advice, {})

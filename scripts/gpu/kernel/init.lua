@@ -120,7 +120,7 @@ function kernel.has_constants(value)
 end
 
 --- Plain data from which `gpu.kernel` makes this kernel again, in any process and any working folder.
----@return gpu.KernelOptions
+---@return gpu.KernelDescription
 function Kernel:description()
   return copy(hidden_of(self, "description").spec)
 end
@@ -128,7 +128,7 @@ end
 --- The PTX of the kernel's whole source.
 ---@return string
 function Kernel:ptx()
-  return hidden_of(self, "ptx").ptx or options.fail("ptx: a .cubin file has no PTX")
+  return signature.without_probe(hidden_of(self, "ptx").ptx or options.fail("ptx: a .cubin file has no PTX"))
 end
 
 --- How full an SM is with blocks of this size. This needs no GPU.

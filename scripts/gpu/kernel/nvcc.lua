@@ -43,7 +43,7 @@ end
 --- nvcc splits its arguments at commas and hands them to a shell, so a folder with such marks in its name
 --- goes by a link. `real_names` learns what each link stands for.
 local function header_folders(job, scratch, real_names)
-  local folders = {table.unpack(job.spec.include --[[@as string[] ]])}
+  local folders = {table.unpack(job.spec.include)}
   if job.spec.file then
     table.insert(folders, 1, script.folder(job.spec.file))
   end

@@ -104,6 +104,14 @@ function signature.probed_types(entries)
   end
 end
 
+--- PTX less what that header added.
+---@param ptx string
+---@return string
+function signature.without_probe(ptx)
+  local entry = "\n[^\n]*%.entry _Z16gpulua_signature[^\n]*%s*%b{}"
+  return (ptx:gsub(entry, ""):gsub("\n[^\n]*gpulua_signature[^\n]*", ""))
+end
+
 --- The parameters of a kernel compiled from C++.
 ---@param sizes integer[]
 ---@param types string[]

@@ -70,7 +70,7 @@ local function find_header(spec, wanted, beside)
       return folder .. "/" .. wanted.name
     end
   end
-  return wanted.quoted and not beside and description.adopt_header(spec, wanted.name)
+  return wanted.quoted and not beside and description.adopt_header(spec, wanted.name) or nil
 end
 
 --- The headers that options name: {"--pre-include=a.h"} or {"-include", "a.h"}.
@@ -85,7 +85,7 @@ local function named_in_options(list)
 end
 
 --- The user's headers that `text` includes, directly or not, in a fixed order. The toolkit's are left out.
----@param spec gpu.KernelOptions
+---@param spec gpu.KernelDescription
 ---@param text string
 ---@return gpu.kernel.Header[] headers
 ---@return table<string, integer> links of the text itself
@@ -96,7 +96,7 @@ function source.headers(spec, text)
     for _, wanted in ipairs(included_names(includer)) do
       local path = find_header(spec, wanted, folder)
       local real = path and system.real_path(path)
-      if real and not numbers[real] then
+      if path and real and not numbers[real] then
         local saved = source.read(real)
         local header = {name = wanted.name, path = real, text = plain(saved)}
         header.marked = saved:sub(1, #MARK) == MARK

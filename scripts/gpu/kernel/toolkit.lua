@@ -3,7 +3,7 @@ local native = require "gpu.native"
 local system = require "gpu.system"
 
 ---@class gpu.kernel.Job
----@field spec gpu.KernelOptions
+---@field spec gpu.KernelDescription
 ---@field name string the kernel's
 ---@field path string as messages spell the source
 ---@field text string all that the compiler is given
@@ -28,7 +28,7 @@ function toolkit.file(path)
 end
 
 --- A compiler's options, but for the architecture.
----@param spec gpu.KernelOptions
+---@param spec gpu.KernelDescription
 ---@param folders string[] to look for headers in
 ---@return string[]
 function toolkit.flags(spec, folders)
@@ -40,7 +40,7 @@ function toolkit.flags(spec, folders)
     flags[#flags + 1] = "--maxrregcount=" .. spec.max_registers
     flags[#flags + 1] = "--ptxas-options=--override-directive-values" -- or __launch_bounds__ would cancel it
   end
-  return table.move(spec.options --[[@as string[] ]], 1, #spec.options, #flags + 1, flags)
+  return table.move(spec.options, 1, #spec.options, #flags + 1, flags)
 end
 
 return toolkit
