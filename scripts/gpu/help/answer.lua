@@ -47,7 +47,7 @@ local function show_near_misses(screen, name)
   end
   local word = find.last_word(name)
   local guess = options.suggest(word, words):match("^ %(did you mean.*") or ""
-  screen:wrap(("Nothing is called %s%s. With no name, help lists all there is."):format(options.describe(name), guess))
+  screen:wrap(("Nothing is called %s%s. help() lists the names."):format(options.describe(name), guess))
   if #word > 2 then
     screen:summaries("It is mentioned in", find.mentions(word))
     screen:see_also(find.pages_on(word))

@@ -54,8 +54,8 @@ local function read_file(path)
   for _, comment in ipairs(annotations.read(assert(binary.read(path)))) do
     ---@cast comment gpu.help.Function
     comment.path = path
-    local place = comment.subject:match("^function (native%.[%w_]+)") or "@" .. path .. ":" .. comment.line
-    comments[place] = comment
+    local native_place = comment.subject:match("^function (native%.[%w_]+)")
+    comments[native_place or ("@%s:%d"):format(path, comment.line)] = comment
     local variable, method = comment.subject:match("^function ([%w_]+):(%a[%w_]*)")
     if comment.class or comment.alias then
       classes[comment.subject:match("^local ([%w_]+)") or ""] = declare(comment)

@@ -102,7 +102,7 @@ function find.example(fn)
   end
   local class_name, method = fn.name:match("^(.*)(:.*)")
   local class = class_name and select(2, find.named(class_name))
-  local call, best = (method or "%f[%w]" .. literally(fn.name)) .. ' ?[({"]', nil
+  local call, best = (method or ("%f[%w]" .. literally(fn.name))) .. ' ?[({"]', nil
   for _, other in ipairs(class and {class, table.unpack(class.methods)} or api.functions) do
     if other.example:find(call) and (not best or #other.example < #best) then
       best = other.example

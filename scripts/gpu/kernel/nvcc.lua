@@ -12,8 +12,8 @@ local nvcc = {}
 --- Whether nvcc succeeded, and what it printed.
 local function run(arguments, scratch)
   -- nvcc looks for its headers from where it was started, so not through a link such as conda's.
-  local nvcc = toolkit.file("bin/nvcc")
-  local command = {nvcc and system.real_path(nvcc) or "nvcc", table.unpack(arguments)}
+  local program = toolkit.file("bin/nvcc")
+  local command = {program and system.real_path(program) or "nvcc", table.unpack(arguments)}
   local child <close>, problem = process.spawn(command,
     {stdout = "pipe", stderr = "stdout", env = {TMPDIR = scratch, LC_ALL = "C"}})
   if not child then
