@@ -92,7 +92,9 @@ describe("help", function()
   it("finds every function by its name and by its value", function()
     for _, fn in ipairs(api.functions) do
       equal(title(fn.name), fn.name)
-      equal(find.name_of(fn.value or gpu.gemm), fn.value and fn.name or "gpu.gemm")
+      if fn.value then
+        equal(find.name_of(fn.value), fn.name)
+      end
     end
   end)
 
