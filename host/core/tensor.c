@@ -37,6 +37,15 @@ bool tensor_is_contiguous(const Tensor *tensor) {
     return true;
 }
 
+int64_t tensor_packet_width(const Tensor *tensor, int dim, int64_t limit) {
+    if (tensor->strides[dim] != 1) return 1;
+    uint64_t multiples =
+        (uintptr_t)tensor_data(tensor) / dtype_size(tensor->dtype) | tensor->shape.sizes[dim] | limit;
+    for (int d = 0; d < tensor->shape.rank; d++)
+        if (d != dim && tensor->shape.sizes[d] > 1) multiples |= tensor->strides[d];
+    return (int64_t)(multiples & -multiples);
+}
+
 /* Bytes from the first element to the end of the last, leaving out strides that are multiples of `period`. */
 static int64_t reach(const Tensor *tensor, int64_t period) {
     int64_t size = dtype_size(tensor->dtype), bytes = size;

@@ -38,6 +38,10 @@ static inline int64_t tensor_count(const Tensor *tensor) {
 
 bool tensor_is_contiguous(const Tensor *tensor);
 
+/* The most neighbours along `dim`, a power of two that divides `limit`, that make aligned packets which tile
+ * the tensor. */
+int64_t tensor_packet_width(const Tensor *tensor, int dim, int64_t limit);
+
 /* Whether two tensors may share an element. Never wrongly false; exact for blocks of one array,
  * such as two column ranges of a matrix. */
 bool tensors_overlap(const Tensor *a, const Tensor *b);

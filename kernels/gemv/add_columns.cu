@@ -2,7 +2,7 @@
 // share of the columns, each scaled by an element of x. The block's groups add their sums at the end.
 #include "kernels/gemv/tuned.cuh"
 
-template <typename T, int WIDTH, int LINES, int PACKETS, int HINT>
+template <typename T, int WIDTH, int LINES, int PACKETS>
 __global__ void __launch_bounds__(GEMV_MAX_THREADS, 1) add_columns(const SplitGemvArgs args) {
     using Sum = Arithmetic<T>;
     const GemvArgs &gemv = args.gemv;
@@ -12,11 +12,12 @@ __global__ void __launch_bounds__(GEMV_MAX_THREADS, 1) add_columns(const SplitGe
     const i64 first_packet = i64(blockIdx.x) * blockDim.x * PACKETS;
     const int span = blockDim.y * LINES;
 
+    let_next_kernel_start(); // add_parts, if there is a split
     Sum sums[PACKETS * WIDTH] = {};
 #pragma unroll 1
     for (i64 first = blockIdx.y * span + threadIdx.y; first < columns.count; first += gridDim.y * span) {
-        const Patch<T, WIDTH, LINES, PACKETS, HINT> a(columns, first, first_packet + threadIdx.x);
-        const Patch<T, 1, LINES, 1, 0> x(vector, first, 0);
+        const Patch<T, WIDTH, LINES, PACKETS> a(columns, first, first_packet + threadIdx.x);
+        const Patch<T, 1, LINES, 1> x(vector, first, 0);
 #pragma unroll
         for (int l = 0; l < LINES; l++)
 #pragma unroll

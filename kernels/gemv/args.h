@@ -22,4 +22,5 @@ typedef struct {
 enum {
     GEMV_CONSTANT_FLOATS = 16384, /* all 64 KiB of constant memory */
     GEMV_MAX_THREADS = 1024,
+    GEMV_PARTS_A_LANE = 8, /* that add_parts loads at a time */
 };

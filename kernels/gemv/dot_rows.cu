@@ -3,7 +3,7 @@
 // once for all of a thread's rows.
 #include "kernels/gemv/tuned.cuh"
 
-template <typename T, int WIDTH, int LINES, int PACKETS, int HINT>
+template <typename T, int WIDTH, int LINES, int PACKETS>
 __global__ void __launch_bounds__(GEMV_MAX_THREADS, 1) dot_rows(const SplitGemvArgs args) {
     using Sum = Arithmetic<T>;
     using Load = Packet<T, WIDTH>;
@@ -14,11 +14,12 @@ __global__ void __launch_bounds__(GEMV_MAX_THREADS, 1) dot_rows(const SplitGemvA
     const i64 first_row = i64(blockIdx.x) * blockDim.y * LINES + threadIdx.y;
     const int span = blockDim.x * PACKETS;
 
+    let_next_kernel_start(); // add_parts, if there is a split
     Sum sums[LINES] = {};
 #pragma unroll 1
     for (i64 first = blockIdx.y * span + threadIdx.x; first < rows.length; first += gridDim.y * span) {
-        const Patch<T, WIDTH, LINES, PACKETS, HINT> a(rows, first_row, first);
-        const Patch<T, WIDTH, 1, PACKETS, 0> x(vector, 0, first);
+        const Patch<T, WIDTH, LINES, PACKETS> a(rows, first_row, first);
+        const Patch<T, WIDTH, 1, PACKETS> x(vector, 0, first);
 #pragma unroll
         for (int p = 0; p < PACKETS; p++)
 #pragma unroll

@@ -10,7 +10,8 @@
 #pragma once
 
 #include "kernels/gemv/operands.cuh"
-#include "kernels/ptx/load.cuh"
+#include "kernels/ptx/cluster.cuh"
+#include "kernels/ptx/global.cuh"
 
 // The matrix by lines. `length` and both strides count packets.
 template <typename T, int WIDTH> struct Lines {
@@ -20,7 +21,9 @@ template <typename T, int WIDTH> struct Lines {
 };
 
 // A thread's LINES x PACKETS packets, a block's height and width apart. What lies past an edge is zero.
-template <typename T, int WIDTH, int LINES, int PACKETS, int HINT> struct Patch {
+template <typename T, int WIDTH, int LINES, int PACKETS> struct Patch {
+    // Narrow packets mean lines that straddle sectors and cache lines. Memory serves those better in bulk.
+    static constexpr Fetch FETCH = sizeof(T) * WIDTH < 16 ? Fetch::AROUND : Fetch::SECTORS;
     Packet<T, WIDTH> packets[LINES][PACKETS];
 
     __device__ Patch(const Lines<T, WIDTH> &lines, i64 first_line, i64 first_packet) {
@@ -32,7 +35,7 @@ template <typename T, int WIDTH, int LINES, int PACKETS, int HINT> struct Patch 
             const auto *from = line;
 #pragma unroll
             for (int p = 0; p < PACKETS; p++, from += blockDim.x * lines.packet_stride)
-                packets[l][p] = load_or_zero<HINT>(
+                packets[l][p] = load_or_zero<FETCH>(
                     int(l * blockDim.y) < lines_left && int(p * blockDim.x) < packets_left, from);
         }
     }

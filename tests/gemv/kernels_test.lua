@@ -49,6 +49,9 @@ describe("tuned", function()
 
   it("reaches elements past 2^32", function()
     local side = 66000
+    if gpu.memory().free < 3 * side * side then
+      pending("needs 13 GB of device memory")
+    end
     local a <close> = gpu.zeros({side, side}, {dtype = "f16"})
     local x = gpu.ones({side}, {dtype = "f16"})
     a[{side, side - 1}] = 3
@@ -59,9 +62,9 @@ describe("tuned", function()
 end)
 
 describe("the ladder", function()
-  it("takes any size of block and any unrolling", function()
+  it("takes any size of block and a length that ends inside a tile", function()
     for _, name in ipairs {"coalesced", "constant", "shared"} do
-      cases.check(gpu.impl("gemv", name, {threads = 50, unroll = 3}), {70, 16384, by_columns = true})
+      cases.check(gpu.impl("gemv", name, {threads = 50, unroll = 4}), {70, 12291, by_columns = true})
     end
   end)
 

@@ -2,8 +2,13 @@
 local python = require "python.python"
 local support = require "support"
 
-local FLOATS = {"f16", "f32", "f64"}
-local NUMBERS = {"f16", "f32", "f64", "i8", "u8", "i32", "i64"}
+--- A GPU compiles a kernel for each op and dtype, so it gets only the first two.
+local function dtypes(...)
+  return gpu.device() == "cpu" and {...} or {table.unpack({...}, 1, 2)}
+end
+
+local FLOATS = dtypes("f32", "f16", "f64")
+local NUMBERS = dtypes("f32", "i8", "f16", "f64", "u8", "i32", "i64")
 
 before_each(function()
   python.needs_packages()
@@ -72,7 +77,7 @@ end
 
 it("arithmetic and comparisons, with broadcasting", function()
   agree(function(cases)
-    for _, dtype in ipairs {"f16", "f32", "f64", "i8", "u8", "i64"} do
+    for _, dtype in ipairs(NUMBERS) do
       local operands = {a = random({7, 1, 5}, dtype):permute {3, 2, 1}, b = random({6, 1}, dtype)}
       for _, expression in ipairs {"a + b", "a - b", "a * b", "a % b", "-a"} do
         cases:add(operands, expression)
@@ -103,7 +108,7 @@ end)
 it("casts, wherever NumPy defines them", function()
   local CODES = {f16 = "f2", f32 = "f4", f64 = "f8", i8 = "i1", u8 = "u1", i32 = "i4", i64 = "i8", bool = "?"}
   agree(function(cases)
-    for _, from in ipairs {"f16", "f32", "f64", "i8", "i64"} do
+    for _, from in ipairs(NUMBERS) do
       for to, code in pairs(CODES) do
         local bounded = from:match("^f") and not to:match("^f")
         local a = bounded and gpu.empty({60}, {dtype = from}):uniform(to == "u8" and 0 or -100, 100)

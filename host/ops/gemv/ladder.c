@@ -21,6 +21,9 @@ static Status supports_f32(const void *data, const int *params, const DeviceInfo
 static Status supports_columns(const void *data, const int *params, const DeviceInfo *device) {
     const GemvProblem *problem = data;
     TRY(supports_f32(problem, params, device));
+    /* With a factor of 3, NVRTC 13.0 leaves out the remainder of shared's loop, and reads past the tile. */
+    if (params[UNROLL] != power_of_two_above(params[UNROLL]))
+        return fail(STATUS_UNSUPPORTED, "unroll must be a power of two, got %d", params[UNROLL]);
     if (problem->a.strides[GEMV_ROW] == 1) return STATUS_OK;
     return fail(STATUS_UNSUPPORTED,
                 "this step needs a to be stored by columns, as a:t():contiguous():t() is, and a has strides "

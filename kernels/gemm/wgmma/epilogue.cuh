@@ -7,7 +7,7 @@
 
 #include "kernels/gemm/wgmma/scheduler.cuh"
 #include "kernels/ptx/fragments.cuh"
-#include "kernels/ptx/load.cuh"
+#include "kernels/ptx/global.cuh"
 #include "kernels/ptx/tma.cuh"
 
 // BY_TMA needs a tensor map of c. Without ADDS, beta must be 0.
