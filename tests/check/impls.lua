@@ -51,7 +51,8 @@ end
 --- where it can only be ignored, for want of tensor cores.
 local function layouts_of(op, impl, kind, turn)
   local uses_tensor_cores = gpu.device() ~= "cpu" and op ~= "gemv" and (impl == "tuned" or impl:find("^cu"))
-  if kind.precision and not uses_tensor_cores or op == "gemv" and kind.dtype == "i8" then
+  local without_i8 = op == "gemv" or impl == "cudnn" -- which compiles for seconds at each new shape of i8
+  if kind.precision and not uses_tensor_cores or kind.dtype == "i8" and without_i8 then
     return {}
   end
   local taken = {}
