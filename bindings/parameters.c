@@ -39,8 +39,7 @@ static inline void use_storage(lua_State *L, const Parameter *parameter, Storage
 }
 
 /* `dtypes` has a bit for each dtype that the memory may be taken for. */
-static inline uint64_t check_address(lua_State *L, const Parameter *parameter, uint64_t address,
-                                     unsigned dtypes) {
+static uint64_t check_address(lua_State *L, const Parameter *parameter, uint64_t address, unsigned dtypes) {
     if (parameter->dtype != DTYPE_COUNT && !(dtypes >> parameter->dtype & 1))
         raise_error(L, "%s must be a tensor of %s, got one of %s", parameter->label,
                     dtype_name(parameter->dtype), dtype_name(__builtin_ctz(dtypes)));
@@ -50,16 +49,24 @@ static inline uint64_t check_address(lua_State *L, const Parameter *parameter, u
     return address;
 }
 
-static inline uint64_t check_pointer(lua_State *L, int index, const Parameter *parameter, Device **device) {
-    const Tensor *tensor = test_tensor(L, index, parameter->label);
+static void check_layout(lua_State *L, const Tensor *tensor, Parameter *parameter) {
+    if (!tensor_is_contiguous(tensor))
+        raise_error(
+            L, "%s is not contiguous: pass t:contiguous(), or t:pointer() if the kernel knows its strides",
+            parameter->label);
+    check_address(L, parameter, (uintptr_t)tensor_data(tensor), 1U << tensor->dtype);
+    parameter->passed = tensor;
+    parameter->passed_when = tensors_collected;
+}
+
+static inline uint64_t check_pointer(lua_State *L, int index, Parameter *parameter, Device **device) {
+    const Tensor *tensor = lua_touserdata(L, index);
+    bool known = tensor && tensor == parameter->passed && parameter->passed_when == tensors_collected;
+    if (!known) tensor = test_tensor(L, index, parameter->label);
     if (tensor) {
         use_storage(L, parameter, tensor->storage, device);
-        if (!tensor_is_contiguous(tensor))
-            raise_error(L,
-                        "%s is not contiguous: pass t:contiguous(), or t:pointer() if the kernel knows its "
-                        "strides",
-                        parameter->label);
-        return check_address(L, parameter, (uintptr_t)tensor_data(tensor), 1U << tensor->dtype);
+        if (!known) check_layout(L, tensor, parameter);
+        return (uintptr_t)tensor_data(tensor);
     }
     if (!lua_isinteger(L, index)) raise_expected(L, index, parameter->label, "a tensor");
     uint64_t address = lua_tointeger(L, index);
@@ -102,7 +109,7 @@ static uint64_t check_scalar(lua_State *L, int index, const char *label, DType d
 }
 
 /* With no type to go by, the value's own decides: 2 is an integer and 2.0 a float. */
-static uint64_t check_untyped(lua_State *L, int index, const Parameter *parameter, Device **device) {
+static uint64_t check_untyped(lua_State *L, int index, Parameter *parameter, Device **device) {
     static const DType signed_of[] = {[1] = DTYPE_I8, [2] = DTYPE_I16, [4] = DTYPE_I32, [8] = DTYPE_I64},
                        float_of[] = {[1] = DTYPE_U8, [2] = DTYPE_F16, [4] = DTYPE_F32, [8] = DTYPE_F64};
     int64_t size = parameter->size, integer = lua_tointeger(L, index);

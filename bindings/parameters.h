@@ -2,8 +2,7 @@
 #pragma once
 
 #include "bindings/arguments.h"
-#include "core/device.h"
-#include "core/dtype.h"
+#include "core/tensor.h"
 
 typedef enum {
     PARAMETER_NUMBER,  /* of `dtype` */
@@ -20,6 +19,9 @@ typedef struct {
     uintptr_t alignment; /* of what a pointer points to: a power of two */
     char label[200];     /* for messages: "saxpy: argument 3 (const float* x)" */
     uint64_t word;       /* the argument of the launch under way, unless that is a gpu.bytes */
+    /* The last tensor whose layout passed, and tensors_collected then. A layout never changes. */
+    const Tensor *passed;
+    uint64_t passed_when;
 } Parameter;
 
 /* Reads a gpu.kernel.Parameter table from the top of the stack. */

@@ -10,6 +10,8 @@ static const char TENSOR[] = "gpu.Tensor";
 
 static const void *metatable;
 
+uint64_t tensors_collected;
+
 Tensor *test_tensor(lua_State *L, int index, const char *what) {
     Tensor *tensor = test_object(L, index, metatable);
     if (tensor && (!tensor->storage || tensor->storage->freed)) raise_error(L, "%s has been freed", what);
@@ -106,6 +108,7 @@ void register_tensor_methods(lua_State *L, const luaL_Reg *methods) {
 
 /* Ends this view. The storage goes with its last one. */
 static int tensor_gc(lua_State *L) {
+    tensors_collected++;
     tensor_release(check_object(L, 1, TENSOR, "self"));
     return 0;
 }

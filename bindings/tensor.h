@@ -8,6 +8,9 @@
 Tensor *test_tensor(lua_State *L, int index, const char *what);
 Tensor *check_tensor(lua_State *L, int index, const char *what);
 
+/* How many tensors the collector has taken. While that stays the same, so does the tensor at an address. */
+extern uint64_t tensors_collected;
+
 /* NULL if the option is not set; otherwise the tensor, which stays pushed. */
 Tensor *push_tensor_option(lua_State *L, int options, const char *name);
 

@@ -65,6 +65,21 @@ describe("a launch", function()
     refused("has been freed", k, ONE, x)
   end)
 
+  it_plans("is not fooled by a tensor that passed before, or by another in its place", function()
+    local k, x = taking "float *x", gpu.empty {4}
+    k:launch(ONE, x)
+    x:free()
+    refused("has been freed", k, ONE, x)
+    for _ = 1, 20 do
+      k:launch(ONE, gpu.empty {4})
+      collectgarbage()
+      collectgarbage()
+      for _ = 1, 4 do
+        assert(not pcall(k.launch, k, ONE, gpu.empty({4}, {dtype = "f64"})))
+      end
+    end
+  end)
+
   it_plans("takes any dtype for void, char and structs, and wants vectors aligned", function()
     local k, x = taking "void *a, const char *b, S *c, float4 *d", gpu.empty {8}
     k:launch(ONE, x, x, x, x:narrow(1, 5, 4))
