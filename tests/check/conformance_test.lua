@@ -123,6 +123,15 @@ describe("gpu.conformance names", function()
     end, nil, {kind = "race"})
   end)
 
+  it("a race that goes wrong the same way in the smallest cases", function()
+    local calls = 0
+    expect(function(a, b, c, opts)
+      calls = calls + 1
+      right(a, b, c, opts)
+      c[{1, 1}] = c:numel() > 100 and 1000 + calls or 1000
+    end, nil, {kind = "race", shape = ONE, says = "different results"})
+  end)
+
   it("the option that is ignored, and no other", function()
     local report = expect(function(a, b, c, opts) right(a, b, nil, {out = c, alpha = opts.alpha}) end,
       {vary = true}, {shape = ONE})

@@ -26,11 +26,17 @@ function gallery.expect(op, fn, opts, want)
   return report
 end
 
---- Makes a test of each of a list of {fault, opts =, ...what the report must hold}.
+local function small(sizes)
+  return sizes.m * sizes.n * sizes.k <= 20000
+end
+
+--- Makes a test of each of a list of {fault, opts =, ...what the report must hold}. To save time it runs only
+--- the small shapes, unless `large` is set.
 function gallery.show(exhibits, common_opts)
   for _, exhibit in ipairs(exhibits) do
     local fault, opts = table.remove(exhibit), exhibit.opts or {}
-    exhibit.opts = nil
+    opts.where = not exhibit.large and small or nil
+    exhibit.opts, exhibit.large = nil, nil
     for name, value in pairs(common_opts) do
       opts[name] = value
     end

@@ -1,4 +1,4 @@
---- Puts every implementation of an op through gpu.conformance, in each dtype and layout that it takes.
+--- Puts every implementation of an op through gpu.conformance.
 local options = require "gpu.options"
 
 local KINDS = {
@@ -16,6 +16,11 @@ local OPS = {
   },
 }
 
+--- These have kernels of their own for each dtype and layout. One run covers each of the others.
+local function is_fast(impl)
+  return impl == "tuned" or impl == "cublas" or impl == "cudnn"
+end
+
 --- Whether the implementation takes a small, well-aligned problem.
 local function takes(op, impl, kind, layout)
   local operands = {}
@@ -28,8 +33,7 @@ local function takes(op, impl, kind, layout)
   return ran
 end
 
---- The large cases take most of the time, so on a GPU they run once, but for `tuned`, which has kernels of
---- its own for each dtype.
+--- The large cases take most of the time, so on a GPU they run once, except for `tuned`.
 local function size_limit(impl, first)
   local most = gpu.device() == "cpu" and 150000 or not (first or impl == "tuned") and 1 << 20
   return most and function(sizes)
@@ -50,7 +54,7 @@ end
 --- The layouts to try: all that it takes in plain f32, and otherwise one, by turns. A precision is skipped
 --- where it can only be ignored, for want of tensor cores.
 local function layouts_of(op, impl, kind, turn)
-  local uses_tensor_cores = gpu.device() ~= "cpu" and op ~= "gemv" and (impl == "tuned" or impl:find("^cu"))
+  local uses_tensor_cores = gpu.device() ~= "cpu" and op ~= "gemv" and is_fast(impl)
   local without_i8 = op == "gemv" or impl == "cudnn" -- which compiles for seconds at each new shape of i8
   if kind.precision and not uses_tensor_cores or kind.dtype == "i8" and without_i8 then
     return {}
@@ -69,8 +73,10 @@ return function(op)
       local runs = 0
       for turn, kind in ipairs(KINDS) do
         for _, layout in ipairs(layouts_of(op, impl, kind, turn)) do
-          assert(conforms(op, impl, kind, layout, runs == 0))
-          runs = runs + 1
+          if runs == 0 or gpu.device() == "cpu" or is_fast(impl) then
+            assert(conforms(op, impl, kind, layout, runs == 0))
+            runs = runs + 1
+          end
         end
       end
       assert(runs > 0, "it takes nothing")

@@ -19,8 +19,11 @@ local function share(evidence, mask, what)
   end
 end
 
+local OWN_ROUNDING = 1e-14 -- of making a candidate in f64, which matters where the bound is 0
+
 local function matches(candidate, evidence)
-  return tensors.reduce((candidate - evidence.answer):abs() - evidence.bound, "max") <= 0
+  local allowed = evidence.bound + evidence.answer:abs() * OWN_ROUNDING
+  return tensors.reduce((candidate - evidence.answer):abs() - allowed, "max") <= 0
 end
 
 local function unwritten(evidence)

@@ -72,8 +72,14 @@ local function investigate(spec, try, run)
     failure = narrow.blame(spec, try, narrow.shrink(spec, try, failure))
   end
   local others = {}
-  for i = 2, #run.failures do
-    others[i - 1] = {kind = run.failures[i].kind, case = run.failures[i].case}
+  for _, other in ipairs({table.unpack(run.failures, 2)}) do
+    -- With few warps a race may go wrong in the same way every time, and show itself only in a larger case.
+    if other.kind == "race" and (failure.kind == "wrong" or failure.kind == "nan") then
+      local proof = ("at %s %s"):format(cases.text(spec.op, other.case), other.message:match("[^\n]*"))
+      failure = options.merge(failure, {kind = "race", message = proof .. "\n" .. failure.message})
+    else
+      others[#others + 1] = {kind = other.kind, case = other.case}
+    end
   end
   return {
     kind = failure.kind,

@@ -79,7 +79,7 @@ local function reads_out(rig, problem)
   end
   local name = rig.spec.op.names[3]
   for _, each in pairs(rig.problems) do
-    if not each:check(run(rig, each, each.stored[name]:clone():fill(0))) then
+    if not each:passes(run(rig, each, each.stored[name]:clone():fill(0))) then
       return nil
     end
   end
@@ -93,14 +93,14 @@ local function stops_short(rig)
   stored[op.names[2]] = stored[op.names[2]]:clone()
   local _, second = problem:arguments(stored)
   local length, tile, tried = second.shape[op.summed], 1, nil
-  if problem:check(got) then
+  if problem:passes(got) then
     return nil
   end
   while tried ~= 0 do
     local kept = (length - 1) // tile * tile
     if kept ~= tried then
       second:narrow(op.summed, kept + 1, length - kept):fill(0)
-      if problem:check(got, problem:answer(stored)) then
+      if problem:passes(got, problem:answer(stored)) then
         return ("the sum stops short: it lacks the last %d of %d steps"):format(length - kept, length)
       end
     end
@@ -123,7 +123,7 @@ end
 
 local function imprecise(rig, problem, got, report)
   if problem.data == "integers" then
-    return problem:check(got, problem.loose)
+    return problem:passes(got, problem.loose)
       and "small integers should give the exact answer; for a method such as Winograd's, pass exact = false"
   elseif SUSPECTS[rig.spec.dtype] and nearly_right(got, problem:whole(problem.want, got.shape)) then
     return ("right on small integers, but to only %.0f bits on real values: %s"):format(
@@ -131,23 +131,24 @@ local function imprecise(rig, problem, got, report)
   end
 end
 
----@type {kind: gpu.FaultKind, explain: function}[]
+--- `after` has the kinds that gpu.check gives to a result with that fault.
+---@type {kind: gpu.FaultKind, explain: function, after: table<string, boolean>}[]
 local EXPERIMENTS = {
-  {kind = "race", explain = varies},
-  {kind = "reads out", explain = reads_out},
-  {kind = "precision", explain = imprecise},
-  {kind = "dropped terms", explain = stops_short},
+  {kind = "race", explain = varies, after = {wrong = true, nan = true, precision = true}},
+  {kind = "reads out", explain = reads_out, after = {wrong = true, nan = true, unwritten = true}},
+  {kind = "precision", explain = imprecise, after = {wrong = true, precision = true}},
+  {kind = "dropped terms", explain = stops_short, after = {wrong = true, scaled = true}},
 }
 
 local function wrong_result(rig, problem, got)
-  local ok, report = problem:check(got)
-  if ok then
+  if problem:passes(got) then
     return nil
   end
+  local _, report = check.check(got, problem:whole(problem.want, got.shape))
   local output = rig.spec.op.names[3]
   local fault = {kind = report.kind, operand = output, message = ("%s: %s"):format(output, report)}
   for _, experiment in ipairs(EXPERIMENTS) do
-    local explanation = experiment.explain(rig, problem, got, report)
+    local explanation = experiment.after[report.kind] and experiment.explain(rig, problem, got, report)
     if explanation then
       fault.kind, fault.message = experiment.kind, explanation .. "\n" .. fault.message
       break

@@ -127,24 +127,20 @@ function Problem:whole(want, shape)
   }
 end
 
---- Checks a whole result. Periods of real values may differ by the order of their sums, so only the first is
---- looked at: it shows the precision, and the integers show all else.
+--- Whether a whole result is right. Periods of real values may differ by the order of their sums, so only the
+--- first is looked at: it shows the precision, and the integers show all else.
 ---@param got gpu.Tensor
 ---@param want? gpu.Expectation of the first period; the problem's own unless given
----@return boolean ok
----@return gpu.CheckReport report
-function Problem:check(got, want)
+---@return boolean
+function Problem:passes(got, want)
   want = want or self.want
   local rest = #got - self.period
-  local ok, report = check.check(got:narrow(1, 1, self.period), want)
-  if rest == 0 or ok and self.data == "reals" then
-    return ok, report
+  local ok = check.check(got:narrow(1, 1, self.period), want)
+  if not ok or rest == 0 or self.data == "reals" then
+    return ok
   end
   local changes <close> = tensors.changes(got:narrow(1, self.period + 1, rest), got:narrow(1, 1, rest))
-  if ok and tensors.count(changes) == 0 then
-    return ok, report
-  end
-  return check.check(got, self:whole(want, got.shape))
+  return tensors.count(changes) == 0 or (check.check(got, self:whole(want, got.shape)))
 end
 
 return Problem

@@ -54,7 +54,7 @@ function Report:__tostring()
   local lines = {("%s, %s: %s"):format(self.op, self.dtype, verdict)}
   lines[#lines + 1] = self.message and (self.message:gsub("\n", "\n  "))
   lines[#lines + 1] = self.multiple_of and tile_rule(self)
-  if self.passed == 0 and self.kind:find("^stray") then
+  if self.passed == 0 and self.failed == 1 and self.kind:find("^stray") then
     lines[#lines + 1] = "if the kernel takes only whole tiles, say so with multiple_of"
   end
   for _, other in ipairs(self.others) do
