@@ -27,7 +27,7 @@ __device__ bool sum_partials(const GemmSchedule &schedule, int packet, bool insi
         for (int i = 0; i < 4; i++)
             total[i] += part[i];
     };
-#pragma unroll 4
+#pragma unroll 8
     for (int split = threadIdx.y; split < splits; split += blockDim.y)
         add(partials[split * PACKETS]);
     shares[threadIdx.y * blockDim.x + threadIdx.x] = total;

@@ -76,7 +76,9 @@ __global__ void __launch_bounds__(PACK_THREADS) pack(const __grid_constant__ Pac
     const PackTile<T> tile(args, blockIdx.x, lines);
     tile.template for_each_run<16 / sizeof(T)>([&](int row, int k) {
         const u32 *words = &lines[row][k * sizeof(T) / 4];
-        *reinterpret_cast<Packet<u32, 4> *>(tile.packed(row, k)) = {words[0], words[1], words[2], words[3]};
+        // A plain assignment is compiled to four stores.
+        __stwb(reinterpret_cast<uint4 *>(tile.packed(row, k)),
+               make_uint4(words[0], words[1], words[2], words[3]));
     });
 }
 

@@ -1,4 +1,4 @@
-// Moves the results of matrix instructions from registers to shared memory (sm_90).
+// Moves the results of matrix instructions between registers and shared memory (sm_90).
 #pragma once
 
 #include "kernels/prelude.cuh"
@@ -18,5 +18,13 @@ template <typename Half> __device__ inline u32 narrow_pair(f32 first, f32 second
 __device__ inline void store_matrices(u32 row, const u32 *words) {
     asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row), "r"(words[0]),
                  "r"(words[1]), "r"(words[2]), "r"(words[3])
+                 : "memory");
+}
+
+// The same in the other direction.
+__device__ inline void load_matrices(u32 row, u32 *words) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "r"(row)
                  : "memory");
 }

@@ -7,6 +7,15 @@ cases.DTYPES = {"f16", "bf16", "f32", "f64", "i8"}
 cases.TUNED_TILES = {{128, 128}, {64, 128}, {64, 64}, {128, 32}, {16, 128}, {32, 64}}
 cases.F64_TILES = {{128, 128}, {128, 64}, {64, 64}, {128, 32}, {32, 64}, {16, 128}, {128, 16}}
 
+--- Skips every test of the group unless the default device has wgmma.
+function cases.needs_hopper()
+  before_each(function()
+    if gpu.info().arch ~= "sm_90a" then
+      pending("needs a Hopper GPU")
+    end
+  end)
+end
+
 local function as_is(buffer)
   return buffer
 end

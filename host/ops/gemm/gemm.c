@@ -36,8 +36,7 @@ static const Impl *const *preference(const void *data, const DeviceInfo *device)
         NULL,
     };
     const GemmProblem *problem = data;
-    bool plain_f32 = problem->a.dtype == DTYPE_F32 && problem->options.precision != PRECISION_TF32;
-    return plain_f32 && device->compute == 90 ? own_first : vendor_first;
+    return device->compute == 90 && problem->options.precision != PRECISION_TF32 ? own_first : vendor_first;
 }
 
 const Op gemm_op = {

@@ -1,4 +1,4 @@
-/* tuned's f64 kernels: which tile, which loaders, and the launch. */
+/* tuned's kernels that sum in f64: which tile, which loaders, and the launch. */
 #include "core/util.h"
 #include "ops/gemm/tiles.h"
 #include "ops/gemm/tuned.h"
@@ -25,8 +25,9 @@ static const char *loader_for(const Tensor *operand, int depth) {
     bool along_depth = strides[depth] == 1;
     int along = along_depth ? depth : width, across = along_depth ? width : depth;
     if (strides[along] != 1) return NULL;
-    bool pairs = (uintptr_t)tensor_data(operand) % 16 == 0 && strides[GEMM_BATCH] % 2 == 0 &&
-                 strides[across] % 2 == 0 && operand->shape.sizes[along] % 2 == 0;
+    bool pairs = (uintptr_t)tensor_data(operand) % (2 * dtype_size(operand->dtype)) == 0 &&
+                 strides[GEMM_BATCH] % 2 == 0 && strides[across] % 2 == 0 &&
+                 operand->shape.sizes[along] % 2 == 0;
     if (along_depth) return pairs ? "DepthPairs" : "DepthSingles";
     return pairs ? "WidthPairs" : "WidthSingles";
 }
@@ -44,7 +45,8 @@ Status gemm_mma_run(Context *context, const GemmProblem *problem) {
     TilePlan plan;
     TRY(tiles_plan(context, &mma_tiles, problem, &plan));
     ScheduledGemmArgs args = {gemm_args(problem, 0), plan.schedule};
-    TRY(launch(context, "gemm/mma.cu", plan.geometry, &args, "mma_gemm<%s, %s, %s>", plan.arguments,
-               loader_for(&problem->a, GEMM_COLUMN), loader_for(&problem->b, GEMM_ROW)));
-    return gemm_add_partials(context, &args, plan.cost, DTYPE_F64, DTYPE_F64);
+    TRY(launch(context, "gemm/mma.cu", plan.geometry, &args, "mma_gemm<%s, %s, %s, %s>", plan.arguments,
+               loader_for(&problem->a, GEMM_COLUMN), loader_for(&problem->b, GEMM_ROW),
+               dtype_name(problem->a.dtype)));
+    return gemm_add_partials(context, &args, plan.cost, DTYPE_F64, problem->out.dtype);
 }

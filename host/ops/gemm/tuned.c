@@ -15,21 +15,56 @@ static Status run_portable(const Context *context, const GemmProblem *problem) {
     return gemm_launch_tiles(context, problem, &kernel);
 }
 
-/* Left to itself tuned takes everything. Parameters ask for a particular kernel, which may refuse. */
-static Status supports(const void *data, const int *params, const DeviceInfo *device) {
-    if (!params[TUNED_BM] && !params[TUNED_BN] && !params[TUNED_SPLITS]) return STATUS_OK;
-    GemmProblem problem = gemm_by_rows(data);
-    if (problem.a.dtype == DTYPE_F64) return gemm_mma_supports(&problem, params, device);
-    return gemm_fma_supports(&problem, params, device);
+typedef struct {
+    Status (*supports)(const GemmProblem *problem, const int *params, const DeviceInfo *device);
+    Status (*run)(Context *context, const GemmProblem *problem);
+} Family;
+
+static const Family fma_family = {gemm_fma_supports, gemm_fma_run};
+static const Family mma_family = {gemm_mma_supports, gemm_mma_run};
+static const Family wgmma_family = {gemm_wgmma_supports, gemm_wgmma_run};
+
+static bool asks_for_a_kernel(const int *params) {
+    for (int i = TUNED_BM; i <= TUNED_CLUSTER_N; i++)
+        if (params[i]) return true;
+    return false;
 }
 
-static Status run(Context *context, const void *data) {
+/* The families that may take the problem, best first and ending with NULL. Where splitting does not pay,
+ * summing in f64 is about as fast as plain f32, and errs less. */
+static const Family *const *families_for(const GemmProblem *problem, const int *params,
+                                         const DeviceInfo *device) {
+    static const Family *const fma_only[] = {&fma_family, NULL}, *const mma_only[] = {&mma_family, NULL};
+    static const Family *const wgmma_only[] = {&wgmma_family, NULL};
+    static const Family *const tf32[] = {&wgmma_family, &fma_family, NULL};
+    static const Family *const split[] = {&wgmma_family, &mma_family, NULL};
+    if (problem->a.dtype == DTYPE_F64) return mma_only;
+    if (problem->a.dtype != DTYPE_F32) return wgmma_only;
+    if (problem->options.precision == PRECISION_IEEE || device->compute != 90) return fma_only;
+    bool pays = asks_for_a_kernel(params) || gemm_wgmma_pays(problem);
+    if (problem->options.precision == PRECISION_TF32) return pays ? tf32 : fma_only;
+    return pays ? split : mma_only;
+}
+
+/* Left to itself tuned takes everything. Parameters ask for a particular kernel, which may refuse. */
+static Status supports(const void *data, const int *params, const DeviceInfo *device) {
+    if (!asks_for_a_kernel(params)) return STATUS_OK;
     GemmProblem problem = gemm_by_rows(data);
-    if (gemm_fma_supports(&problem, context->params, &context->device->info) == STATUS_OK)
-        return gemm_fma_run(context, &problem);
-    if (problem.a.dtype == DTYPE_F64 &&
-        gemm_mma_supports(&problem, context->params, &context->device->info) == STATUS_OK)
-        return gemm_mma_run(context, &problem);
+    const Family *family = *families_for(&problem, params, device);
+    if (family != &wgmma_family && (params[TUNED_CLUSTER_M] > 1 || params[TUNED_CLUSTER_N] > 1))
+        return fail(STATUS_UNSUPPORTED, "tuned has no clusters for this dtype and precision");
+    return family->supports(&problem, params, device);
+}
+
+/* A family that finds no memory for its workspace has launched nothing, and the next one needs less. */
+static Status run(Context *context, const void *data) {
+    const DeviceInfo *device = &context->device->info;
+    GemmProblem problem = gemm_by_rows(data);
+    for (const Family *const *family = families_for(&problem, context->params, device); *family; family++) {
+        if ((*family)->supports(&problem, context->params, device) != STATUS_OK) continue;
+        Status status = (*family)->run(context, &problem);
+        if (status != STATUS_NO_MEMORY) return status;
+    }
     return run_portable(context, &problem);
 }
 
@@ -37,6 +72,8 @@ static const Param params[] = {
     [TUNED_BM] = {"bm", 0, 0, 1024},
     [TUNED_BN] = {"bn", 0, 0, 1024},
     [TUNED_SPLITS] = {"splits", 0, 0, 1024},
+    [TUNED_CLUSTER_M] = {"cluster_m", 0, 0, 2},
+    [TUNED_CLUSTER_N] = {"cluster_n", 0, 0, 2},
     {0},
 };
 

@@ -16,6 +16,9 @@ Status gemm_fma_run(Context *context, const GemmProblem *problem);
 Status gemm_wgmma_supports(const GemmProblem *problem, const int *params, const DeviceInfo *device);
 Status gemm_wgmma_run(Context *context, const GemmProblem *problem);
 
-/* The same for f64, on tensor cores. */
+/* For f32: whether wgmma is quicker than the other families, and with "split" no less accurate than FMAs. */
+bool gemm_wgmma_pays(const GemmProblem *problem);
+
+/* f64 on tensor cores, and f32 that is summed in f64 there. */
 Status gemm_mma_supports(const GemmProblem *problem, const int *params, const DeviceInfo *device);
 Status gemm_mma_run(Context *context, const GemmProblem *problem);

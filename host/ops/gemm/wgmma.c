@@ -5,7 +5,7 @@
 #include "cuda/tensor_map.h"
 #include "ops/gemm/tuned.h"
 
-enum { MAX_SIDE = 1 << 30 }; /* the TMA's coordinates are i32 */
+enum { MAX_SIDE = 1 << 30 /* the TMA's coordinates are i32 */, SECTOR_BYTES = 32 };
 
 static WgmmaShape shape_of(const GemmProblem *problem) {
     return (WgmmaShape){problem->batch,
@@ -19,8 +19,6 @@ static WgmmaShape shape_of(const GemmProblem *problem) {
 
 Status gemm_wgmma_supports(const GemmProblem *problem, const int *params, const DeviceInfo *device) {
     DType dtype = problem->a.dtype;
-    if (dtype == DTYPE_F64 || (dtype == DTYPE_F32 && problem->options.precision == PRECISION_IEEE))
-        return fail(STATUS_UNSUPPORTED, "wgmma has no exact %s", dtype_name(dtype));
     if (device->compute != 90)
         return fail(STATUS_UNSUPPORTED, "tuned's tiles for %s need sm_90a, got %s", dtype_name(dtype),
                     device->arch);
@@ -30,10 +28,32 @@ Status gemm_wgmma_supports(const GemmProblem *problem, const int *params, const 
     return wgmma_plan_exists(&shape, params);
 }
 
-static bool straddles(const WgmmaOperand *operand) {
+/* Splitting moves each operand three times, and TF32 may have to turn one, which only enough products for
+ * each element repay. A split product is off by about 1e-7 at any depth. An f32 sum passes that at a depth of
+ * 64 or so, but with too few outputs to fill the GPU a plain gemm cuts its sums into pieces, and errs less.
+ */
+bool gemm_wgmma_pays(const GemmProblem *problem) {
+    enum {
+        MIN_TF32_REUSE = 48,
+        MIN_SPLIT_REUSE = 128,
+        MIN_SPLIT_DEPTH = 128,
+        MIN_SPLIT_OUTPUTS = 1000 * 1000
+    };
+    int64_t reuse = problem->m * problem->n / (problem->m + problem->n);
+    if (problem->options.precision == PRECISION_SPLIT)
+        return reuse >= MIN_SPLIT_REUSE && problem->k >= MIN_SPLIT_DEPTH &&
+               tensor_count(&problem->out) >= MIN_SPLIT_OUTPUTS;
+    return reuse >= MIN_TF32_REUSE ||
+           (problem->a.strides[GEMM_COLUMN] == 1 && problem->b.strides[GEMM_ROW] == 1);
+}
+
+static Straddle straddles(const WgmmaOperand *operand) {
     const Tensor *view = &operand->view;
     int64_t pitch = view->strides[GEMM_ROW] * dtype_size(view->dtype);
-    return ((uintptr_t)tensor_data(view) | (uintptr_t)pitch) % WGMMA_LINE_BYTES != 0;
+    uintptr_t starts = (uintptr_t)tensor_data(view) | (uintptr_t)pitch;
+    return starts % SECTOR_BYTES       ? STRADDLES_SECTORS
+           : starts % WGMMA_LINE_BYTES ? STRADDLES_LINES
+                                       : STRADDLES_NOTHING;
 }
 
 bool wgmma_writable(const Tensor *out) {
@@ -68,10 +88,8 @@ static Status multiply(const Context *context, const GemmProblem *problem, const
     TRY(map_operand(&operands->b, plan->bn, plan->cluster_m, &args.b));
     if (tma_out) TRY(wgmma_map_lines(out, WGMMA_WARP_ROWS, &args.c));
 
-    Geometry geometry = plan->geometry;
-    geometry.early = operands->jobs.a.tiles || operands->jobs.b.tiles;
     bool split = problem->options.precision == PRECISION_SPLIT;
-    return launch(context, "gemm/wgmma.cu", geometry, &args,
+    return launch(context, "gemm/wgmma.cu", plan->geometry, &args,
                   "wgmma_gemm<%s, WgmmaTile<%d, %d, %d, %d, %d, %s, %s>, %s, %s>",
                   split ? "SplitF32" : dtype_name(problem->a.dtype), plan->bm, plan->bn, plan->stages,
                   plan->cluster_m, plan->cluster_n, major_of(&operands->a), major_of(&operands->b),
@@ -85,6 +103,9 @@ Status gemm_wgmma_run(Context *context, const GemmProblem *problem) {
     shape.b_k_major = operands.b.k_major;
     shape.a_straddles = straddles(&operands.a);
     shape.b_straddles = straddles(&operands.b);
+    shape.early = operands.jobs.a.tiles || operands.jobs.b.tiles;
+    shape.dram_bytes = (tensor_count(&operands.a.view) + tensor_count(&operands.b.view)) * shape.in_bytes +
+                       tensor_count(&problem->out) * shape.out_bytes;
     WgmmaPlan plan = wgmma_plan(&shape, context->params, &context->device->info);
     ScheduledGemmArgs work = {gemm_args(problem, 0), plan.schedule};
     TRY(gemm_reserve_partials(context, plan.cluster_tile, &work.schedule));

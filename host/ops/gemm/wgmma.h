@@ -4,13 +4,19 @@
 #include "kernels/gemm/wgmma/args.h"
 #include "ops/gemm/schedule.h"
 
+/* What the 128 bytes that the TMA fetches at a time lie across: lines of the cache, or its 32-byte sectors
+ * too. */
+typedef enum { STRADDLES_NOTHING, STRADDLES_LINES, STRADDLES_SECTORS } Straddle;
+
 /* What the choice of a kernel depends on. */
 typedef struct {
     int64_t batch, m, n, k;
     int in_bytes, out_bytes; /* of an element */
     bool split;              /* precision "split" */
     bool b_k_major;
-    bool a_straddles, b_straddles; /* the lines that the TMA fetches lie across two of the cache's */
+    bool early; /* the launch overlaps another kernel, so blocks land wherever there is room */
+    Straddle a_straddles, b_straddles;
+    int64_t dram_bytes; /* that must move at the least; 0 if that is no limit */
 } WgmmaShape;
 
 /* An instance of WgmmaTile in kernels/gemm/wgmma/tile.cuh, and its launch. */

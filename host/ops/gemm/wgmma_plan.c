@@ -1,4 +1,5 @@
 /* Chooses the tensor-core kernel's tile, cluster and split of k, by a model of tiles and waves. */
+#include "core/hash.h"
 #include "core/util.h"
 #include "ops/gemm/tuned.h"
 #include "ops/gemm/wgmma.h"
@@ -15,14 +16,21 @@ enum {
     MAX_STAGES = 12,
     MAX_TILES = 1 << 30,
     WARPGROUP_THREADS = 128,
+    RECENT_PLANS = 61,
 };
 
-/* The model's figures, in nanoseconds, fitted on an H100. */
-static const double STEP_A_SUM = 0.0195; /* a step's products, for each element of the tile */
-static const double LINE_INTO_SM = 1.0;  /* each line of a stage takes this long to enter a multiprocessor */
-static const double LINE_FROM_L2 = 0.0107; /* and this long to leave L2, which serves all of them */
-static const double TILE = 150, CLUSTER_START = 200;
-static const double ADD_LAUNCH = 1800, PARTIAL_BYTE = 0.0008;
+/* The model's figures, in nanoseconds, fitted on an H100 to thousands of timings of forced plans. */
+static const double STEP_A_SUM = 0.0183;   /* a step's products, for each element of the tile */
+static const double LINE_INTO_SM = 0.72;   /* each line of a stage, to enter a multiprocessor */
+static const double LINE_FROM_L2 = 0.0145; /* and to leave L2, which serves all of them */
+static const double DRAM_BYTE = 0.00036;
+static const double TILE = 500, CLUSTER_START = 330;
+static const double LAST_TILE_BYTE = 0.017; /* no products hide the writing of the last tile */
+static const double ADD_LAUNCH = 2400, PARTIAL_BYTE = 0.00038;
+
+/* Factors on LINE_FROM_L2. Lone blocks land side by side, and the hardware merges their reads of whole lines.
+ */
+static const double SPLIT_SECTORS = 1.5, MERGED = 0.35;
 
 static int max_bn(const WgmmaShape *shape) {
     return shape->split ? MAX_SPLIT_BN : MAX_BN;
@@ -44,27 +52,44 @@ static int b_lines(const WgmmaShape *shape, const WgmmaPlan *plan) {
     return shape->b_k_major ? plan->bn : (int)round_up(plan->bn, WGMMA_PANEL_LINES);
 }
 
+/* Limits that overlap, but not perfectly: a little more than the largest. */
+static double overlapped(double x, double y, double z) {
+    return sqrt(sqrt(x * x * x * x + y * y * y * y + z * z * z * z));
+}
+
+/* What one step of one cluster asks of L2, in lines. */
+static double lines_fetched(const WgmmaShape *shape, const WgmmaPlan *plan) {
+    int b = b_lines(shape, plan);
+    bool merged =
+        plan->cluster_m * plan->cluster_n == 1 && !shape->b_straddles && b == plan->bn && !shape->early;
+    double a_factor = shape->a_straddles == STRADDLES_SECTORS ? SPLIT_SECTORS : 1;
+    double b_factor = shape->b_straddles == STRADDLES_SECTORS ? SPLIT_SECTORS : merged ? MERGED : 1;
+    return plan->cluster_m * plan->bm * a_factor + plan->cluster_n * b * b_factor;
+}
+
 /* For `clusters` clusters, side by side, to sum `depth` of k each. */
 static double wave_time(const WgmmaShape *shape, const WgmmaPlan *plan, int64_t clusters, int64_t depth) {
-    int a = plan->bm, b = b_lines(shape, plan);
-    bool b_straddles = shape->b_straddles || b != plan->bn;
-    int fetched = plan->cluster_m * a * (1 + shape->a_straddles) + plan->cluster_n * b * (1 + b_straddles);
-    double products = STEP_A_SUM * plan->bm * plan->bn * (shape->split ? 1.5 : 1);
-    double step = fmax(products, fmax(LINE_INTO_SM * (a + b), LINE_FROM_L2 * (double)(clusters * fetched)));
-    return clusters == 0 ? 0 : TILE + step * (double)ceil_div(depth, plan->cluster_tile.bk);
+    if (clusters == 0) return 0;
+    double step = overlapped(STEP_A_SUM * plan->bm * plan->bn * (shape->split ? 1.5 : 1),
+                             LINE_INTO_SM * (plan->bm + b_lines(shape, plan)),
+                             LINE_FROM_L2 * (double)clusters * lines_fetched(shape, plan));
+    return TILE + step * (double)ceil_div(depth, plan->cluster_tile.bk);
 }
 
 static double total_time(const WgmmaShape *shape, const WgmmaPlan *plan, int wave) {
     const GemmSchedule *schedule = &plan->schedule;
-    int64_t full_waves = schedule->whole_tiles / wave,
-            parts = (int64_t)schedule->split_tiles * schedule->splits;
-    double time = (double)full_waves * wave_time(shape, plan, wave, shape->k) +
-                  wave_time(shape, plan, schedule->whole_tiles % wave, shape->k);
+    const TileCost *tile = &plan->cluster_tile;
+    int64_t full_waves = schedule->whole_tiles / wave;
+    int64_t parts = (int64_t)schedule->split_tiles * schedule->splits;
+    double waves = (double)full_waves * wave_time(shape, plan, wave, shape->k) +
+                   wave_time(shape, plan, schedule->whole_tiles % wave, shape->k) +
+                   wave_time(shape, plan, parts, schedule->split_depth);
+    double time = overlapped(waves, DRAM_BYTE * (double)shape->dram_bytes, 0) +
+                  LAST_TILE_BYTE * plan->bm * plan->bn * (parts ? tile->sum_bytes : shape->out_bytes);
     if (plan->cluster_m * plan->cluster_n > 1) time += CLUSTER_START;
     if (parts == 0) return time;
-    double bytes =
-        (double)(parts * plan->cluster_tile.bm * plan->cluster_tile.bn * plan->cluster_tile.sum_bytes);
-    return time + wave_time(shape, plan, parts, schedule->split_depth) + ADD_LAUNCH + bytes * PARTIAL_BYTE;
+    int64_t partial_bytes = parts * min_i64(tile->bm, shape->m) * tile->bn * tile->sum_bytes;
+    return time + ADD_LAUNCH + PARTIAL_BYTE * (double)partial_bytes;
 }
 
 /* The clusters that run at once. Multiprocessors come in groups that no cluster can span, and the groups'
@@ -105,14 +130,15 @@ static void fit_to_device(const WgmmaShape *shape, const DeviceInfo *device, Wgm
         (Geometry){.grid = {min_i64(gemm_blocks(&plan->schedule), wave_of(plan, device)) * blocks},
                    .block = {(int64_t)warpgroups * WARPGROUP_THREADS},
                    .shared_bytes = staging + plan->stages * stage,
-                   .cluster = {blocks}};
+                   .cluster = {blocks},
+                   .early = shape->early};
 }
 
 static bool allows(int param, int value) {
     return param == 0 || param == value;
 }
 
-WgmmaPlan wgmma_plan(const WgmmaShape *shape, const int *params, const DeviceInfo *device) {
+static WgmmaPlan search(const WgmmaShape *shape, const int *params, const DeviceInfo *device) {
     WgmmaPlan best = {.nanoseconds = INFINITY};
     for (int bm = MAX_BM; bm >= MIN_BM; bm /= 2) {
         for (int bn = max_bn(shape); bn >= MIN_BN; bn -= BN_STEP) {
@@ -130,4 +156,24 @@ WgmmaPlan wgmma_plan(const WgmmaShape *shape, const int *params, const DeviceInf
     }
     fit_to_device(shape, device, &best);
     return best;
+}
+
+/* A search takes longer than a launch, so recent answers are kept. */
+WgmmaPlan wgmma_plan(const WgmmaShape *shape, const int *params, const DeviceInfo *device) {
+    static struct {
+        Hash key;
+        WgmmaPlan plan;
+    } recent[RECENT_PLANS];
+    const int64_t sizes[] = {shape->batch, shape->m, shape->n, shape->k, shape->dram_bytes};
+    const int traits[] = {shape->in_bytes,    shape->out_bytes, shape->split,
+                          shape->b_k_major,   shape->early,     shape->a_straddles,
+                          shape->b_straddles, device->sm_count, device->shared_per_block};
+    Hash key = hash_bytes(hash_bytes(HASH_START, sizes, sizeof sizes), traits, sizeof traits);
+    key = hash_bytes(key, params, (TUNED_CLUSTER_N + 1) * sizeof *params);
+    int slot = (int)((uint64_t)key % RECENT_PLANS);
+    if (recent[slot].key != key) {
+        recent[slot].plan = search(shape, params, device);
+        recent[slot].key = key;
+    }
+    return recent[slot].plan;
 }

@@ -6,14 +6,14 @@
 #include "kernels/gemm/mma/tile.cuh"
 
 // RUN neighbouring elements, which must all lie inside `c` if one does, make one access.
-template <int RUN, typename Tile>
-__device__ void store_runs(const Tile &tile, Matrix<f64> c, f64 alpha, f64 beta) {
-    using Run = Packet<f64, RUN>;
+template <int RUN, typename Tile, typename T>
+__device__ void store_runs(const Tile &tile, Matrix<T> c, f64 alpha, f64 beta) {
+    using Run = Packet<T, RUN>;
     const int columns = int(min(c.columns, i64(Tile::BN)));
 #pragma unroll
     for (int i = 0; i < Tile::TM; i++) {
         if (tile.row(i) >= c.rows) return;
-        f64 *const row = &c(tile.row(i), 0);
+        T *const row = &c(tile.row(i), 0);
         Run values[Tile::TN / RUN] = {};
 #pragma unroll
         for (int j = 0; j < Tile::TN; j += RUN)
@@ -21,7 +21,7 @@ __device__ void store_runs(const Tile &tile, Matrix<f64> c, f64 alpha, f64 beta)
                 values[j / RUN] = reinterpret_cast<Run &>(row[tile.column(j)]);
 #pragma unroll
         for (int j = 0; j < Tile::TN; j++)
-            values[j / RUN][j % RUN] = alpha * tile.sums[i][j] + beta * values[j / RUN][j % RUN];
+            values[j / RUN][j % RUN] = T(alpha * tile.sums[i][j] + beta * values[j / RUN][j % RUN]);
 #pragma unroll
         for (int j = 0; j < Tile::TN; j += RUN)
             if (tile.column(j) < columns) reinterpret_cast<Run &>(row[tile.column(j)]) = values[j / RUN];
@@ -29,8 +29,9 @@ __device__ void store_runs(const Tile &tile, Matrix<f64> c, f64 alpha, f64 beta)
 }
 
 // c = alpha * sums + beta * c, where `c` starts at the tile's corner and has contiguous rows.
-template <typename Tile> __device__ void mma_epilogue(const Tile &tile, Matrix<f64> c, f64 alpha, f64 beta) {
-    if (c.row_stride % 2 == 0 && c.columns % 2 == 0 && u64(c.data) % sizeof(Packet<f64, 2>) == 0)
+template <typename Tile, typename T>
+__device__ void mma_epilogue(const Tile &tile, Matrix<T> c, f64 alpha, f64 beta) {
+    if (c.row_stride % 2 == 0 && c.columns % 2 == 0 && u64(c.data) % sizeof(Packet<T, 2>) == 0)
         store_runs<2>(tile, c, alpha, beta);
     else
         store_runs<1>(tile, c, alpha, beta);

@@ -7,16 +7,16 @@
 // One operand's part of a stage: WIDTH rows of a, or columns of b, by BK of the depth. It keeps the order
 // that the operand has in global memory. Half a warp reads a 4 x 4 patch at a time, and the padding puts the
 // patch's lines in different banks.
-template <int WIDTH_, int BK_, bool ALONG_DEPTH_> struct Panel {
+template <int WIDTH_, int BK_, bool ALONG_DEPTH_, typename T = f64> struct Panel {
     static constexpr int WIDTH = WIDTH_, BK = BK_;
     static constexpr bool ALONG_DEPTH = ALONG_DEPTH_;
     static constexpr int LENGTH = ALONG_DEPTH ? BK : WIDTH, LINES = ALONG_DEPTH ? WIDTH : BK;
-    static constexpr int PITCH = LENGTH + GEMM_TILE_PADDING;
+    static constexpr int PITCH = LENGTH + GEMM_TILE_PADDING * (ALONG_DEPTH ? 1 : sizeof(f64) / sizeof(T));
     static constexpr int WIDTH_STRIDE = ALONG_DEPTH ? PITCH : 1, DEPTH_STRIDE = ALONG_DEPTH ? 1 : PITCH;
 
-    alignas(16) f64 values[LINES * PITCH];
+    alignas(16) T values[LINES * PITCH];
 
-    __device__ const f64 &operator()(int place, int k) const {
+    __device__ const T &operator()(int place, int k) const {
         return values[place * WIDTH_STRIDE + k * DEPTH_STRIDE];
     }
 };
@@ -59,8 +59,12 @@ template <int BM_, int BN_, int BK_, int TM_, int TN_, int STAGES_, int ROW_RUN 
     template <typename Stage> __device__ void read(Fragment &fragment, const Stage &stage, int slice) const {
         const int k = slice * SLICE + member;
 #pragma unroll
-        for (int i = 0; i < TM; i += ROW_RUN)
-            fragment.a[i / ROW_RUN] = reinterpret_cast<const Run &>(stage.a(row(i), k));
+        for (int i = 0; i < TM; i += ROW_RUN) {
+            if constexpr (ROW_RUN == 1)
+                fragment.a[i][0] = stage.a(row(i), k);
+            else
+                fragment.a[i / ROW_RUN] = reinterpret_cast<const Run &>(stage.a(row(i), k));
+        }
 #pragma unroll
         for (int j = 0; j < TN / 2; j++)
             fragment.b[j] = stage.b(warp_column + 8 * j + group, k);

@@ -1,0 +1,98 @@
+-- What tuned launches for the dtypes of Hopper's tensor cores, on GPUs that are only described.
+local support = require "support"
+
+before_each(function()
+  if not require("gpu.binary").cuda then
+    pending("needs a build with CUDA")
+  end
+end)
+
+local SMS = 132
+
+--- `case` is {m, n, k} with any of dtype, precision, beta, params, arch, and `b = "columns"`.
+local function launches_of(case)
+  local m, n, k = table.unpack(case)
+  local opts = {dtype = case.dtype or (case.precision and "f32" or "bf16")}
+  return gpu.plan(function()
+    local b = case.b == "columns" and gpu.empty({n, k}, opts):t() or gpu.empty({k, n}, opts)
+    gpu.gemm(gpu.empty({m, k}, opts), b, {
+      out = gpu.empty({m, n}, {dtype = opts.dtype == "i8" and "i32" or opts.dtype}),
+      beta = case.beta, precision = case.precision, impl = gpu.impl("gemm", "tuned", case.params or {}),
+    })
+  end, {arch = case.arch or "sm_90a"})
+end
+
+local function kernels_of(case)
+  local names = {}
+  for i, launch in ipairs(launches_of(case)) do
+    names[i] = launch.name:match("[%w_]+")
+  end
+  return table.concat(names, " ")
+end
+
+it("the kernels that need the most registers do not spill", function()
+  local widest = {bm = 128, bn = 256, cluster_m = 2, cluster_n = 2, splits = 1}
+  for _, case in ipairs {
+    {512, 512, 512, beta = 1, params = widest},
+    {512, 511, 512, beta = 1, params = widest, dtype = "f16"},
+    {512, 512, 512, beta = 1, params = widest, dtype = "i8"},
+    {512, 511, 512, params = widest, precision = "tf32"},
+    {512, 511, 512, beta = 1, params = {bm = 128, bn = 128, splits = 1}, precision = "split"},
+  } do
+    for _, launch in ipairs(launches_of(case)) do
+      assert(launch.spill_bytes == 0 and launch.stack_bytes == 0, launch.name .. " uses local memory")
+    end
+  end
+end)
+
+it("a large problem gets wide tiles and a block on each multiprocessor", function()
+  local launch = launches_of {6144, 11264, 3072}[1]
+  support.assert_contains(launch.name, "WgmmaTile<128, 256,")
+  assert(launch.grid[1] == SMS)
+end)
+
+it("a long k is split over at most one wave, and a short one is not", function()
+  local launches = launches_of {96, 96, 1000000}
+  assert(launches[1].grid[1] > SMS / 2 and launches[1].grid[1] <= SMS)
+  support.assert_contains(launches[2].name, "add_partials")
+  support.assert_equal(kernels_of {96, 96, 256}, "wgmma_gemm")
+end)
+
+it("only operands that the TMA cannot read are packed", function()
+  support.assert_equal(kernels_of {64, 64, 64}, "wgmma_gemm")
+  support.assert_equal(kernels_of {64, 64, 63}, "pack wgmma_gemm")
+  support.assert_equal(kernels_of {64, 64, 64, dtype = "i8", b = "columns"}, "wgmma_gemm")
+  support.assert_equal(kernels_of {64, 64, 64, dtype = "i8"}, "pack wgmma_gemm")
+end)
+
+it("a packed copy that does not fit in memory is done without", function()
+  local launches = gpu.plan(function()
+    local row = gpu.empty({1, 1 << 20}, {dtype = "bf16"})
+    gpu.gemm(row:expand {1 << 17, 1 << 20}, row:t(), {impl = "tuned"})
+  end)
+  assert(#launches == 1)
+  support.assert_contains(launches[1].name, "thread_tile")
+end)
+
+it("split takes f16 halves where they pay, and else sums in f64", function()
+  support.assert_contains(kernels_of {1500, 1500, 1500, precision = "split"},
+    "measure_rows split_rows wgmma_gemm")
+  assert(kernels_of {8, 5000, 5000, precision = "split"}:find("^mma_gemm"))
+  support.assert_equal(kernels_of {5000, 5000, 32, precision = "split"}, "mma_gemm")
+end)
+
+it("other GPUs get kernels that they can run", function()
+  support.assert_equal(kernels_of {64, 64, 64, arch = "sm_100a"}, "thread_tile")
+  support.assert_equal(kernels_of {64, 64, 16, arch = "sm_80", precision = "split"}, "fma_gemm")
+end)
+
+it("parameters that name no kernel are refused, with the reason", function()
+  for why, case in pairs {
+    ["a multiple of 16 from 64 to 256"] = {64, 64, 64, params = {bn = 72}},
+    ["from 64 to 128"] = {64, 64, 64, params = {bn = 256}, precision = "split"},
+    ["need sm_90a, got sm_80"] = {64, 64, 64, params = {bm = 64}, arch = "sm_80"},
+    ["no clusters"] = {64, 64, 64, params = {cluster_m = 2}, dtype = "f32"},
+  } do
+    gpu.assert_error(function() launches_of(case) end, why)
+  end
+end)

@@ -1,0 +1,66 @@
+-- tuned on Hopper's tensor cores.
+local cases = require "gemm.cases"
+
+cases.needs_hopper()
+before_each(function() gpu.seed(3) end)
+
+local function tuned(bm, bn, cluster_m, cluster_n, splits)
+  return gpu.impl("gemm", "tuned",
+    {bm = bm, bn = bn, cluster_m = cluster_m, cluster_n = cluster_n, splits = splits or 1})
+end
+
+describe("a tile", function()
+  -- Every width, with the other choices taking turns.
+  for i = 0, 12 do
+    local bm, bn, cluster_m, cluster_n = i % 3 == 1 and 64 or 128, 64 + 16 * i, i % 2 + 1, i // 2 % 2 + 1
+    local a, b = i % 5 < 2 and "columns" or "rows", i // 4 % 2 == 0 and "rows" or "columns"
+    local dtype = i % 6 == 2 and "f16" or "bf16"
+    it(("of %dx%d in a %dx%d cluster is right on %s, a by %s and b by %s"):format(
+      bm, bn, cluster_m, cluster_n, dtype, a, b), function()
+      local m, n = cluster_m * bm + 8, cluster_n * bn + 8
+      cases.check(tuned(bm, bn, cluster_m, cluster_n), {m, n, 72, dtype = dtype, a = a, b = b, alpha = 2})
+      cases.check(tuned(bm, bn, cluster_m, cluster_n), {24, 16, 1032, dtype = dtype, a = a, b = b})
+      if i < 4 then
+        cases.check(tuned(bm, bn, cluster_m, cluster_n, 3),
+          {m, n, 136, batch = 2, dtype = dtype, a = a, b = b})
+      end
+    end)
+  end
+end)
+
+it("a block goes through many tiles, whether or not a step is left to write each chunk", function()
+  for _, k in ipairs {8, 264} do
+    cases.check(tuned(128, 256, 2, 1), {24, 16, k, batch = 210, dtype = "bf16", a = "columns", b = "columns"})
+    cases.check(tuned(128, 256, 2, 1, 2),
+      {24, 16, k, batch = 140, dtype = "bf16", a = "columns", b = "columns"})
+    cases.check(tuned(128, 208, 1, 1, 2), {8, 208, k, batch = 270, dtype = "bf16", b = "matrix", beta = 2})
+  end
+end)
+
+for _, kind in ipairs {{"bf16"}, {"i8"}, {"f32", "tf32"}, {"f32", "split"}} do
+  describe(kind[2] or kind[1], function()
+    local function check(case, splits)
+      case.dtype, case.precision = kind[1], kind[2]
+      cases.check(tuned(128, 112, 2, 1, splits), case)
+    end
+
+    it("takes operands in place", function()
+      check {144, 160, 176, b = "columns"}
+      check {144, 160, 176, b = "columns", alpha = 2, beta = -3}
+      check({33, 48, 1040, b = "columns", batch = 2, alpha = -1, beta = 2}, 5)
+    end)
+
+    it("packs operands that the TMA cannot read", function()
+      for _, layout in ipairs {"rows", "columns", "shifted", "gapped", "repeated_row"} do
+        check {67, 131, 133, batch = 2, a = layout, b = layout}
+      end
+      check {67, 131, 3, batch = 2, a = "matrix", b = "repeated_matrix"}
+    end)
+
+    it("writes outputs that the TMA cannot", function()
+      for _, layout in ipairs {"rows", "padded", "shifted", "gapped"} do
+        check {21, 131, 16, b = "columns", out = layout, batch = 2, alpha = 2, beta = 3}
+      end
+    end)
+  end)
+end
