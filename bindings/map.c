@@ -24,9 +24,13 @@ static int apply(lua_State *L, MapFunction function) {
     for (int i = 0; i < arity; i++) {
         const Tensor *tensor = inputs[i].tensor = test_tensor(L, 1 + i, map_input_names[i]);
         if (!tensor) continue;
-        if (!first) first = tensor;
         if (function != MAP_WHERE || i > 0) dtype = tensor->dtype;
-        check_status(L, shape_broadcast(shape, tensor->shape, &shape));
+        if (!first) {
+            first = tensor;
+            shape = tensor->shape;
+        } else if (!shape_equal(shape, tensor->shape)) {
+            check_status(L, shape_broadcast(shape, tensor->shape, &shape));
+        }
     }
     if (!first) raise_expected(L, 1, map_input_names[0], "a tensor");
 

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 ShapeText shape_text(Shape shape) {
     ShapeText out = {"scalar"};
@@ -21,17 +20,6 @@ Status shape_check(Shape shape) {
             return fail(STATUS_INVALID, "shape %s is too large: its size overflows", shape_text(shape).text);
     }
     return STATUS_OK;
-}
-
-int64_t shape_count(Shape shape) {
-    int64_t count = 1;
-    for (int d = 0; d < shape.rank; d++)
-        count *= shape.sizes[d];
-    return count;
-}
-
-bool shape_equal(Shape a, Shape b) {
-    return a.rank == b.rank && memcmp(a.sizes, b.sizes, a.rank * sizeof a.sizes[0]) == 0;
 }
 
 Status shape_broadcast(Shape a, Shape b, Shape *both) {

@@ -25,8 +25,19 @@ ShapeText shape_text(Shape shape);
  * strides and element sizes overflows afterwards. Every tensor's shape has passed this. */
 Status shape_check(Shape shape);
 
-int64_t shape_count(Shape shape);
-bool shape_equal(Shape a, Shape b);
+static inline int64_t shape_count(Shape shape) {
+    int64_t count = 1;
+    for (int d = 0; d < shape.rank; d++)
+        count *= shape.sizes[d];
+    return count;
+}
+
+static inline bool shape_equal(Shape a, Shape b) {
+    bool equal = a.rank == b.rank;
+    for (int d = 0; equal && d < a.rank; d++)
+        equal = a.sizes[d] == b.sizes[d];
+    return equal;
+}
 
 /* NumPy's rule: align the last dimensions, and stretch sizes of 1. */
 Status shape_broadcast(Shape a, Shape b, Shape *both);

@@ -100,8 +100,22 @@ bool view_reshape(Tensor *tensor, Shape shape) {
     return true;
 }
 
+/* The commonest case, by a short cut. */
+static bool flatten_contiguous(Tensor *const *tensors, int count) {
+    for (int t = 0; t < count; t++)
+        if (!tensor_is_contiguous(tensors[t])) return false;
+    int64_t elements = tensor_count(tensors[0]);
+    for (int t = 0; t < count; t++) {
+        tensors[t]->shape.rank = 1;
+        tensors[t]->shape.sizes[0] = elements;
+        tensors[t]->strides[0] = 1;
+    }
+    return true;
+}
+
 void views_simplify(Tensor *const *tensors, int count) {
     const Tensor *first = tensors[0];
+    if (flatten_contiguous(tensors, count)) return;
     for (int sorted = 1; sorted < first->shape.rank; sorted++)
         for (int d = sorted; d > 0 && first->strides[d - 1] < first->strides[d]; d--)
             for (int t = 0; t < count; t++)

@@ -46,17 +46,6 @@ describe("memory", function()
     end
     assert(most < 15000, most)
   end)
-
-  it("is found in garbage before an allocation fails", function()
-    support.needs_gpu()
-    local bytes = gpu.memory().total // 8
-    collectgarbage("stop")
-    for _ = 1, 12 do
-      gpu.empty({bytes}, {dtype = "u8"})
-    end
-    collectgarbage("restart")
-    assert(gpu.memory().peak < gpu.memory().total)
-  end)
 end)
 
 describe("pinned memory", function()

@@ -53,20 +53,25 @@ typedef struct {
     int function, out, working, input, rank, width, huge;
 } Instance;
 
-/* Spelling it would be a third of the host's work for a small op, so each function remembers its latest. */
-static const char *instance_name(Instance instance) {
+/* Spelling an instance's name and looking it up would be a third of the host's work for a small op, so each
+ * function remembers its latest. */
+static Status find_kernel(Device *device, Instance instance, Kernel **kernel) {
     static struct {
         Instance instance;
-        char name[64];
+        Kernel *kernel;
     } latest[MAP_FUNCTION_COUNT];
     __typeof__(latest[0]) *entry = &latest[instance.function];
-    if (memcmp(&entry->instance, &instance, sizeof instance) != 0) {
+    if (!entry->kernel || entry->kernel->device != device ||
+        memcmp(&entry->instance, &instance, sizeof instance) != 0) {
+        char name[64];
+        snprintf(name, sizeof name, "map<%s, %s, %s, %s, %d, %d, %s>", map_infos[instance.function].functor,
+                 dtype_name(instance.out), dtype_name(instance.working), dtype_name(instance.input),
+                 instance.rank, instance.width, instance.huge ? "i64" : "u32");
+        TRY(kernel_builtin(device, "map/map.cu", name, &entry->kernel));
         entry->instance = instance;
-        snprintf(entry->name, sizeof entry->name, "map<%s, %s, %s, %s, %d, %d, %s>",
-                 map_infos[instance.function].functor, dtype_name(instance.out), dtype_name(instance.working),
-                 dtype_name(instance.input), instance.rank, instance.width, instance.huge ? "i64" : "u32");
     }
-    return entry->name;
+    *kernel = entry->kernel;
+    return STATUS_OK;
 }
 
 static Status launch_map(Context *context, const MapProblem *problem, MapArgs *args) {
@@ -81,7 +86,9 @@ static Status launch_map(Context *context, const MapProblem *problem, MapArgs *a
                          .block = {MAP_THREADS}};
     Instance instance = {problem->function, out->dtype, problem->working,  problem->input,
                          out->shape.rank,   width,      count > UINT32_MAX};
-    return launch(context, "map/map.cu", geometry, args, "%s", instance_name(instance));
+    Kernel *kernel = NULL;
+    TRY(find_kernel(context->device, instance, &kernel));
+    return kernel_launch(kernel, geometry, (void *[]){args});
 }
 
 /* The dimension along which a copy's input runs, if that is not the output's and tiles would pay; or else 0.
