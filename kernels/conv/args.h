@@ -27,3 +27,11 @@ typedef struct {
     int64_t channels, filters; /* of one group */
     ConvAxis axes[CONV_AXES];
 } ConvArgs;
+
+/* A thread of a depthwise kernel computes a patch of outputs. So many patches cover one image. w is dense. */
+typedef struct {
+    ConvArgs conv;
+    uint32_t patches_down, patches_across;
+} DepthwiseArgs;
+
+enum { DEPTHWISE_THREADS = 128, DEPTHWISE_MAX_LANES = 32 };

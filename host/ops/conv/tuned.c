@@ -5,6 +5,7 @@
 
 /* In order of preference. */
 static const ConvFamily *const families[] = {
+    &conv_depthwise,
     &conv_wgmma,
     &conv_gathered,
     NULL,

@@ -9,6 +9,9 @@ typedef struct {
     Status (*run)(Context *context, const ConvProblem *problem);
 } ConvFamily;
 
+/* Floats, with one channel in each group. It takes no parameters. */
+extern const ConvFamily conv_depthwise;
+
 /* f64 and f32, as a gemm. The parameters are those of gemm's tuned. */
 extern const ConvFamily conv_gathered;
 
