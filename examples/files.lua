@@ -11,5 +11,5 @@ local layer, metadata = gpu.load(layer_path, {dtype = "f32"})
 local y = gpu.gemv(layer.weight, gpu.load(input_path), {out = layer.bias, beta = 1})
 gpu.assert_close(y, gpu.reference.gemv(weight:to("bf16"):to("f32"), x, {out = bias, beta = 1}))
 
-print(("wrote %s and %s; the output of %s:"):format(input_path, layer_path, metadata.note))
+print(("wrote %s and %s; the output of %s:"):format(input_path, layer_path, assert(metadata).note))
 print(y)

@@ -61,14 +61,16 @@ static bool fills(int64_t blocks, const DeviceInfo *device) {
     return 10 * blocks >= 9 * (int64_t)device->sm_count;
 }
 
-/* The widest strips of the matrix that give nearly every multiprocessor one. If even the narrowest are too
- * few, and too long to leave it at that, the sums get split, and strips may as well be wider. */
+/* The widest strips of the matrix that give nearly every multiprocessor one, or else the narrowest. But if
+ * those are too long for so few blocks, the sums get split, and strips may as well be wider. Unaligned strips
+ * share sectors with their neighbours, so only short ones are made narrow. */
 static int64_t column_lanes(const GemvPlan *plan, const DeviceInfo *device) {
-    if (plan->packet_bytes < FULL_PACKET) return GEMV_WARP_SIZE;
+    bool full = plan->packet_bytes == FULL_PACKET, is_long = plan->line_count > UNSPLIT_BYTES / CACHE_LINE;
+    if (!full && is_long) return GEMV_WARP_SIZE;
     int64_t narrowest = CACHE_LINE / FULL_PACKET;
-    for (int64_t lanes = 8 * narrowest; lanes >= narrowest; lanes /= 2)
+    for (int64_t lanes = (full ? 8 : 4) * narrowest; lanes >= narrowest; lanes /= 2)
         if (fills(plan->length / (lanes * plan->packets), device)) return lanes;
-    return plan->line_count > UNSPLIT_BYTES / CACHE_LINE ? 2 * narrowest : narrowest;
+    return is_long ? 2 * narrowest : narrowest;
 }
 
 /* A block takes a strip of the outputs through all the columns. It gets as many threads as keep the right
