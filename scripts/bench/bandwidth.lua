@@ -56,7 +56,7 @@ end
 local theirs, rows = time_pytorch(), {}
 for i, case in ipairs(CASES) do
   local name, passes, run = table.unpack(case)
-  local ours = gpu.bench(run, {bytes = passes * bytes})
+  local ours = gpu.bench(run --[[@as function]], {bytes = passes * bytes})
   rows[i] = {
     name,
     format.number(ours.gbps),

@@ -56,7 +56,8 @@ local function race(dtype, draw)
   end
   local bytes = args.count * tonumber(dtype:match("%d+")) // 8
   local name = dtype .. " " .. draw
-  local result = gpu.race(entrants, {name = name, baseline = "fill", bytes = bytes, out = t:fill(0), expect = expect})
+  local result = gpu.race(entrants,
+    {name = name, baseline = "fill", bytes = bytes, out = t:fill(0), expect = expect})
   print(result)
   result:assert_ok()
   return result
@@ -85,6 +86,7 @@ for _, target in ipairs(on_gpu and TARGETS or {}) do
   end
 end
 if #rows > 0 then
-  local columns = {{title = "philox"}, {title = "against"}, {title = "speed"}, {title = "target"}, {title = ""}}
+  local columns = {{title = "philox"}, {title = "against"}, {title = "speed"}, {title = "target"},
+    {title = ""}}
   print(format.table(columns, rows))
 end

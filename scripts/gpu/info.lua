@@ -10,8 +10,8 @@ local options = require "gpu.options"
 ---@field cuda boolean whether this gpulua was built with CUDA, and so can compile kernels
 ---@field driver? string the newest CUDA that the driver supports
 ---@field libraries table<string, string> the versions of the libraries opened so far
----@field environment table<string, string> those variables that are set, of the ones that change results or timings
----@field peak_tflops? {f32: number, f64: number, tensor: number} at the highest clock; tensor is for 8-bit types
+---@field environment table<string, string> the variables that are set and may change results or timings
+---@field peak_tflops? {f32: number, f64: number, tensor: number} at the top clock; tensor is for 8-bit types
 
 -- Multiply-adds an SM does in a clock, by compute capability. The figures for f64 include its tensor cores.
 local MULTIPLY_ADDS = {
@@ -52,11 +52,14 @@ local function describe(info)
   end
   add("gpulua", info.version .. (binary.cuda and "" or ", built without CUDA"))
   add("device", ("%s, %s"):format(info.device, info.name))
-  add("processor", info.arch and ("%s, %d SMs at up to %d MHz"):format(info.arch, info.sm_count, info.clock_mhz)
+  add("processor", info.arch
+    and ("%s, %d SMs at up to %d MHz"):format(info.arch, info.sm_count, info.clock_mhz)
     or format.count(info.sm_count, "core"))
-  add("memory", format.bytes(info.memory_bytes) .. (info.peak_gbps and " at " .. format.rate(info.peak_gbps, "GB/s") or ""))
+  add("memory", format.bytes(info.memory_bytes)
+    .. (info.peak_gbps and " at " .. format.rate(info.peak_gbps, "GB/s") or ""))
   add("cache", format.bytes(info.l2_bytes))
-  add("peak", peak and ("%s in f32, %s in f64"):format(format.rate(peak.f32, "TFLOP/s"), format.number(peak.f64)))
+  add("peak", peak
+    and ("%s in f32, %s in f64"):format(format.rate(peak.f32, "TFLOP/s"), format.number(peak.f64)))
   add("driver", info.driver and "CUDA " .. info.driver)
   add("libraries", listed(info.libraries, " "))
   add("environment", listed(info.environment, "="))

@@ -30,7 +30,8 @@ local function fans(caller, t)
   options.argument(caller, "t's dtype", t.dtype, {choices = {"f16", "bf16", "f32", "f64"}})
   local shape = t.shape
   if #shape < 2 then
-    options.fail("%s: t must have at least 2 dimensions (outputs, inputs), got %s", caller, format.shape(shape))
+    options.fail("%s: t must have at least 2 dimensions (outputs, inputs), got %s", caller,
+      format.shape(shape))
   end
   local filter = 1
   for dim = 3, #shape do

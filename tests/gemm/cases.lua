@@ -98,9 +98,11 @@ function cases.try(impl, case)
     assert(tostring(why):find("unsupported: ", 1, true), why)
     return false, why
   end
-  gpu.gemm(view_a(a), view_b(b), {out = view_out(want), alpha = case.alpha, beta = case.beta, impl = "reference"})
+  gpu.gemm(view_a(a), view_b(b),
+    {out = view_out(want), alpha = case.alpha, beta = case.beta, impl = "reference"})
   local right = got:to("cpu"):eq(want):to("i64"):sum():item()
-  assert(right == want:numel(), ("%d elements are wrong with %s"):format(want:numel() - right, describe_case(case)))
+  assert(right == want:numel(),
+    ("%d elements are wrong with %s"):format(want:numel() - right, describe_case(case)))
   return true
 end
 

@@ -120,7 +120,8 @@ describe("auto", function()
 
   it("wraps i32, as other integer arithmetic does", function()
     local a = gpu.full({4, 4}, 127, {dtype = "i8"})
-    assert(gpu.gemm(a, a, {alpha = 1 << 20})[{1, 1}] == string.unpack("i4", string.pack("i8", 4 * 127 * 127 << 20)))
+    local wrapped = string.unpack("i4", string.pack("i8", 4 * 127 * 127 << 20))
+    assert(gpu.gemm(a, a, {alpha = 1 << 20})[{1, 1}] == wrapped)
     cases.check("reference", {4, 4, 4, dtype = "i8", alpha = (1 << 31) - 1, beta = -(1 << 31)})
   end)
 

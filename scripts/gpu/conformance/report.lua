@@ -7,8 +7,22 @@ local report = {}
 
 --- What a conformance run may find wrong.
 ---@alias gpu.FaultKind
----| "unwritten" | "nan" | "transposed" | "scaled" | "dropped terms" | "precision" | "wrong" | "race"
----| "reads out" | "modified input" | "stray read" | "stray write" | "crash" | "timeout" | "compile" | "error"
+---| "unwritten"
+---| "nan"
+---| "transposed"
+---| "scaled"
+---| "dropped terms"
+---| "precision"
+---| "wrong"
+---| "race"
+---| "reads out"
+---| "modified input"
+---| "stray read"
+---| "stray write"
+---| "crash"
+---| "timeout"
+---| "compile"
+---| "error"
 
 --- What a conformance run found. `tostring` explains it.
 ---@class gpu.ConformanceReport
