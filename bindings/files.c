@@ -3,6 +3,7 @@
 #include "bindings/native.h"
 #include "bindings/tensor.h"
 #include "cpu/cpu.h"
+#include "io/json_memory.h"
 #include "io/tensor_file.h"
 
 #include <inttypes.h>
@@ -77,12 +78,15 @@ static int load(lua_State *L) {
 static void read_metadata(lua_State *L, Contents *contents) {
     if (!push_option(L, SAVE_OPTIONS, "metadata")) return;
     if (!lua_istable(L, -1)) raise_expected(L, -1, "metadata", "a table of strings");
+    json_watch_memory();
     contents->metadata = json_object();
+    check_status(L, json_had_memory());
     for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
         const char *key = check_string(L, -2, "each key of metadata");
         json_t *value = json_string(check_string(L, -1, "each value of metadata"));
-        if (json_object_set_new(contents->metadata, key, value) != 0)
-            raise_error(L, "'%s' in metadata, or its value, is not valid UTF-8", key);
+        if (json_object_set_new(contents->metadata, key, value) == 0) continue;
+        check_status(L, json_had_memory());
+        raise_error(L, "'%s' in metadata, or its value, is not valid UTF-8", key);
     }
     lua_pop(L, 1);
 }

@@ -9,6 +9,7 @@
 #include <jansson.h>
 
 #include "bindings/arguments.h"
+#include "io/json_memory.h"
 
 #define DOCUMENT "gpu.json.Document"
 #define OBJECT "gpu.json.object" /* the metatable that makes an empty table an object */
@@ -30,7 +31,13 @@ static int document_release(lua_State *L) {
 }
 
 /* The document is released when the calling function ends, however it ends. */
+static _Noreturn void raise_refusal(lua_State *L, const char *what) {
+    check_status(L, json_had_memory());
+    raise_error(L, "%s is not valid UTF-8", what);
+}
+
 static Document *push_document(lua_State *L) {
+    json_watch_memory();
     Document *document = push_object(L, DOCUMENT, sizeof *document);
     lua_toclose(L, -1);
     return document;
@@ -66,7 +73,7 @@ static json_t *new_node(lua_State *L) {
         raise_error(L, "JSON has no number %g", lua_tonumber(L, -1));
     case LUA_TSTRING: {
         json_t *node = json_stringn(lua_tostring(L, -1), lua_rawlen(L, -1));
-        if (!node) raise_error(L, "a string is not valid UTF-8");
+        if (!node) raise_refusal(L, "a string");
         return node;
     }
     default:
@@ -97,7 +104,7 @@ static void fill_node(lua_State *L, json_t *node, int depth) {
         }
         const char *key = check_string(L, -2, "a key");
         json_t *child = new_node(L);
-        if (json_object_set_new(node, key, child) != 0) raise_error(L, "a key is not valid UTF-8");
+        if (json_object_set_new(node, key, child) != 0) raise_refusal(L, "a key");
         fill_node(L, child, depth + 1);
     }
 }
@@ -111,7 +118,7 @@ static int json_encode(lua_State *L) {
     fill_node(L, document->root, 1);
     size_t layout = indent > 0 ? JSON_INDENT((size_t)indent) : JSON_COMPACT;
     document->text = json_dumps(document->root, layout | JSON_SORT_KEYS | JSON_ENCODE_ANY);
-    if (!document->text) raise_error(L, "not enough memory");
+    check_status(L, json_had_memory());
     lua_pushstring(L, document->text);
     return 1;
 }
@@ -151,6 +158,7 @@ static int json_decode(lua_State *L) {
     Document *document = push_document(L);
     json_error_t error;
     document->root = json_loadb(text + skip, size - skip, JSON_DECODE_ANY | JSON_ALLOW_NUL, &error);
+    check_status(L, json_had_memory());
     if (!document->root) {
         luaL_pushfail(L);
         lua_pushfstring(L, "line %d, column %d: %s", error.line, error.column, error.text);

@@ -3,6 +3,7 @@
  * {}} */
 #include "core/util.h"
 #include "io/format.h"
+#include "io/json_memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -121,8 +122,10 @@ static Status read_header(TensorFile *file) {
     char *text = NULL;
     int64_t length = 0;
     Status status = read_header_text(file, LENGTH_BYTES, MAX_HEADER_BYTES, &text, &length);
+    json_watch_memory();
     if (status == STATUS_OK) status = parse_header(file, text, length);
     free(text);
+    TRY(json_had_memory());
     TRY(status);
     return place_tensors(file, LENGTH_BYTES + length);
 }
@@ -179,9 +182,11 @@ static Status write_padded(FILE *file, const char *text) {
 }
 
 static Status write_header(FILE *file, Contents *contents) {
+    json_watch_memory();
     json_t *header = json_object();
     Status status = describe_contents(header, contents);
     char *text = status == STATUS_OK ? json_dumps(header, JSON_COMPACT | JSON_SORT_KEYS) : NULL;
+    if (json_had_memory() != STATUS_OK) status = STATUS_NO_MEMORY;
     if (status == STATUS_OK) status = write_padded(file, text);
     free(text);
     json_decref(header);

@@ -110,6 +110,9 @@ end
 ---@return gpu.kernel.Cubin?
 function cubin.read(image)
   local whole, module = pcall(parse, image)
+  if module == "not enough memory" then
+    error(module, 0)
+  end
   return whole and module or nil
 end
 
