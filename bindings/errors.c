@@ -10,12 +10,35 @@
 
 enum { LONGEST_QUOTE = 60 };
 
+static const char PUBLIC_NAMES[] = "gpu.public_names"; /* in the registry: function -> name */
+
+static bool is_in_library(const lua_Debug *frame) {
+    return strncmp(frame->source, "@gpu/", strlen("@gpu/")) == 0;
+}
+
+/* The function that the script called: the running one, or a public function of the library's Lua half that
+ * it is working for. A tail call hides its caller, so the search ends there. */
+static const char *called_name(lua_State *L) {
+    const char *name = lua_tostring(L, lua_upvalueindex(1));
+    lua_Debug frame;
+    lua_getfield(L, LUA_REGISTRYINDEX, PUBLIC_NAMES);
+    for (int level = 1; lua_getstack(L, level, &frame); level++) {
+        lua_getinfo(L, "Stf", &frame);
+        bool named = lua_rawget(L, -2) == LUA_TSTRING;
+        if (named) name = lua_tostring(L, -1); /* the table keeps it alive */
+        lua_pop(L, 1);
+        if (!is_in_library(&frame) || (named && frame.istailcall)) break;
+    }
+    lua_pop(L, 1);
+    return name;
+}
+
 /* Pushes "script.lua:3: " for the nearest caller outside the library, or "". */
 static void push_caller_position(lua_State *L) {
     lua_Debug frame;
     for (int level = 1; lua_getstack(L, level, &frame); level++) {
         lua_getinfo(L, "Sl", &frame);
-        if (frame.currentline > 0 && strncmp(frame.source, "@gpu/", strlen("@gpu/")) != 0) {
+        if (frame.currentline > 0 && !is_in_library(&frame)) {
             lua_pushfstring(L, "%s:%d: ", frame.short_src, frame.currentline);
             return;
         }
@@ -30,8 +53,8 @@ void raise_error(lua_State *L, const char *format, ...) {
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
 
-    const char *function = lua_tostring(L, lua_upvalueindex(1));
     luaL_checkstack(L, 2, NULL);
+    const char *function = called_name(L);
     push_caller_position(L);
     lua_pushfstring(L, "%s%s%s", function ? function : "", function ? ": " : "", text);
     lua_concat(L, 2);
@@ -136,4 +159,6 @@ void open_errors(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"caller_position", caller_position}, {"describe", describe}, {"suggest", suggest}, {NULL, NULL}};
     register_functions(L, functions);
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, PUBLIC_NAMES);
+    lua_setfield(L, -2, "public_names");
 }

@@ -98,7 +98,6 @@ static void push_level(lua_State *L, Walk *walk, int depth) { // NOLINT(misc-no-
     lua_createtable(L, (int)tensor->shape.sizes[depth], 0);
     for (int64_t i = 0; i < tensor->shape.sizes[depth]; i++) {
         push_level(L, walk, depth + 1);
-        if (tensor->storage->freed) raise_error(L, "a finaliser freed the tensor while it was being read");
         lua_rawseti(L, -2, i + 1);
     }
 }

@@ -113,10 +113,16 @@ static int tensor_gc(lua_State *L) {
     return 0;
 }
 
-/* Ends the storage, for all of its views. */
+/* Ends the storage, for all of its views. A finaliser may have interrupted a binding that is using the
+ * memory, so there it stays until the last view is collected. */
 static int tensor_free(lua_State *L) {
     Tensor *tensor = check_object(L, 1, TENSOR, "self");
-    if (tensor->storage) storage_free(tensor->storage);
+    if (!tensor->storage) return 0;
+    bool in_finaliser = lua_gc(L, LUA_GCISRUNNING) < 0;
+    if (in_finaliser)
+        tensor->storage->freed = true;
+    else
+        storage_free(tensor->storage);
     return 0;
 }
 
@@ -143,12 +149,18 @@ static int is_tensor(lua_State *L) {
     return 1;
 }
 
+static int is_described(lua_State *L) {
+    lua_pushboolean(L, tensor_device(check_tensor(L, 1, "the tensor"))->described);
+    return 1;
+}
+
 void open_tensor(lua_State *L) {
     static const luaL_Reg metamethods[] = {
         {"__gc", tensor_gc}, {"__close", tensor_free}, {"__len", tensor_len}, {NULL, NULL}};
     static const luaL_Reg methods[] = {
         {"free", tensor_free}, {"is_freed", tensor_is_freed}, {"numel", tensor_numel}, {NULL, NULL}};
-    static const luaL_Reg functions[] = {{"is_tensor", is_tensor}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"is_tensor", is_tensor}, {"is_described", is_described}, {NULL, NULL}};
     luaL_newmetatable(L, TENSOR);
     metatable = lua_topointer(L, -1);
     register_functions(L, metamethods);

@@ -196,8 +196,11 @@ return function(defaults, opts)
   local script = arg and arg[-1] and arg or {} -- with no script, `arg` holds gpulua's own options
   settings.program = settings.program or script[0] or "gpulua"
 
-  local values = options.merge(defaults)
-  local mistake = read_words({table.unpack(settings.arguments or script)}, defaults, settings, values)
+  local values, words = options.merge(defaults), {}
+  for i, word in ipairs(settings.arguments or script) do
+    words[i] = options.argument("args", "each argument", word, {type = "string"})
+  end
+  local mistake = read_words(words, defaults, settings, values)
   if mistake then
     io.stderr:write(("%s: %s\nTry --help.\n"):format(settings.program, mistake))
     os.exit(EXIT_USAGE, true)

@@ -16,6 +16,7 @@ Result.__index = Result
 ---     gpu.bench(function() return gpu.zeros {1024} end):save "zeros.json"
 ---@param path string
 function Result:save(path)
+  options.self("bench:save", self, Result.__name)
   report.save("bench:save", report.of_bench(self, "bench"), path)
 end
 

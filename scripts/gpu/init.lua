@@ -89,4 +89,6 @@ local gpu = {
   snapshot = require("gpu.test.snapshot").assert,
 }
 
+require("gpu.options").publish(gpu)
+
 return gpu

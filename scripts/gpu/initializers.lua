@@ -65,7 +65,7 @@ end
 ---@param opts? gpu.init.XavierOptions
 ---@return gpu.Tensor t
 function init.xavier_uniform(t, opts)
-  return initialize("xavier_uniform", XAVIER, uniform, t, opts)
+  return (initialize("xavier_uniform", XAVIER, uniform, t, opts))
 end
 
 --- Glorot and Bengio's: normal, with a standard deviation of gain * sqrt(2 / (fan_in + fan_out)).
@@ -73,7 +73,7 @@ end
 ---@param opts? gpu.init.XavierOptions
 ---@return gpu.Tensor t
 function init.xavier_normal(t, opts)
-  return initialize("xavier_normal", XAVIER, normal, t, opts)
+  return (initialize("xavier_normal", XAVIER, normal, t, opts))
 end
 
 --- He and others': uniform, with a standard deviation of gain / sqrt(fan).
@@ -85,7 +85,7 @@ end
 ---@param opts? gpu.init.KaimingOptions
 ---@return gpu.Tensor t
 function init.kaiming_uniform(t, opts)
-  return initialize("kaiming_uniform", KAIMING, uniform, t, opts)
+  return (initialize("kaiming_uniform", KAIMING, uniform, t, opts))
 end
 
 --- He and others': normal, with a standard deviation of gain / sqrt(fan).
@@ -93,7 +93,7 @@ end
 ---@param opts? gpu.init.KaimingOptions
 ---@return gpu.Tensor t
 function init.kaiming_normal(t, opts)
-  return initialize("kaiming_normal", KAIMING, normal, t, opts)
+  return (initialize("kaiming_normal", KAIMING, normal, t, opts))
 end
 
 return init

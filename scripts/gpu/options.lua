@@ -10,7 +10,7 @@ local native = require "gpu.native"
 local options = {}
 
 ---@class gpu.options.Rule
----@field type? string a Lua type, "integer" or "tensor"; alternatives are joined by "|"
+---@field type? string a Lua type, "integer", "tensor" or a class ("gpu.Race"); "|" joins alternatives
 ---@field choices? any[] the only values allowed
 ---@field min? number for numbers: the lowest value allowed
 ---@field above? number for numbers: a value that they must exceed
@@ -29,6 +29,20 @@ options.suggest = native.suggest
 ---@return any never so that it can stand in `value or options.fail(...)`
 function options.fail(message, ...)
   error(options.caller_position() .. message:format(...), 0)
+end
+
+--- Has native errors carry the name of the public function that was called, and not of what that one calls.
+--- It must still be on the stack, so it cannot end in a tail call to Lua: write `return (helper())`.
+---@param functions table by name; tables in it are searched too
+---@param prefix? string
+function options.publish(functions, prefix)
+  for name, value in pairs(functions) do
+    if type(value) == "function" then
+      native.public_names[value] = (prefix or "") .. name
+    elseif type(value) == "table" and value ~= functions then
+      options.publish(value, name .. ".")
+    end
+  end
 end
 
 --- The keys of a table, sorted as text.
@@ -51,6 +65,8 @@ local function convert(value, types)
     if name == "integer" and type(value) == "number" and math.tointeger(value) then
       return true, math.tointeger(value)
     elseif name == type(value) or (name == "tensor" and native.is_tensor(value)) then
+      return true, value
+    elseif name:find("^gpu%.") and options.describe(value) == "a " .. name then
       return true, value
     end
   end
@@ -99,6 +115,14 @@ function options.argument(caller, what, value, rule)
     options.fail("%s: %s must be %s, got %s", caller, what, expected, options.describe(value))
   end
   return converted
+end
+
+--- Checks the `self` of a method, which is something else if it was called with a dot.
+---@param caller string
+---@param self any
+---@param class string
+function options.self(caller, self, class)
+  options.argument(caller, "self (call methods with a colon)", self, {type = class})
 end
 
 --- Checks an options table, and returns a copy of it with the defaults filled in.

@@ -1,5 +1,6 @@
 --- A tensor as text. Of a large one it shows, and fetches, only the edges.
 local format = require "gpu.format"
+local native = require "gpu.native"
 
 local SHOWN_WHOLE = 1000 -- elements
 local EDGE = 3 -- at each end of the last two dimensions; the others show one
@@ -75,7 +76,9 @@ return function(tensor)
   end
   local shape, dtype = tensor.shape, tensor.dtype
   local heading = ("tensor %s %s on %s"):format(format.shape(shape), dtype, tensor.device)
-  if #shape == 0 then
+  if native.is_described(tensor) then
+    return heading .. " (described: it has no values)"
+  elseif #shape == 0 then
     return heading .. ": " .. element_text(tensor:item(), dtype)
   elseif tensor:numel() == 0 then
     return heading

@@ -46,11 +46,13 @@ local RACE_METATABLE = {
 ---     race:save "ones.html"
 ---@param path string
 function Race:save(path)
+  options.self("race:save", self, "gpu.Race")
   report.save("race:save", documents[self], path)
 end
 
 --- Raises an error if an entrant was wrong, or if none could run.
 function Race:assert_ok()
+  options.self("race:assert_ok", self, "gpu.Race")
   report.assert_ok("race", documents[self])
 end
 

@@ -50,6 +50,7 @@
 
 --- The C half of the library. gpu/init.lua picks its public part.
 ---@class gpu.native
+---@field public_names table<function, string> see `options.publish`
 ---@field dtypes gpu.DType[] the names of all the dtypes
 ---@field tensor_metatable table
 local native = {}
@@ -307,6 +308,11 @@ function native.poison(tensor) end
 ---@param on boolean
 ---@return boolean previous
 function native.poison_empty(on) end
+
+--- Whether a tensor was made under `gpu.plan`, and so has no values.
+---@param t gpu.Tensor
+---@return boolean
+function native.is_described(t) end
 
 --- The nearest line outside the library, which is the user's call, as "script.lua:12: ". Empty if none.
 ---@return string

@@ -231,4 +231,6 @@ function Kernel:__tostring()
     :format(self.signature, self.arch, self.registers, spills, self.shared_bytes)
 end
 
+options.publish(Kernel)
+
 return kernel

@@ -78,7 +78,7 @@ local reference = {}
 ---@param opts? gpu.ConvReferenceOptions `out` is neither read nor written
 ---@return gpu.Expectation
 function reference.conv1d(x, w, opts)
-  return expect("conv1d", x, w, opts)
+  return (expect("conv1d", x, w, opts))
 end
 
 --- The exact result of `gpu.conv2d`, with the error that a correct one may have on this data.
@@ -90,7 +90,7 @@ end
 ---@param opts? gpu.ConvReferenceOptions `out` is neither read nor written
 ---@return gpu.Expectation
 function reference.conv2d(x, w, opts)
-  return expect("conv2d", x, w, opts)
+  return (expect("conv2d", x, w, opts))
 end
 
 --- The exact result of `gpu.conv3d`, with the error that a correct one may have on this data.
@@ -102,7 +102,7 @@ end
 ---@param opts? gpu.ConvReferenceOptions `out` is neither read nor written
 ---@return gpu.Expectation
 function reference.conv3d(x, w, opts)
-  return expect("conv3d", x, w, opts)
+  return (expect("conv3d", x, w, opts))
 end
 
 return reference

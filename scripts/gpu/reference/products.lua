@@ -57,7 +57,7 @@ end
 ---@param opts? {out?: gpu.Tensor, alpha?: number, beta?: number, precision?: string, slack?: number}
 ---@return gpu.Expectation
 function products.gemm(a, b, opts)
-  return expect("gemm", "b", a, b, opts)
+  return (expect("gemm", "b", a, b, opts))
 end
 
 --- The exact `alpha * a * x + beta * out`, with the error that a correct gemv may have on this data.
@@ -70,7 +70,7 @@ end
 ---@param opts? {out?: gpu.Tensor, alpha?: number, beta?: number, slack?: number}
 ---@return gpu.Expectation
 function products.gemv(a, x, opts)
-  return expect("gemv", "x", a, x, opts)
+  return (expect("gemv", "x", a, x, opts))
 end
 
 return products

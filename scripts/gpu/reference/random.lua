@@ -6,7 +6,7 @@ local options = require "gpu.options"
 
 local random = {}
 
-local METHOD_RULES = {generator = {type = "userdata"}, impl = {}} -- `impl` is ignored
+local METHOD_RULES = {generator = {type = "gpu.Generator"}, impl = {}} -- `impl` is ignored
 local CONSTRUCTOR_RULES = options.merge(METHOD_RULES, {dtype = {}, device = {}, pinned = {}, guard = {}})
 
 local ULPS = 6 -- 5 for a standard normal, and 1 for scaling it
@@ -41,7 +41,7 @@ local function nearly(values, mean)
   local drawn <close> = values
   local own = native.dtype_info(drawn.dtype)
   local working = ULPS * native.dtype_info(drawn.dtype == "f64" and "f64" or "f32").epsilon
-  local atol = working * math.abs(mean) + ULPS * own.epsilon * own.tiny
+  local atol = working * math.abs(mean + 0.0) + ULPS * own.epsilon * own.tiny
   return expectation.approx(drawn, {rtol = math.max(working, 2 * own.epsilon), atol = atol})
 end
 

@@ -85,7 +85,7 @@ end
 ---@param opts? gpu.ReduceReferenceOptions
 ---@return gpu.Expectation
 function reduce.sum(t, dim, opts)
-  return reference("sum", t, dim, opts)
+  return (reference("sum", t, dim, opts))
 end
 
 --- The exact `t:mean`, with the error that a correct one may have on this data.
@@ -94,7 +94,7 @@ end
 ---@param opts? gpu.ReduceReferenceOptions
 ---@return gpu.Expectation
 function reduce.mean(t, dim, opts)
-  return reference("mean", t, dim, opts)
+  return (reference("mean", t, dim, opts))
 end
 
 --- The exact `t:norm1`, with the error that a correct one may have on this data.
@@ -107,7 +107,7 @@ end
 ---@param opts? gpu.ReduceReferenceOptions
 ---@return gpu.Expectation
 function reduce.norm1(t, dim, opts)
-  return reference("norm1", t, dim, opts)
+  return (reference("norm1", t, dim, opts))
 end
 
 --- The exact `t:norm2`, with the error that a correct one may have on this data. It has the relative bound of
@@ -117,7 +117,7 @@ end
 ---@param opts? gpu.ReduceReferenceOptions
 ---@return gpu.Expectation
 function reduce.norm2(t, dim, opts)
-  return reference("norm2", t, dim, opts)
+  return (reference("norm2", t, dim, opts))
 end
 
 --- The exact `t:prod`, with one rounding allowed for each factor.
@@ -132,7 +132,7 @@ end
 function reduce.prod(t, dim, opts)
   local given, evaluate = read("prod", t, dim, opts)
   if native.dtype_info(t.dtype).kind ~= "float" then
-    return exact("prod", t, dim, opts)
+    return (exact("prod", t, dim, opts))
   end
   local wide <close> = t:to("f64")
   local value = evaluate(wide)
@@ -160,7 +160,7 @@ end
 ---@param opts? gpu.ReduceReferenceOptions
 ---@return gpu.Expectation
 function reduce.min(t, dim, opts)
-  return exact("min", t, dim, opts)
+  return (exact("min", t, dim, opts))
 end
 
 --- `t:max`, which must be met exactly.
@@ -175,7 +175,7 @@ end
 ---@param opts? gpu.ReduceReferenceOptions
 ---@return gpu.Expectation
 function reduce.max(t, dim, opts)
-  return exact("max", t, dim, opts)
+  return (exact("max", t, dim, opts))
 end
 
 --- `t:amax`, which must be met exactly.
@@ -184,7 +184,7 @@ end
 ---@param opts? gpu.ReduceReferenceOptions
 ---@return gpu.Expectation
 function reduce.amax(t, dim, opts)
-  return exact("amax", t, dim, opts)
+  return (exact("amax", t, dim, opts))
 end
 
 --- `t:argmax`, which must be met exactly.
@@ -193,7 +193,7 @@ end
 ---@param opts? gpu.ReduceReferenceOptions
 ---@return gpu.Expectation
 function reduce.argmax(t, dim, opts)
-  return exact("argmax", t, dim, opts)
+  return (exact("argmax", t, dim, opts))
 end
 
 return reduce

@@ -11,8 +11,9 @@ local digests = setmetatable({}, {__mode = "k"})
 
 --- An axis value as text. 2^10 reads "1024", and a table shows its contents.
 ---@param value any
+---@param open? table<table, true> the tables that enclose it
 ---@return string
-function points.value_text(value)
+function points.value_text(value, open)
   if math.type(value) == "float" then
     local short = tostring(math.tointeger(value) or value)
     return tonumber(short) == value and short or ("%.17g"):format(value)
@@ -21,15 +22,18 @@ function points.value_text(value)
     return "function#" .. digests[value]:sub(-8)
   elseif type(value) ~= "table" or getmetatable(value) then
     return tostring(value)
+  elseif open and open[value] then
+    return "<cycle>"
   end
+  open = options.merge(open or {}, {[value] = true})
   local parts = {}
   for i, item in ipairs(value) do
-    parts[i] = points.value_text(item)
+    parts[i] = points.value_text(item, open)
   end
   local length = #parts
   for _, key in ipairs(options.sorted_keys(value)) do
     if math.type(key) ~= "integer" or key < 1 or key > length then
-      parts[#parts + 1] = ("%s=%s"):format(key, points.value_text(value[key]))
+      parts[#parts + 1] = ("%s=%s"):format(key, points.value_text(value[key], open))
     end
   end
   return "{" .. table.concat(parts, ",") .. "}"

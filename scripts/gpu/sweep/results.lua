@@ -44,6 +44,7 @@ end
 ---@return gpu.Row? best nil if no such row is "ok"
 ---@return gpu.Row[] ties the other rows that could not be told from it
 function Results:best(filter)
+  options.self("results:best", self, Results.__name)
   local rules, problem_axes = {}, self.document.problems
   for _, axes in ipairs({problem_axes, self.document.params}) do
     for _, axis in ipairs(axes) do
@@ -69,12 +70,14 @@ end
 --- Writes the results to a file, in the format that its extension names.
 ---@param path string
 function Results:save(path)
+  options.self("results:save", self, Results.__name)
   report.save("results:save", self.document, path)
 end
 
 --- Raises an error that lists the failed rows, if there are any. An "unsupported" row is no failure as long
 --- as its problem has an "ok" one.
 function Results:assert_ok()
+  options.self("results:assert_ok", self, Results.__name)
   local rows = {}
   -- Another shard may have solved the problem, or had all its points.
   for _, row in ipairs(self.document.rows) do
