@@ -60,4 +60,12 @@ foreach(source IN LISTS c_tests)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
 endforeach()
 
+# This one hosts the whole library, with allocations that it can make fail.
+list(FILTER app_sources EXCLUDE REGEX "/main.c$")
+target_sources(allocation_test PRIVATE ${app_sources})
+target_compile_definitions(allocation_test PRIVATE MISUSE_FOLDER="${PROJECT_SOURCE_DIR}/tests/misuse")
+target_link_libraries(allocation_test PRIVATE libedit)
+target_link_options(allocation_test PRIVATE
+                    "LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup,--wrap=posix_memalign")
+
 include(scripts/cmake/install.cmake)
