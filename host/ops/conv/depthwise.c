@@ -36,6 +36,9 @@ static const Patch channels_last_patches[][2] = {
     {{7, 4, 1, 3}, {4, 2, 1, 3}},
 };
 
+/* For 3x3 in f32, where memory is the only limit, and more threads beat fewer loads. */
+static const Patch short_plane_patch = {4, 4, 4, 8}, short_channels_last_patch = {4, 4, 3, 5};
+
 typedef struct {
     bool channels_last;
     Patch patch;
@@ -71,6 +74,8 @@ static Plan plan_of(const ConvProblem *problem) {
     Plan plan = {.channels_last = conv_is_channels_last(&problem->out), .channels = 1, .load = 1, .store = 1};
     plan.patch =
         (plan.channels_last ? channels_last_patches : plane_patches)[!small_filter + (side > 5)][strided];
+    if (size == sizeof(float) && small_filter && !strided)
+        plan.patch = plan.channels_last ? short_channels_last_patch : short_plane_patch;
     if (size == sizeof(double)) {
         plan.patch.columns /= 2;
         plan.patch.resident -= !small_filter;
@@ -80,7 +85,7 @@ static Plan plan_of(const ConvProblem *problem) {
 
     if (!plan.channels_last) {
         fit_columns(&plan, problem, small_filter);
-    } else if (size < (int64_t)sizeof(float) && small_filter && problem->filters == 1) {
+    } else if (size < (int64_t)sizeof(double) && small_filter && problem->filters == 1) {
         int64_t pair = tensor_packet_width(&problem->x, CONV_CHANNEL, 2);
         plan.channels = (int)tensor_packet_width(&problem->out, CONV_CHANNEL, pair);
     }
