@@ -13,10 +13,11 @@ local narrow = {}
 
 local SHRINKING_BUDGET = 3 -- of the costs below, each of which is about a second
 
---- A crash costs a new process, and a wrong result the passes that explain it.
+--- A crash costs a new process, and a wrong result the passes that explain it. A race comes and goes, so
+--- it is not worth following far.
 local function cost(op, case, fault)
-  if fault.kind == "crash" or fault.kind == "timeout" then
-    return fault.kind == "crash" and 1 or math.huge
+  if fault.kind == "crash" or fault.kind == "race" or fault.kind == "timeout" then
+    return fault.kind == "timeout" and math.huge or 1
   end
   local outputs = 1
   for _, size in ipairs(op.shapes(case.sizes, cases.options(op, case))[op.names[3]]) do
