@@ -28,7 +28,9 @@ static int launch_graph(lua_State *L) {
 }
 
 static int free_graph(lua_State *L) {
-    graph_release(check_object(L, 1, GRAPH, "self"));
+    Graph *graph = check_object(L, 1, GRAPH, "self");
+    if (graph->device && graph->device->recording == graph) (void)graph_end(graph); /* fn called os.exit */
+    graph_release(graph);
     return 0;
 }
 

@@ -90,6 +90,7 @@ static int plan(lua_State *L) {
 
 static int log_gc(lua_State *L) {
     Log *log = check_object(L, 1, LOG, "self");
+    if (launch_observer == &log->observer) launch_observer = log->observer.outer; /* fn called os.exit */
     free(log->entries);
     *log = (Log){0};
     return 0;

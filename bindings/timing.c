@@ -36,6 +36,11 @@ static int sample(lua_State *L) {
     Stopwatch watch = {0};
     Sample result = {0};
     Status status = stopwatch_start(&watch, device, options);
+    if (status == STATUS_NO_MEMORY) { /* the first flush takes a buffer */
+        stopwatch_release(&watch);
+        lua_gc(L, LUA_GCCOLLECT);
+        status = stopwatch_start(&watch, device, options);
+    }
     bool raised = status == STATUS_OK && !call_repeatedly(L, repeats);
     if (status == STATUS_OK && !raised) status = stopwatch_stop(&watch, &result);
     stopwatch_release(&watch);

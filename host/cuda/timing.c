@@ -25,7 +25,11 @@ static Status launch_quietly(Device *device, const char *name, Geometry geometry
 Status cuda_evict_cache(Device *device) {
     Gpu *gpu = gpu_of(device);
     int64_t bytes = FILLER_IN_L2_SIZES * device->info.l2_bytes;
-    if (!gpu->filler) TRY(cuda_allocate(device, bytes, &gpu->filler));
+    Status status = gpu->filler ? STATUS_OK : cuda_allocate(device, bytes, &gpu->filler);
+    if (status == STATUS_NO_MEMORY)
+        return fail(status, "out of memory on %s: evicting L2 takes a buffer of %d MiB", device->label,
+                    (int)(bytes >> 20));
+    TRY(status);
     Geometry geometry = {.grid = {4 * (int64_t)device->info.sm_count}, .block = {256}};
     return launch_quietly(device, "timing_evict", geometry, &(EvictArgs){gpu->filler, bytes});
 }

@@ -88,10 +88,10 @@ end
 local function start_trial(opts)
   local named = type(opts.out) == "table"
   local data, expected = named and opts.out or {out = opts.out}, named and opts.expect or {out = opts.expect}
-  local answers = Trial.new({})
-  answers:expect(expected)
-  if answers:verify(data).status == "ok" then
-    for name in pairs(expected) do
+  for name, want in pairs(expected) do
+    local answer = Trial.new({})
+    answer:expect({[name] = want})
+    if answer:verify(data).status == "ok" then
       native.poison(data[name])
     end
   end

@@ -39,6 +39,10 @@ end
 
 local kernel = values.OBJECTS["gpu.Kernel"]
 
+local function on_host()
+  return gpu.eye(2, {device = "cpu"})
+end
+
 --- Calls that work, for the functions where drawing by type would hardly find one.
 local WORKING = {
   ["gpu.args"] = function() return {n = 1}, {arguments = {"--n", "2"}} end,
@@ -46,11 +50,13 @@ local WORKING = {
   ["gpu.gemv"] = function() return gpu.ones {4, 4}, gpu.ones {4}, {} end,
   ["gpu.impl"] = function() return "gemm", "reference", {} end,
   ["gpu.load"] = function()
-    gpu.save("a.safetensors", {a = gpu.ones {4}, b = gpu.eye(2)}, {metadata = {a = "b"}})
-    gpu.save("a.npy", gpu.eye(2))
+    gpu.save("a.safetensors", {a = on_host(), b = on_host()}, {metadata = {a = "b"}})
+    gpu.save("a.npy", on_host())
     return math.random(2) == 1 and "a.npy" or "a.safetensors", {}
   end,
   ["Tensor:guard_ok"] = function() return gpu.ones({4}, {guard = true}) end,
+  ["Tensor:pin"] = on_host,
+  ["Tensor:unpin"] = function() return on_host():pin() end,
   ["Tensor:mapped"] = function() return gpu.ones({4}, {pinned = true}) end,
   ["gpu.tensor_map"] = function() return gpu.ones {4, 4}, {box = {4, 4}} end,
   ["Kernel:launch"] = function() return kernel(), {grid = 1, block = 1}, gpu.ones {1}, 1 end,

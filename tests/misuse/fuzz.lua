@@ -29,6 +29,7 @@ local function is_explained(target, message)
   local named = rest:match("^([%w_.:]+): .") or ""
   return named:match("[%w_]*$") == target.name:gsub("__newindex", "index"):gsub("__", ""):match("[%w_]*$")
     or message:find("^[^\n]-values%.lua:%d+: ") or rest == "planted" or rest:find("^attempt to yield")
+    or rest:find("rows failed") -- in a plan, nothing can be timed
 end
 
 local function try(target, fn)

@@ -31,3 +31,9 @@ for _, arch in ipairs {"sm_80", "sm_90a"} do
     end)
   end
 end
+
+it("a described tensor prints without its values", function()
+  support.plan("sm_90a", function()
+    support.assert_equal(tostring(gpu.empty {2}), "tensor 2 f32 on cuda:0 (described: it has no values)")
+  end)
+end)

@@ -128,3 +128,9 @@ describe("gpu.race", function()
     end
   end)
 end)
+
+it("a race poisons an output that holds its answer, though another does not", function()
+  local out = {done = gpu.ones {4}, open = gpu.zeros {4}}
+  local race = gpu.race({half = function() out.open:fill(1) end}, {out = out, expect = {done = 1, open = 1}})
+  assert(race.half.status == "wrong" and race.half.message:find("^done: "), race.half.message)
+end)
