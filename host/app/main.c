@@ -8,12 +8,15 @@
 #include "app/interrupt.h"
 #include "app/modules.h"
 
+/* Frequent minor collections reuse the memory of dead tensors while it is still in the cache. */
+enum { MINOR_GROWTH_PERCENT = 5 };
+
 /* Takes argv and returns the exit code. */
 static int protected_main(lua_State *L) {
     char **argv = lua_touserdata(L, 1);
     /* As in lua5.4. The incremental collector counts garbage that awaits its finaliser as live, and so lets
      * ever more small tensors pile up. */
-    lua_gc(L, LUA_GCGEN, 0, 0);
+    lua_gc(L, LUA_GCGEN, MINOR_GROWTH_PERCENT, 0);
     luaL_openlibs(L);
     modules_install(L);
     interrupt_install(L);

@@ -1,9 +1,8 @@
 /* The logarithm, square root, sine and cosine that draws need, each on the one range where it is used.
  *
- * A known range makes them short and free of branches, so a normal draw keeps up with the memory. They use
- * only operations that IEEE 754 rounds exactly, with every fused multiply-add written out, so the CPU and any
- * GPU get the same bits. (The GPU's own logarithm would be quicker still, but has no correct digit left
- * near 1.) */
+ * A known range makes them short and free of branches, so a normal draw keeps up with the memory. All but the
+ * root use only operations that IEEE 754 rounds exactly, with every fused multiply-add written out, so the
+ * CPU and any GPU get the same bits. (The GPU's own logarithm has no correct digit left near 1.) */
 #pragma once
 
 #include "kernels/portable.h"
@@ -57,13 +56,12 @@ PORTABLE double minus_log_f64(double x) {
     return fma((double)(int32_t)exponent, -0.6931471805599453, fma(s, fma(-p, square, f), -f));
 }
 
-/* The correctly rounded root of an x far from both ends of the range: sqrtf less its test for the ends. */
+/* The GPU's own root is within 2^-23. Rounding it exactly takes four more instructions, and 3% of a draw. */
 PORTABLE float root_f32(float x) {
 #ifdef __CUDA_ARCH__
-    float inverse;
-    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(x));
-    float root = x * inverse;
-    return fmaf(fmaf(-root, root, x), 0.5F * inverse, root);
+    float root;
+    asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(x));
+    return root;
 #else
     return sqrtf(x);
 #endif

@@ -2,7 +2,7 @@
 // read.
 //
 // An H100 has about 165 issue slots for a warp in the time that its memory takes to write the warp's bytes.
-// Philox's 20 wide multiplies take four slots each, and four f32 normals take 80 more, which leaves nothing
+// Philox's 20 wide multiplies take four slots each, and four f32 normals take 70 more, which leaves little
 // for bookkeeping. So a thread makes several blocks and tests once, for all of them, whether they are plain
 // packets whose counters differ in one word only. Such blocks share three of the multiplies.
 #include "kernels/random/store.cuh"
@@ -16,7 +16,7 @@ __global__ void __launch_bounds__(THREADS) philox(const __grid_constant__ DrawAr
 
     if (mine + SPAN < args.packed_blocks && counter.words[2] + SPAN < PHILOX_SUBSEQUENCES) {
         PhiloxProducts products = philox_multiply(counter.words[0], counter.words[2]);
-#pragma unroll 16
+#pragma unroll
         for (int i = 0; i < UNROLL; i++) {
             const PhiloxBlock block = philox_finish(&args.key, counter, products);
             This::store_packed(args, mine + i * THREADS, This::elements(args, block));

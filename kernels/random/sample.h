@@ -1,4 +1,4 @@
-/* From words of the stream to samples, with the same bits on both devices.
+/* From words of the stream to samples, by the same arithmetic on both devices.
  *
  * An element takes a fixed number of words, its `width`: nothing is rejected and drawn again, so its value
  * follows from its index. Reals are f32 at a width of 1 and f64 at a width of 2. */

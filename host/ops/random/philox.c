@@ -57,12 +57,18 @@ enum { THREADS, UNROLL };
 
 static const Param params[] = {
     [THREADS] = {"threads", 128, 32, 1024},
-    [UNROLL] = {"unroll", 16, 1, 64}, /* Philox blocks a thread */
+    [UNROLL] = {"unroll", 0, 0, 64}, /* Philox blocks a thread; 0 chooses */
     {0},
 };
 
+/* Short threads write memory in the best order; long ones share more of the arithmetic. */
+static int unroll_for(const RandomProblem *problem) {
+    return problem->distribution == DRAW_NORMAL || problem->distribution == DRAW_EXPONENTIAL ? 8 : 4;
+}
+
 static Status run_cuda(Context *context, const void *problem) {
-    int threads = context->params[THREADS], unroll = context->params[UNROLL];
+    int threads = context->params[THREADS];
+    int unroll = context->params[UNROLL] ? context->params[UNROLL] : unroll_for(problem);
     DrawArgs args = random_args(problem);
     int64_t tiles = ceil_div(random_block_count(problem), (int64_t)threads * unroll);
     return launch(context, "random/philox.cu", (Geometry){.grid = {tiles}, .block = {threads}}, &args,

@@ -9,7 +9,7 @@ local random = {}
 local METHOD_RULES = {generator = {type = "gpu.Generator"}, impl = {}} -- `impl` is ignored
 local CONSTRUCTOR_RULES = options.merge(METHOD_RULES, {dtype = {}, device = {}, pinned = {}, guard = {}})
 
-local ULPS = 6 -- 5 for a standard normal, and 1 for scaling it
+local EPSILONS = 2 * (7 + 1) -- an ulp is up to two: 7 for a standard normal, and 1 for scaling it
 
 --- The options of a draw, changed to take the plain implementation and a copy of the generator.
 local function rehearsal(caller, opts, rules)
@@ -40,8 +40,8 @@ end
 local function nearly(values, mean)
   local drawn <close> = values
   local own = native.dtype_info(drawn.dtype)
-  local working = ULPS * native.dtype_info(drawn.dtype == "f64" and "f64" or "f32").epsilon
-  local atol = working * math.abs(mean + 0.0) + ULPS * own.epsilon * own.tiny
+  local working = EPSILONS * native.dtype_info(drawn.dtype == "f64" and "f64" or "f32").epsilon
+  local atol = working * math.abs(mean + 0.0) + EPSILONS * own.epsilon * own.tiny
   return expectation.approx(drawn, {rtol = math.max(working, 2 * own.epsilon), atol = atol})
 end
 
