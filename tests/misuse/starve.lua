@@ -12,7 +12,14 @@ local calls = require "calls"
 
 local LEFT_OUT = {["gpu.conformance"] = "is slow", ["gpu.help"] = "prints", ["gpu.snapshot"] = "needs a test",
   ["Tensor.__le"] = "always raises", ["Tensor.__lt"] = "always raises"}
-local NEEDS_GPU = {["gpu.tensor_map"] = true, ["Kernel:launch"] = true, ["Kernel:set_constant"] = true}
+if args.device == "cpu" then
+  for _, name in ipairs {"gpu.tensor_map", "Kernel:launch", "Kernel:set_constant"} do
+    LEFT_OUT[name] = "needs a GPU"
+  end
+end
+if not require("gpu.binary").cuda then
+  LEFT_OUT["gpu.kernel"], LEFT_OUT["gpu.plan"] = "needs CUDA", "needs CUDA"
+end
 
 -- Lua tries twice, and so does a device. Zero failures stands for a collection.
 local FAILURES = {1, 2, 1 << 40, 0}
@@ -86,7 +93,7 @@ for _, target in ipairs(calls.targets) do
   local number = fn and find_working_call(target, fn)
   if number then
     starve(target, fn, number)
-  elseif fn and not (NEEDS_GPU[target.name] and gpu.device() == "cpu") then
+  elseif fn then
     fault(target.name, "was never called rightly: give it an entry in WORKING, in calls.lua")
   end
   assert(not calls.leaked(), target.name .. " did not give its memory back")
