@@ -51,6 +51,10 @@ describe("bf16", function()
     end
   end)
 
+  it("writes NCHW four positions at a time, across samples", function()
+    check(SMALL, {{7, 64, 2, 6}, {70, 64, 1, 1}, bias = true})
+  end)
+
   it("takes random problems, folded or not", function()
     for i = 1, 90 do
       local case = cases.random(i % 3 + 1)

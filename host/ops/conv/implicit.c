@@ -68,20 +68,24 @@ static void describe_depth(ImplicitArgs *args, bool channels_last) {
     if (!channels_last) *digit = channel;
 }
 
-bool conv_has_packets(const Tensor *tensor, int dim, int64_t length) {
-    int64_t packet = CONV_PACKET_BYTES / dtype_size(tensor->dtype);
+static bool has_runs(const Tensor *tensor, int dim, int64_t length, int64_t run) {
     for (int d = 0; d < tensor->shape.rank; d++)
-        if (d != dim && tensor->shape.sizes[d] > 1 && tensor->strides[d] % packet != 0) return false;
-    return tensor->strides[dim] == 1 && length % packet == 0 &&
-           (uintptr_t)tensor_data(tensor) % CONV_PACKET_BYTES == 0;
+        if (d != dim && tensor->shape.sizes[d] > 1 && tensor->strides[d] % run != 0) return false;
+    return tensor->strides[dim] == 1 && length % run == 0 &&
+           (uintptr_t)tensor_data(tensor) % (run * dtype_size(tensor->dtype)) == 0;
+}
+
+bool conv_has_packets(const Tensor *tensor, int dim, int64_t length) {
+    return has_runs(tensor, dim, length, CONV_PACKET_BYTES / dtype_size(tensor->dtype));
 }
 
 static ConvPackets packets_of_out(const ConvProblem *problem) {
     Tensor out = problem->out;
-    if (conv_has_packets(&out, CONV_CHANNEL, problem->filters)) return CONV_PACKETS_OF_FILTERS;
+    int64_t run = out.dtype == DTYPE_F64 ? 2 : 4;
+    if (has_runs(&out, CONV_CHANNEL, problem->filters, run)) return CONV_PACKETS_OF_FILTERS;
     int64_t plane = conv_positions(problem) / problem->batch;
     Shape planes = {3, {problem->batch, problem->groups * problem->filters, plane}};
-    bool packets = view_reshape(&out, planes) && conv_has_packets(&out, CONV_SPACE, plane);
+    bool packets = view_reshape(&out, planes) && has_runs(&out, CONV_SPACE, plane, run);
     return packets ? CONV_PACKETS_OF_POSITIONS : CONV_PACKETS_NONE;
 }
 

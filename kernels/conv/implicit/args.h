@@ -29,7 +29,7 @@ typedef struct {
     uint32_t first_bit; /* 0 if this digit never leads into padding */
 } ConvDigit;
 
-/* Along what a thread's neighbouring outputs make aligned accesses of 16 bytes. */
+/* Along what out is made of aligned runs of four elements, or in f64 of two. */
 typedef enum { CONV_PACKETS_NONE, CONV_PACKETS_OF_FILTERS, CONV_PACKETS_OF_POSITIONS } ConvPackets;
 
 typedef struct {
