@@ -30,6 +30,7 @@ return function(dtype, tiles, small)
           check(tuned(tile, splits),
             {{samples, 8, 6, 6}, {tile[2] + 4, 8, 3, 3}, padding = 1, bias = true, layout = layout})
         end
+        check(tuned(tile, 1), {{samples, 8, 7, 7}, {tile[2] + 1, 8, 1, 1}, bias = true, layout = layout})
       end
     end)
   end

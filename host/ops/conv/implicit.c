@@ -26,8 +26,8 @@ Status implicit_supports(const ConvProblem *problem) {
         return fail(STATUS_UNSUPPORTED, "tuned's tiles take %d taps along the padded axes", CONV_TAP_BITS);
 
     if (last_offset(&problem->x) > UINT32_MAX || last_offset(&problem->out) > UINT32_MAX ||
-        last_offset(&problem->w) > UINT32_MAX || conv_positions(problem) > INT32_MAX ||
-        tensor_count(&problem->w) > INT32_MAX)
+        last_offset(&problem->w) > UINT32_MAX || tensor_count(&problem->x) > UINT32_MAX ||
+        conv_positions(problem) > INT32_MAX || tensor_count(&problem->w) > INT32_MAX)
         return fail(STATUS_UNSUPPORTED, "tuned's tiles count elements in 32 bits");
     return STATUS_OK;
 }
@@ -69,10 +69,7 @@ static void describe_depth(ImplicitArgs *args, bool channels_last) {
 }
 
 static bool has_runs(const Tensor *tensor, int dim, int64_t length, int64_t run) {
-    for (int d = 0; d < tensor->shape.rank; d++)
-        if (d != dim && tensor->shape.sizes[d] > 1 && tensor->strides[d] % run != 0) return false;
-    return tensor->strides[dim] == 1 && length % run == 0 &&
-           (uintptr_t)tensor_data(tensor) % (run * dtype_size(tensor->dtype)) == 0;
+    return length % run == 0 && tensor_packet_width(tensor, dim, run) == run;
 }
 
 bool conv_has_packets(const Tensor *tensor, int dim, int64_t length) {
@@ -96,6 +93,8 @@ ImplicitArgs implicit_args(const ConvProblem *problem, GemmSchedule schedule, bo
                          .positions = (uint32_t)sizes.m,
                          .depth = (uint32_t)sizes.k,
                          .packets = packets_of_out(problem)};
+    for (int a = 0; a < CONV_AXES; a++)
+        args.outputs[a] = divisor_of(problem->axes[a].out);
     describe_depth(&args, channels_last);
     return args;
 }

@@ -23,6 +23,11 @@ bool conv_tuned_leads(const ConvProblem *problem, const DeviceInfo *device) {
     const ConvFamily *family = family_for(problem, (int[MAX_PARAMS]){0}, device);
     bool tiled = family == &conv_wgmma || family == &conv_gathered;
     if (device->compute != 90 || !family) return false;
+    /* In NCHW, cuDNN runs a 1x1 convolution as a plain gemm, while ours must pack x first. */
+    bool plain_gemm = conv_taps(problem) == 1 && problem->axes[CONV_AXES - 1].stride == 1;
+    if (family == &conv_wgmma && plain_gemm && problem->precision != PRECISION_SPLIT &&
+        !conv_is_channels_last(&problem->x))
+        return false;
     return !tiled || problem->groups == 1 || problem->filters >= FILLING_FILTERS;
 }
 

@@ -96,7 +96,6 @@ static void describe_rows(WgmmaConvArgs *args, const ConvRows *rows) {
     args->length = (uint32_t)rows->length;
     for (int a = 0; a < CONV_AXES; a++) {
         const ConvAxis *axis = &rows->axes[a];
-        args->outputs[a] = divisor_of(axis->out);
         args->taps[a] = divisor_of(axis->taps);
         args->strides[a] = (int32_t)axis->stride;
         args->dilations[a] = (int32_t)axis->dilation;

@@ -27,7 +27,7 @@ static TileCost cost_of(const TileSet *set, const TileShape *shape, const Device
         .sum_bytes = (int)dtype_size(set->dtype),
         .cycles_per_k = cycles / shape->busy,
         .latency_per_k = cycles / shape->alone,
-        .cycles_a_block = shape->resident == 1 ? 70 * cycles : 200 + 32 * cycles,
+        .cycles_a_block = 200 + 80 * cycles / shape->resident, /* neighbours hide some of it */
     };
 }
 

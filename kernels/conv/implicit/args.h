@@ -36,6 +36,7 @@ typedef struct {
     ConvArgs conv;
     GemmSchedule schedule; /* its batch is the groups */
     uint32_t positions, depth;
+    Divisor outputs[CONV_AXES];
     ConvDigit digits[CONV_DIGITS];  /* the lowest first */
     uint32_t first_bits[CONV_AXES]; /* the same bits as in `digits`, by axis */
     ConvPackets packets;

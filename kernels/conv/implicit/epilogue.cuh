@@ -1,4 +1,4 @@
-// Adds the bias to a tile's sums and writes them, straight from registers, in any layout.
+// Adds the bias to a tile's sums and writes them, in any layout.
 #pragma once
 
 #include "kernels/conv/implicit/indices.cuh"
@@ -24,7 +24,7 @@ template <typename T> struct OutputTile {
     }
 };
 
-// One access takes DOWN of a thread's rows or ACROSS of its columns.
+// Straight from registers: one access takes DOWN of a thread's rows or ACROSS of its columns.
 template <int DOWN, int ACROSS, typename T, typename Tile>
 __device__ void store_outputs(const Tile &tile, const OutputTile<T> &out, const Position *positions) {
     using Run = Packet<T, DOWN * ACROSS>;
@@ -39,6 +39,36 @@ __device__ void store_outputs(const Tile &tile, const OutputTile<T> &out, const 
             for (int n = 0; n < DOWN * ACROSS; n++)
                 run[n] = tile.sums[i + n % DOWN][j + n % ACROSS];
             if (tile.column(j) < out.columns) reinterpret_cast<Run &>(out.at(position, tile.column(j))) = run;
+        }
+    }
+}
+
+// Without aligned runs, such stores would each fill a part of many sectors, and take three times as long. So
+// the sums pass through the stages' shared memory, a few columns at a time, and leave along what is
+// contiguous.
+template <typename T, typename Tile>
+__device__ void store_unaligned(const Tile &tile, const OutputTile<T> &out, const Position *positions) {
+    constexpr int BM = Tile::BM, COLUMNS = Tile::BN < 32 ? Tile::BN : 32;
+    static_assert(COLUMNS * (BM + 1) <= Tile::STAGES * Tile::BK * (BM + Tile::BN));
+    auto &staged = shared_memory<T[COLUMNS][BM + 1]>();
+    const bool along_filters = out.filter_stride == 1;
+#pragma unroll 1
+    for (int first = 0; first < min(out.columns, Tile::BN); first += COLUMNS) {
+        __syncthreads();
+#pragma unroll
+        for (int j = 0; j < Tile::TN; j++) {
+            if (u32(tile.column(j) - first) >= COLUMNS) continue;
+#pragma unroll
+            for (int i = 0; i < Tile::TM; i++)
+                staged[tile.column(j) - first][tile.row(i)] = tile.sums[i][j];
+        }
+        __syncthreads();
+#pragma unroll 4
+        for (u32 n = threadIdx.x; n < COLUMNS * BM; n += Tile::THREADS) {
+            const int row = along_filters ? n / COLUMNS : n % BM,
+                      column = along_filters ? n % COLUMNS : n / BM;
+            if (row < out.rows && first + column < out.columns)
+                out.at(positions[row], first + column) = staged[column][row];
         }
     }
 }
@@ -62,7 +92,7 @@ __device__ void conv_epilogue(Tile &tile, const ImplicitArgs &args, const TilePl
     else if (DOWN > 1 && args.packets == CONV_PACKETS_OF_POSITIONS)
         store_outputs<DOWN, 1>(tile, out, positions);
     else
-        store_outputs<1, 1>(tile, out, positions);
+        store_unaligned(tile, out, positions);
 }
 
 // Where a block that sums only a part of the depth leaves its tile.

@@ -24,8 +24,7 @@ struct Position {
 #pragma unroll
         for (int a = CONV_AXES - 1; a >= 0; a--) {
             const ConvAxis &axis = conv.axes[a];
-            const u32 index = number % u32(axis.out);
-            number /= u32(axis.out);
+            const u32 index = take_digit(number, args.outputs[a]);
             const i64 corner = index * axis.stride - axis.padding;
             position.x_offset += u32(corner) * u32(conv.x.strides[CONV_SPACE + a]);
             position.out_offset += index * u32(conv.out.strides[CONV_SPACE + a]);

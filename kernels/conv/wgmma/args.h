@@ -43,7 +43,7 @@ typedef struct {
     bool streams_out;      /* it is too large to stay in L2, and should not push x out */
     int32_t axes;          /* of the map of x: 2 or 3 */
     /* The convolution that the TMA sees, by axis. */
-    Divisor outputs[CONV_AXES], taps[CONV_AXES];
+    Divisor taps[CONV_AXES];
     int32_t strides[CONV_AXES], dilations[CONV_AXES], paddings[CONV_AXES];
     Divisor lines;   /* for each tap */
     uint32_t length; /* of a group's part of a row */

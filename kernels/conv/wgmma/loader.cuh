@@ -16,7 +16,7 @@ __device__ void produce_windows(Pipeline<Tile> &pipeline, const WgmmaConvArgs &a
         int corner[CONV_AXES];
 #pragma unroll
         for (int a = CONV_AXES - 1; a >= 0; a--)
-            corner[a] = take_digit(sample, args.outputs[a]) * args.strides[a] - args.paddings[a];
+            corner[a] = take_digit(sample, args.implicit.outputs[a]) * args.strides[a] - args.paddings[a];
         const int first_channel = work.batch * args.length;
         const int first_filter = work.batch * int(args.matrix.n) + work.column;
 

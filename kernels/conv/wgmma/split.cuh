@@ -54,7 +54,7 @@ __device__ void finish_sums(SplitSums<Tile> &sums, const WgmmaConvArgs &args, co
     u32 sample = row + lane_index();
 #pragma unroll
     for (int a = 0; a < CONV_AXES; a++)
-        take_digit(sample, args.outputs[a]);
+        take_digit(sample, implicit.outputs[a]);
     const int filters = int(implicit.conv.filters);
     const bool sure =
         sums.unscale(Scaling::of(args.samples, sample, int(implicit.conv.batch), work.depth),
