@@ -5,7 +5,8 @@
 #include "kernels/gemm/mma/loader.cuh"
 #include "kernels/gemm/mma/mainloop.cuh"
 
-// X_VECTOR and W_VECTOR are 2 where neighbouring k make aligned pairs in that operand, and otherwise 1.
+// W_VECTOR is 2 where neighbouring k make aligned pairs in w, and otherwise 1. X_VECTOR is the same for x,
+// but in NCHW it speaks of neighbouring positions.
 template <typename Tile, int RESIDENT, bool CHANNELS_LAST, int X_VECTOR, int W_VECTOR>
 __global__ void __launch_bounds__(Tile::THREADS, RESIDENT)
     mma_conv(const __grid_constant__ ImplicitArgs args) {

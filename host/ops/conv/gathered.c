@@ -42,13 +42,21 @@ static Status pack_filters(Context *context, ConvProblem *problem, bool channels
     return op_copy(&problem->w, &source);
 }
 
+/* Only a 1x1 filter that visits every position keeps its pairs aligned and clear of the padding. */
+static bool has_position_pairs(const ConvProblem *problem) {
+    for (const ConvAxis *axis = problem->axes; axis < problem->axes + CONV_AXES; axis++)
+        if (axis->taps > 1 || axis->stride > 1 || axis->out != axis->in) return false;
+    return conv_planes_have_runs(problem->x, 2);
+}
+
 static Status launch_tiles(const Context *context, const ConvProblem *problem, const TilePlan *plan,
                            const ImplicitArgs *args, bool channels_last) {
     const char *layout = channels_last ? "true" : "false";
     if (problem->x.dtype == DTYPE_F32)
         return launch(context, "conv/fma.cu", plan->geometry, args, "fma_conv<%s, %s>", plan->arguments,
                       layout);
-    bool x_pairs = channels_last && conv_has_packets(&problem->x, CONV_CHANNEL, problem->channels);
+    bool x_pairs = channels_last ? conv_has_packets(&problem->x, CONV_CHANNEL, problem->channels)
+                                 : has_position_pairs(problem);
     bool w_pairs = args->depth % 2 == 0 && (uintptr_t)tensor_data(&problem->w) % CONV_PACKET_BYTES == 0;
     return launch(context, "conv/mma.cu", plan->geometry, args, "mma_conv<%s, %s, %d, %d>", plan->arguments,
                   layout, x_pairs ? 2 : 1, w_pairs ? 2 : 1);

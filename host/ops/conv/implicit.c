@@ -76,14 +76,16 @@ bool conv_has_packets(const Tensor *tensor, int dim, int64_t length) {
     return has_runs(tensor, dim, length, CONV_PACKET_BYTES / dtype_size(tensor->dtype));
 }
 
+bool conv_planes_have_runs(Tensor tensor, int64_t run) {
+    int64_t samples = tensor.shape.sizes[CONV_OUTER], channels = tensor.shape.sizes[CONV_CHANNEL];
+    Shape planes = {3, {samples, channels, tensor_count(&tensor) / samples / channels}};
+    return view_reshape(&tensor, planes) && tensor_packet_width(&tensor, CONV_SPACE, run) == run;
+}
+
 static ConvPackets packets_of_out(const ConvProblem *problem) {
-    Tensor out = problem->out;
-    int64_t run = out.dtype == DTYPE_F64 ? 2 : 4;
-    if (has_runs(&out, CONV_CHANNEL, problem->filters, run)) return CONV_PACKETS_OF_FILTERS;
-    int64_t plane = conv_positions(problem) / problem->batch;
-    Shape planes = {3, {problem->batch, problem->groups * problem->filters, plane}};
-    bool packets = view_reshape(&out, planes) && has_runs(&out, CONV_SPACE, plane, run);
-    return packets ? CONV_PACKETS_OF_POSITIONS : CONV_PACKETS_NONE;
+    int64_t run = problem->out.dtype == DTYPE_F64 ? 2 : 4;
+    if (has_runs(&problem->out, CONV_CHANNEL, problem->filters, run)) return CONV_PACKETS_OF_FILTERS;
+    return conv_planes_have_runs(problem->out, run) ? CONV_PACKETS_OF_POSITIONS : CONV_PACKETS_NONE;
 }
 
 ImplicitArgs implicit_args(const ConvProblem *problem, GemmSchedule schedule, bool channels_last) {

@@ -24,3 +24,6 @@ Divisor divisor_of(int64_t value);
 
 /* Whether dimension `dim` is contiguous, and each run of `length` along it is made of aligned packets. */
 bool conv_has_packets(const Tensor *tensor, int dim, int64_t length);
+
+/* Whether the positions of each channel are contiguous, and made of aligned runs of this many elements. */
+bool conv_planes_have_runs(Tensor tensor, int64_t run);

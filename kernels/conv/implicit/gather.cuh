@@ -11,16 +11,19 @@
 #include "kernels/ptx/cp_async.cuh"
 
 // `Layout` gives a stage's WIDTH, BK, WIDTH_STRIDE and DEPTH_STRIDE, in elements. DEPTH_LANES neighbouring
-// lanes take neighbouring k, VECTOR at a time, which suits channels-last; with 1, a warp takes neighbouring
-// positions instead.
+// lanes take neighbouring k, which suits channels-last; with 1, a warp takes neighbouring positions instead.
+// Either way a copy takes VECTOR of those neighbours.
 template <typename T, typename Layout_, int THREADS, int DEPTH_LANES, int VECTOR = 1> struct GatherLoader {
     using Layout = Layout_;
     static constexpr int BM = Layout::WIDTH, BK = Layout::BK;
-    static constexpr int ROW_THREADS = DEPTH_LANES > 1  ? THREADS / DEPTH_LANES
-                                       : BM < WARP_SIZE ? BM
-                                                        : WARP_SIZE;
-    static constexpr int ROWS = BM / ROW_THREADS, DEPTH_A_PASS = THREADS / ROW_THREADS * VECTOR;
-    static_assert(BM % ROW_THREADS == 0 && BK % DEPTH_A_PASS == 0 && BK <= WARP_SIZE);
+    static constexpr bool ALONG_DEPTH = DEPTH_LANES > 1;
+    static constexpr int DEPTH_RUN = ALONG_DEPTH ? VECTOR : 1, ROW_RUN = VECTOR / DEPTH_RUN;
+    static constexpr int ROW_LANES = BM / ROW_RUN < WARP_SIZE ? BM / ROW_RUN : WARP_SIZE;
+    static constexpr int ROW_THREADS = ALONG_DEPTH ? THREADS / DEPTH_LANES : ROW_LANES;
+    static constexpr int ROWS_A_PASS = ROW_THREADS * ROW_RUN,
+                         DEPTH_A_PASS = THREADS / ROW_THREADS * DEPTH_RUN;
+    static constexpr int ROWS = BM / ROWS_A_PASS;
+    static_assert(BM % ROWS_A_PASS == 0 && BK % DEPTH_A_PASS == 0 && BK <= WARP_SIZE);
 
     const ImplicitArgs &args;
     const T *x;
@@ -28,10 +31,10 @@ template <typename T, typename Layout_, int THREADS, int DEPTH_LANES, int VECTOR
     u32 x_offsets[ROWS], outside[ROWS];
 
     __device__ static int first_row() {
-        return DEPTH_LANES > 1 ? threadIdx.x / DEPTH_LANES : threadIdx.x % ROW_THREADS;
+        return (ALONG_DEPTH ? threadIdx.x / DEPTH_LANES : threadIdx.x % ROW_THREADS) * ROW_RUN;
     }
     __device__ static int first_k() {
-        return (DEPTH_LANES > 1 ? threadIdx.x % DEPTH_LANES : threadIdx.x / ROW_THREADS) * VECTOR;
+        return (ALONG_DEPTH ? threadIdx.x % DEPTH_LANES : threadIdx.x / ROW_THREADS) * DEPTH_RUN;
     }
 
     __device__ GatherLoader(const ImplicitArgs &args, const Position *positions, i64 group, i64 start)
@@ -40,8 +43,8 @@ template <typename T, typename Layout_, int THREADS, int DEPTH_LANES, int VECTOR
         x = static_cast<const T *>(conv.x.data) + group * conv.channels * conv.x.strides[CONV_CHANNEL];
 #pragma unroll
         for (int i = 0; i < ROWS; i++) {
-            x_offsets[i] = positions[first_row() + i * ROW_THREADS].x_offset;
-            outside[i] = positions[first_row() + i * ROW_THREADS].outside;
+            x_offsets[i] = positions[first_row() + i * ROWS_A_PASS].x_offset;
+            outside[i] = positions[first_row() + i * ROWS_A_PASS].outside;
         }
     }
 
@@ -56,7 +59,7 @@ template <typename T, typename Layout_, int THREADS, int DEPTH_LANES, int VECTOR
             const u32 bits = __shfl_sync(FULL_WARP, own.bits, first_k() + skip);
 #pragma unroll
             for (int i = 0; i < ROWS; i++) {
-                const int place = i * ROW_THREADS * Layout::WIDTH_STRIDE + skip * Layout::DEPTH_STRIDE;
+                const int place = i * ROWS_A_PASS * Layout::WIDTH_STRIDE + skip * Layout::DEPTH_STRIDE;
                 cp_async_or_zero<VECTOR * sizeof(T)>((outside[i] & bits) == 0, to + place * sizeof(T),
                                                      x + (x_offsets[i] + x_offset));
             }

@@ -16,11 +16,11 @@ __device__ inline u32 take_digit(u32 &n, const Divisor &base) {
 struct Position {
     u32 x_offset, outside, out_offset;
 
-    // Past the last position, it gives that one again.
+    // Past the last position, it gives the first.
     __device__ static Position of(const ImplicitArgs &args, u32 number) {
         const ConvArgs &conv = args.conv;
         Position position = {0, PAST_THE_END, 0};
-        number = min(number, args.positions - 1);
+        if (number >= args.positions) number = 0;
 #pragma unroll
         for (int a = CONV_AXES - 1; a >= 0; a--) {
             const ConvAxis &axis = conv.axes[a];
