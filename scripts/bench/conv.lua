@@ -1,10 +1,10 @@
--- tuned against cuDNN's best plan in the same layout: on six dense layers of a ResNet, with --depthwise on a
--- depthwise one, or with --random N on seeded layers.
+-- tuned against cuDNN's best plan in the same layout: on six dense layers of a ResNet, or with --random N on
+-- seeded layers.
 local format = require "gpu.format"
 
 local args = gpu.args {
-  dtype = "f64", precision = "ieee", layouts = {"nchw", "nhwc"}, depthwise = false, random = 0,
-  candidates = 16, transforms = true, seconds = 0.05,
+  dtype = "f64", precision = "ieee", layouts = {"nchw", "nhwc"}, random = 0,
+  candidates = 16, transforms = true, seconds = 0.005,
 }
 
 -- Channels in, height and width, filters, and taps along each axis.
@@ -12,7 +12,6 @@ local DENSE = {
   {3, 224, 64, 7, stride = 2}, {64, 56, 64, 3}, {64, 56, 256, 1}, {128, 28, 128, 3}, {256, 14, 256, 3},
   {512, 7, 512, 3},
 }
-local DEPTHWISE = {{144, 56, 144, 3, groups = 144}}
 
 -- cuDNN gets its Winograd and FFT engines, whose errors are this much above those of a sum of products.
 local TRANSFORM_SLACK = 1000
@@ -47,11 +46,11 @@ end
 local function race(layer, layout)
   local channels, size, filters, taps = table.unpack(layer)
   local x = operand({layer.batch or 32, channels, size, size}, layout)
-  local w = operand({filters, channels // (layer.groups or 1), taps, taps}, layout)
+  local w = operand({filters, channels, taps, taps}, layout)
   local function options(impl, precision, out)
     return {
       stride = layer.stride, dilation = layer.dilation, padding = taps // 2 * (layer.dilation or 1),
-      groups = layer.groups, impl = impl, precision = precision, out = out,
+      impl = impl, precision = precision, out = out,
     }
   end
   local out = gpu.conv2d(x, w, options("tuned", args.precision))
@@ -81,7 +80,7 @@ end
 local function describe(layer)
   local text = ("%d x %d x %d^2 -> %d, %dx%d"):format(layer.batch or 32, layer[1], layer[2], layer[3],
     layer[4], layer[4])
-  for _, name in ipairs {"stride", "dilation", "groups"} do
+  for _, name in ipairs {"stride", "dilation"} do
     text = text .. ((layer[name] or 1) > 1 and (", %s %d"):format(name, layer[name]) or "")
   end
   return text
@@ -92,7 +91,7 @@ for _, title in ipairs {"time", "TFLOP/s", "cuDNN", "speedup", "error", "cuDNN's
   columns[#columns + 1] = {title = title, align = "right"}
 end
 
-local layers = args.random > 0 and random_layers(args.random) or args.depthwise and DEPTHWISE or DENSE
+local layers = args.random > 0 and random_layers(args.random) or DENSE
 for _, layout in ipairs(args.layouts) do
   assert(layout == "nchw" or layout == "nhwc", "a layout is nchw or nhwc")
   local rows, log_sum, count, worst = {}, 0, 0, math.huge

@@ -6,6 +6,7 @@ local inspect = require "gpu.inspect"
 local cases = {}
 
 cases.DTYPES = {"f16", "bf16", "f32", "f64", "i8"}
+cases.F64_TILES = {{64, 128}, {128, 64}, {64, 64}, {128, 32}, {32, 64}, {128, 16}}
 cases.F32_TILES = {{128, 128}, {128, 64}, {64, 64}, {128, 32}, {64, 128}}
 
 local function as_is(buffer)

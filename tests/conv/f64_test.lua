@@ -1,1 +1,1 @@
-require "conv.tiles"("f64", require("gemm.cases").F64_TILES, {32, 64})
+require "conv.tiles"("f64", require("conv.cases").F64_TILES, {32, 64})

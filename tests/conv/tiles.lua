@@ -44,8 +44,9 @@ return function(dtype, tiles, small)
   end)
 
   it("takes a 1x1 filter, with and without aligned pairs of positions", function()
-    for _, case in ipairs {{}, {padding = 1}, {stride = {1, 2}}, {x = "first_shifted"},
-      {x = "first_cropped"}} do
+    for _, case in ipairs {
+      {}, {padding = 1}, {stride = {1, 2}}, {x = "first_shifted"}, {x = "first_cropped"},
+    } do
       case[1], case[2] = {7, 20, 3, 6}, {6, 20, 1, 1}
       check(tuned(small), case)
     end

@@ -167,4 +167,4 @@ static Status run(Context *context, const ConvProblem *given) {
     return launch_plan(context, &problem, &plan);
 }
 
-const ConvFamily conv_depthwise = {supports, run};
+const ConvFamily conv_depthwise = {.supports = supports, .run = run};

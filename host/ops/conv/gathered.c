@@ -7,7 +7,14 @@
 
 #include <string.h>
 
-/* Shares measured on an H100. */
+/* Shares measured on an H100. Gathering costs more than loading filters, so wide tiles gain. The f64 tiles
+ * all fit a multiprocessor twice, as a lone block cannot hide its gathering. */
+static const TileShape mma_shapes[] = {
+    {64, 128, 16, 8, 8, 3, 2, 0.88, 0.78}, {128, 64, 16, 8, 8, 3, 2, 0.87, 0.76},
+    {64, 64, 16, 4, 8, 3, 3, 0.82, 0.68},  {128, 32, 16, 4, 8, 3, 2, 0.62, 0.5},
+    {32, 64, 16, 4, 4, 6, 2, 0.58, 0.55},  {128, 16, 16, 4, 4, 4, 2, 0.38, 0.33},
+};
+
 static const TileShape fma_shapes[] = {
     {128, 128, 16, 8, 16, 3, 2, 0.76, 0.68}, {128, 64, 16, 8, 8, 3, 3, 0.68, 0.58},
     {64, 64, 16, 8, 4, 3, 4, 0.62, 0.52},    {128, 32, 16, 8, 4, 4, 4, 0.52, 0.42},
@@ -18,6 +25,7 @@ static int64_t fma_stage_elements(const TileShape *shape) {
     return (int64_t)shape->bk * (shape->bm + shape->bn + GEMM_TILE_PADDING);
 }
 
+static const TileSet mma_tiles = {"MmaTile", DTYPE_F64, mma_shapes, COUNT_OF(mma_shapes), mma_stage_elements};
 static const TileSet fma_tiles = {"FmaTile", DTYPE_F32, fma_shapes, COUNT_OF(fma_shapes), fma_stage_elements};
 
 static const TileSet *tiles_for(const ConvProblem *problem) {
@@ -77,4 +85,11 @@ static Status run(Context *context, const ConvProblem *given) {
     return implicit_add_partials(context, &args, plan.cost, problem.out.dtype);
 }
 
-const ConvFamily conv_gathered = {supports, run};
+/* cuDNN has tensor cores for TF32, and its f32 does better than a tile that narrow groups leave nearly empty.
+ */
+static bool trails(const ConvProblem *problem) {
+    if (problem->precision == PRECISION_TF32) return true;
+    return problem->x.dtype == DTYPE_F32 && problem->groups > 1 && problem->filters < 16;
+}
+
+const ConvFamily conv_gathered = {.supports = supports, .run = run, .trails = trails};

@@ -19,16 +19,8 @@ static const ConvFamily *family_for(const ConvProblem *problem, const int *param
 }
 
 bool conv_tuned_leads(const ConvProblem *problem, const DeviceInfo *device) {
-    enum { FILLING_FILTERS = 32 }; /* of a group: fewer leave most of a tile empty */
     const ConvFamily *family = family_for(problem, (int[MAX_PARAMS]){0}, device);
-    bool tiled = family == &conv_wgmma || family == &conv_gathered;
-    if (device->compute != 90 || !family) return false;
-    /* In NCHW, cuDNN runs a 1x1 convolution as a plain gemm, while ours must pack x first. */
-    bool plain_gemm = conv_taps(problem) == 1 && problem->axes[CONV_AXES - 1].stride == 1;
-    if (family == &conv_wgmma && plain_gemm && problem->precision != PRECISION_SPLIT &&
-        !conv_is_channels_last(&problem->x))
-        return false;
-    return !tiled || problem->groups == 1 || problem->filters >= FILLING_FILTERS;
+    return device->compute == 90 && family && !(family->trails && family->trails(problem));
 }
 
 /* Left to itself tuned takes everything. Parameters ask for a particular tile, which may refuse. */

@@ -7,6 +7,8 @@ typedef struct {
     /* STATUS_UNSUPPORTED, and why, unless the family has a kernel for the problem and parameters. */
     Status (*supports)(const ConvProblem *problem, const int *params, const DeviceInfo *device);
     Status (*run)(Context *context, const ConvProblem *problem);
+    /* Whether cuDNN is measured to be faster on problems of this kind, on Hopper. NULL for never. */
+    bool (*trails)(const ConvProblem *problem);
 } ConvFamily;
 
 /* Floats, with one channel in each group. It takes no parameters. */

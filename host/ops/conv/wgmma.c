@@ -22,7 +22,6 @@ enum { MAX_GROWTH = 4, SMALL_COUNT = 1 << 22 };
 static WgmmaShape shape_of(const ConvProblem *problem, const ConvRows *rows) {
     int64_t size = dtype_size(problem->x.dtype);
     int64_t lines = rows->axes[0].taps * rows->axes[1].taps * rows->axes[2].taps * rows->lines;
-    bool straddles = size < 4 && rows->lines > 1 && rows->length * size % WGMMA_LINE_BYTES != 0;
     return (WgmmaShape){.batch = problem->groups,
                         .m = conv_positions(problem),
                         .n = problem->filters,
@@ -30,9 +29,7 @@ static WgmmaShape shape_of(const ConvProblem *problem, const ConvRows *rows) {
                         .in_bytes = (int)size,
                         .out_bytes = (int)dtype_size(problem->out.dtype),
                         .split = problem->precision == PRECISION_SPLIT,
-                        .b_k_major = true,
-                        .a_straddles = straddles,
-                        .b_straddles = straddles};
+                        .b_k_major = true};
 }
 
 /* The TMA has more bits for each axis when there are only two. */
@@ -124,10 +121,13 @@ static WgmmaPlan plan_of(const Context *context, const WgmmaShape *shape) {
 static Status run(Context *context, const ConvProblem *problem) {
     static const char *const output_names[] = {"CONV_OUT_BY_TMA", "CONV_OUT_BY_ROWS", "CONV_OUT_SCATTERED"};
     ConvRows rows = conv_rows(problem);
-    WgmmaShape shape = shape_of(problem, &rows);
-    WgmmaPlan plan = plan_of(context, &shape);
     ConvOperands operands;
     TRY(conv_reserve_operands(context, problem, &rows, &operands));
+    WgmmaShape shape = shape_of(problem, &rows);
+    shape.early = operands.jobs.x.blocks || operands.jobs.w.blocks;
+    shape.a_straddles = wgmma_straddles(&operands.x, CONV_AXES);
+    shape.b_straddles = wgmma_straddles(&operands.w, GEMM_BATCH);
+    WgmmaPlan plan = plan_of(context, &shape);
     TRY(gemm_reserve_partials(context, plan.cluster_tile, &plan.schedule));
 
     Tensor out;
@@ -144,7 +144,7 @@ static Status run(Context *context, const ConvProblem *problem) {
     TRY(map_operands(&args, &operands, &rows, &plan));
     if (output == CONV_OUT_BY_TMA) TRY(wgmma_map_lines(&out, WGMMA_WARP_ROWS, &args.out));
 
-    plan.geometry.early = operands.jobs.x.blocks || operands.jobs.w.blocks;
+    plan.geometry.early = shape.early;
     TRY(conv_pack_operands(context, problem, &operands));
     TRY(launch(context, "conv/wgmma.cu", plan.geometry, &args,
                "wgmma_conv<%s, WgmmaTile<%d, %d, %d, 1, 1, MAJOR_K, MAJOR_K>, %s>",
@@ -153,4 +153,12 @@ static Status run(Context *context, const ConvProblem *problem) {
     return implicit_add_partials(context, &args.implicit, plan.cluster_tile, problem->out.dtype);
 }
 
-const ConvFamily conv_wgmma = {supports, run};
+/* cuDNN has narrower tiles for few filters or a short depth, and runs a 1x1 layer in NCHW with no packing. */
+static bool trails(const ConvProblem *problem) {
+    if (problem->precision == PRECISION_SPLIT) return false;
+    bool pointwise = conv_taps(problem) == 1 && problem->axes[CONV_AXES - 1].stride == 1;
+    return problem->filters < 32 || implicit_sizes(problem).k < 64 ||
+           (pointwise && !conv_is_channels_last(&problem->x));
+}
+
+const ConvFamily conv_wgmma = {.supports = supports, .run = run, .trails = trails};

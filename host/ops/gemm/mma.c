@@ -7,16 +7,16 @@
 static const TileShape shapes[] = {
     {128, 128, 16, 8, 8, 4, 1, 0.95, 0.95}, {128, 64, 16, 8, 8, 3, 2, 0.91, 0.82},
     {64, 64, 16, 4, 8, 3, 3, 0.85, 0.72},   {128, 32, 16, 4, 8, 3, 2, 0.75, 0.6},
-    {32, 64, 16, 4, 4, 6, 2, 0.7, 0.7},     {16, 128, 16, 2, 8, 4, 2, 0.45, 0.4},
+    {32, 64, 16, 4, 4, 6, 2, 0.62, 0.62},   {16, 128, 16, 2, 8, 4, 2, 0.45, 0.4},
     {128, 16, 16, 4, 4, 4, 2, 0.45, 0.4},
 };
 
 /* Enough for either order of a Panel, since no side of a tile is shorter than its depth. */
-static int64_t stage_elements(const TileShape *shape) {
+int64_t mma_stage_elements(const TileShape *shape) {
     return (int64_t)(shape->bm + shape->bn) * (shape->bk + GEMM_TILE_PADDING);
 }
 
-const TileSet mma_tiles = {"MmaTile", DTYPE_F64, shapes, COUNT_OF(shapes), stage_elements};
+static const TileSet tiles = {"MmaTile", DTYPE_F64, shapes, COUNT_OF(shapes), mma_stage_elements};
 
 /* The loader in kernels/gemm/mma/loader.cuh for an operand whose k runs along `depth`, or NULL. */
 static const char *loader_for(const Tensor *operand, int depth) {
@@ -38,12 +38,12 @@ Status gemm_mma_supports(const GemmProblem *problem, const int *params, const De
     if (!loader_for(&problem->a, GEMM_COLUMN) || !loader_for(&problem->b, GEMM_ROW) ||
         problem->out.strides[GEMM_COLUMN] != 1 || problem->k > INT32_MAX)
         return fail(STATUS_UNSUPPORTED, "tuned's tiles need contiguous rows or columns, and k below 2^31");
-    return tiles_support(&mma_tiles, problem, params, device);
+    return tiles_support(&tiles, problem, params, device);
 }
 
 Status gemm_mma_run(Context *context, const GemmProblem *problem) {
     TilePlan plan;
-    TRY(tiles_plan(context, &mma_tiles, problem, &plan));
+    TRY(tiles_plan(context, &tiles, problem, &plan));
     ScheduledGemmArgs args = {gemm_args(problem, 0), plan.schedule};
     TRY(launch(context, "gemm/mma.cu", plan.geometry, &args, "mma_gemm<%s, %s, %s, %s>", plan.arguments,
                loader_for(&problem->a, GEMM_COLUMN), loader_for(&problem->b, GEMM_ROW),

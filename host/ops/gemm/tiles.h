@@ -19,8 +19,8 @@ typedef struct {
     int64_t (*stage_elements)(const TileShape *shape);
 } TileSet;
 
-/* The tiles of kernels/gemm/mma. */
-extern const TileSet mma_tiles;
+/* For the tiles of kernels/gemm/mma. */
+int64_t mma_stage_elements(const TileShape *shape);
 
 typedef struct {
     char arguments[64]; /* the first two of the kernel's template: the tile's type, and `resident` */

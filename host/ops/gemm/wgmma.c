@@ -47,10 +47,9 @@ bool gemm_wgmma_pays(const GemmProblem *problem) {
            (problem->a.strides[GEMM_COLUMN] == 1 && problem->b.strides[GEMM_ROW] == 1);
 }
 
-static Straddle straddles(const WgmmaOperand *operand) {
-    const Tensor *view = &operand->view;
-    int64_t pitch = view->strides[GEMM_ROW] * dtype_size(view->dtype);
-    uintptr_t starts = (uintptr_t)tensor_data(view) | (uintptr_t)pitch;
+Straddle wgmma_straddles(const Tensor *view, int rows) {
+    uintptr_t starts =
+        (uintptr_t)tensor_data(view) | (uintptr_t)(view->strides[rows] * dtype_size(view->dtype));
     return starts % SECTOR_BYTES       ? STRADDLES_SECTORS
            : starts % WGMMA_LINE_BYTES ? STRADDLES_LINES
                                        : STRADDLES_NOTHING;
@@ -101,8 +100,8 @@ Status gemm_wgmma_run(Context *context, const GemmProblem *problem) {
     TRY(wgmma_reserve_operands(context, problem, &operands));
     WgmmaShape shape = shape_of(problem);
     shape.b_k_major = operands.b.k_major;
-    shape.a_straddles = straddles(&operands.a);
-    shape.b_straddles = straddles(&operands.b);
+    shape.a_straddles = wgmma_straddles(&operands.a.view, GEMM_ROW);
+    shape.b_straddles = wgmma_straddles(&operands.b.view, GEMM_ROW);
     shape.early = operands.jobs.a.tiles || operands.jobs.b.tiles;
     shape.dram_bytes = (tensor_count(&operands.a.view) + tensor_count(&operands.b.view)) * shape.in_bytes +
                        tensor_count(&problem->out) * shape.out_bytes;

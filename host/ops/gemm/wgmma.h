@@ -8,6 +8,9 @@
  * too. */
 typedef enum { STRADDLES_NOTHING, STRADDLES_LINES, STRADDLES_SECTORS } Straddle;
 
+/* That, for a view whose dimension `rows` leads from one fetch to the next. */
+Straddle wgmma_straddles(const Tensor *view, int rows);
+
 /* What the choice of a kernel depends on. */
 typedef struct {
     int64_t batch, m, n, k;

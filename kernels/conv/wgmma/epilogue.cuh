@@ -53,7 +53,8 @@ template <typename Tile, typename Sum, typename Out> struct ScatteredOutput {
 
     // Sixteen-bit results would fill only half of each sector. So the lanes of four neighbouring rows trade
     // their 2 x 2 sums, in two exchanges, for four neighbouring rows of one column.
-    __device__ void store_fours(const Sum (&sums)[Tile::BN / 2], const OutputTile<Out> &out, const Work &work) {
+    __device__ void store_fours(const Sum (&sums)[Tile::BN / 2], const OutputTile<Out> &out,
+                                const Work &work) {
         const int lane = lane_index();
         const bool right = lane & 4, lower = lane & 8; // which of the 2 x 2 this lane collects
         const int row = warp_index() * WGMMA_WARP_ROWS + 8 * lower + lane / 16 * 4;
@@ -61,12 +62,14 @@ template <typename Tile, typename Sum, typename Out> struct ScatteredOutput {
         const Position position = Position::of(args, work.row + row);
 #pragma unroll
         for (int i = 0; i < Tile::BN / 2; i += 4) {
-            u32 first = narrow_pair<Out>(sums[i], sums[i + 2]), second = narrow_pair<Out>(sums[i + 1], sums[i + 3]);
+            u32 first = narrow_pair<Out>(sums[i], sums[i + 2]),
+                second = narrow_pair<Out>(sums[i + 1], sums[i + 3]);
             trade(first, second, 4);
             u32 uppers = __byte_perm(first, second, 0x5410), lowers = __byte_perm(first, second, 0x7632);
             trade(uppers, lowers, 8);
             const int column = fragment_column(i) + right;
-            if (column < columns) reinterpret_cast<Packet<u32, 2> &>(out.at(position, column)) = {uppers, lowers};
+            if (column < columns)
+                reinterpret_cast<Packet<u32, 2> &>(out.at(position, column)) = {uppers, lowers};
         }
     }
 };
