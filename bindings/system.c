@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <ftw.h>
+#include <libgen.h>
 #include <limits.h>
 #include <math.h>
 #include <sched.h>
@@ -36,6 +37,13 @@ static int push_real_path(lua_State *L, const char *path) {
 
 static int system_real_path(lua_State *L) {
     return push_real_path(L, check_string(L, 1, "the path"));
+}
+
+static int system_parent(lua_State *L) {
+    const char *path = check_string(L, 1, "the path");
+    size_t size = strlen(path) + 1;
+    lua_pushstring(L, dirname(memcpy(lua_newuserdatauv(L, size, 0), path, size)));
+    return 1;
 }
 
 static int system_executable(lua_State *L) {
@@ -188,6 +196,7 @@ static const luaL_Reg functions[] = {
     {"link", system_link},
     {"list", system_list},
     {"make_directory", system_make_directory},
+    {"parent", system_parent},
     {"pid", system_pid},
     {"real_path", system_real_path},
     {"remove_tree", system_remove_tree},

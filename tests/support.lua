@@ -1,13 +1,12 @@
 --- What the project's tests share.
 local process = require "gpu.process"
-local script = require "gpu.cli.script"
 local suite = require "gpu.test.suite"
 local system = require "gpu.system"
 
 local support = {}
 
 --- The folder that holds tests/ and examples/.
-support.root = script.folder(script.folder(assert(system.real_path(debug.getinfo(1, "S").source:sub(2)))))
+support.root = system.parent(system.parent(assert(system.real_path(debug.getinfo(1, "S").source:sub(2)))))
 
 --- Skips the running test unless the default device is a GPU; outside a test, every test of the group.
 function support.needs_gpu()
@@ -62,7 +61,7 @@ function support.folder(files)
   local folder = scratch.path .. "/" .. scratch.count
   assert(system.make_directory(folder))
   for name, content in pairs(files or {}) do
-    assert(system.make_directory(script.folder(folder .. "/" .. name)))
+    assert(system.make_directory(system.parent(folder .. "/" .. name)))
     assert(system.write_file(folder .. "/" .. name, content))
   end
   return folder

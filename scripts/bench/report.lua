@@ -2,10 +2,10 @@
 local format = require "gpu.format"
 local journal = require "gpu.sweep.journal"
 local json = require "gpu.json"
-local options = require "gpu.options"
 local process = require "gpu.process"
 local report = require "gpu.report"
 local system = require "gpu.system"
+local tables = require "gpu.tables"
 
 local args = gpu.args({rows = {10000, 100000}, keep = ""}, {help = {keep = "keep the files in this folder"}})
 
@@ -45,7 +45,7 @@ local function write_journal(count, path)
   local header = {format = journal.FORMAT, version = journal.VERSION, run = "1", stamps = {}, sweep = sweep}
   assert(file:write(json.encode(header), "\n"))
   for index = 0, count - 1 do
-    assert(file:write(json.encode(options.merge(made_row(index), {run = "1", key = "k" .. index})), "\n"))
+    assert(file:write(json.encode(tables.merge(made_row(index), {run = "1", key = "k" .. index})), "\n"))
   end
 end
 

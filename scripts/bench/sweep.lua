@@ -3,7 +3,6 @@
 local format = require "gpu.format"
 local journal = require "gpu.sweep.journal"
 local process = require "gpu.process"
-local script = require "gpu.cli.script"
 local system = require "gpu.system"
 
 gpu.args {}
@@ -22,7 +21,7 @@ local _ <close> = setmetatable({}, {__close = function() system.remove_tree(fold
 local lines = {}
 for i, run in ipairs(RUNS) do
   local path = folder .. "/" .. run.journal
-  local command = {system.executable(), script.folder(arg[0]) .. "/sweep/tiled.lua", "--journal", path}
+  local command = {system.executable(), system.parent(arg[0]) .. "/sweep/tiled.lua", "--journal", path}
   local start = gpu.clock()
   local child <close> = assert(process.spawn(command,
     {env = {XDG_CACHE_HOME = folder}, stdout = i == #RUNS and "inherit" or "null"}))

@@ -1,6 +1,7 @@
 --- `gpu.args`: a script's options, described by their defaults.
 local format = require "gpu.format"
 local options = require "gpu.options"
+local tables = require "gpu.tables"
 
 local EXIT_USAGE = 2
 
@@ -60,7 +61,7 @@ local function kind_of(default)
     seen[math.type(item) or type(item)] = true
   end
   seen.integer = not seen.float and seen.integer or nil -- a list of 1 and 0.5 takes any number
-  local names = options.sorted_keys(seen)
+  local names = tables.sorted_keys(seen)
   return #names == 1 and KINDS[names[1]] or KINDS.any
 end
 
@@ -98,7 +99,7 @@ end
 
 local function help_text(defaults, settings)
   local rows = {}
-  for i, name in ipairs(options.sorted_keys(defaults)) do
+  for i, name in ipairs(tables.sorted_keys(defaults)) do
     local default, usage, notes = defaults[name], flag_of(name), {settings.help[name]}
     if default == true then
       usage = usage .. ", " .. flag_of("no_" .. name)
@@ -123,7 +124,7 @@ local function read_option(words, defaults, values)
   local flag, text = word:match("^([^=]*)=(.*)$")
   flag = (flag or word):gsub("_", "-")
   local flags = {}
-  for _, name in ipairs(options.sorted_keys(defaults)) do
+  for _, name in ipairs(tables.sorted_keys(defaults)) do
     local is_switch = type(defaults[name]) == "boolean"
     if flag == flag_of(name) then
       if is_switch and not text and BOOLEANS[words[1]] == nil then
@@ -196,7 +197,7 @@ return function(defaults, opts)
   local script = arg and arg[-1] and arg or {} -- with no script, `arg` holds gpulua's own options
   settings.program = settings.program or script[0] or "gpulua"
 
-  local values, words = options.merge(defaults), {}
+  local values, words = tables.merge(defaults), {}
   for i, word in ipairs(settings.arguments or script) do
     words[i] = options.argument("args", "each argument", word, {type = "string"})
   end

@@ -1,6 +1,7 @@
 local format = require "gpu.format"
 local options = require "gpu.options"
 local report = require "gpu.report"
+local tables = require "gpu.tables"
 local timing = require "gpu.timing"
 
 --- What `gpu.bench` returns.
@@ -45,7 +46,7 @@ local function bench(fn, opts)
   options.argument("bench", "the first argument", fn, {type = "function"})
   local given = options.check("bench", opts, timing.RULES)
   local timings, times = timing.measure({{run = fn}}, given)
-  local result = options.merge(timings[1], {times = times[1], mode = given.mode, clock = given.clock})
+  local result = tables.merge(timings[1], {times = times[1], mode = given.mode, clock = given.clock})
   return setmetatable(result, Result)
 end
 

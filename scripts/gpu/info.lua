@@ -2,7 +2,7 @@
 local binary = require "gpu.binary"
 local format = require "gpu.format"
 local native = require "gpu.native"
-local options = require "gpu.options"
+local tables = require "gpu.tables"
 
 --- A device and the software that drives it.
 ---@class gpu.Info: gpu.Properties
@@ -37,7 +37,7 @@ local VARIABLES = {
 
 local function listed(map, separator)
   local items = {}
-  for i, key in ipairs(options.sorted_keys(map)) do
+  for i, key in ipairs(tables.sorted_keys(map)) do
     items[i] = key .. separator .. map[key]
   end
   return #items > 0 and table.concat(items, ", ") or nil

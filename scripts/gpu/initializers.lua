@@ -3,6 +3,7 @@
 --- Weights are shaped outputs, inputs, and then any filter sizes, as a convolution's are.
 local format = require "gpu.format"
 local options = require "gpu.options"
+local tables = require "gpu.tables"
 
 local init = {}
 
@@ -18,8 +19,8 @@ local init = {}
 ---@field impl? string|gpu.Impl
 
 local DRAW = {generator = {}, impl = {}} -- the draw checks these itself
-local XAVIER = options.merge(DRAW, {gain = {type = "number", above = 0, default = 1}})
-local KAIMING = options.merge(DRAW, {
+local XAVIER = tables.merge(DRAW, {gain = {type = "number", above = 0, default = 1}})
+local KAIMING = tables.merge(DRAW, {
   gain = {type = "number", above = 0, default = math.sqrt(2)},
   mode = {choices = {"fan_in", "fan_out"}, default = "fan_in"},
 })

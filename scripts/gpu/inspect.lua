@@ -1,5 +1,6 @@
 --- Any value as text that reads like Lua source. A value with a __tostring speaks for itself.
 local format = require "gpu.format"
+local tables = require "gpu.tables"
 
 local DEEPEST = 6 -- levels of tables
 local MOST_ITEMS = 200 -- of one table
@@ -17,32 +18,6 @@ end
 local function speaks_for_itself(value)
   local metatable = debug.getmetatable(value)
   return type(value) ~= "table" or metatable and rawget(metatable, "__tostring")
-end
-
-local function in_order(a, b)
-  if type(a) ~= type(b) then
-    return type(a) < type(b)
-  elseif type(a) == "number" then
-    return a < b
-  end
-  return tostring(a) < tostring(b)
-end
-
---- The keys of a table, its list first, and the length of that list.
-local function keys_of(map)
-  local length, keys = 0, {}
-  while rawget(map, length + 1) ~= nil do
-    length = length + 1
-    keys[length] = length
-  end
-  local others = {}
-  for key in next, map do
-    if math.type(key) ~= "integer" or key < 1 or key > length then
-      others[#others + 1] = key
-    end
-  end
-  table.sort(others, in_order)
-  return table.move(others, 1, #others, length + 1, keys), length
 end
 
 local function is_name(key)
@@ -77,19 +52,20 @@ local function show(value, width, open, depth)
     return open[value] and "<cycle>" or "{...}"
   end
   open[value] = true
-  local keys, length = keys_of(value)
-  local items, packed = {}, length == #keys
-  for i = 1, math.min(#keys, MOST_ITEMS) do
-    local key, label = keys[i], ""
+  local length, others = tables.raw_keys(value)
+  local items, count, packed = {}, length + #others, #others == 0
+  for i = 1, math.min(count, MOST_ITEMS) do
+    local key, label = i, ""
     if i > length then
+      key = others[i - length]
       label = (is_name(key) and key or "[" .. show(key, width, open, DEEPEST + 1) .. "]") .. " = "
     end
     local item = rawget(value, key)
     items[i] = label .. show(item, width - #INDENT - #label, open, depth + 1)
     packed = packed and type(item) ~= "table" and type(item) ~= "userdata"
   end
-  if #keys > MOST_ITEMS then
-    items[#items + 1] = ("... %d more"):format(#keys - MOST_ITEMS)
+  if count > MOST_ITEMS then
+    items[#items + 1] = ("... %d more"):format(count - MOST_ITEMS)
   end
   open[value] = nil
   return lay_out(items, width, packed)

@@ -6,6 +6,7 @@
 ---     }
 ---     local opts = options.check("bench", given, RULES)
 local native = require "gpu.native"
+local tables = require "gpu.tables"
 
 local options = {}
 
@@ -43,20 +44,6 @@ function options.publish(functions, prefix)
       options.publish(value, name .. ".")
     end
   end
-end
-
---- The keys of a table, sorted as text.
----@param map table
----@return any[]
-function options.sorted_keys(map)
-  local keys = {}
-  for key in pairs(map) do
-    keys[#keys + 1] = key
-  end
-  table.sort(keys, function(a, b)
-    return tostring(a) < tostring(b)
-  end)
-  return keys
 end
 
 --- Whether `value` has one of the types, and the value as that type: 2^20 becomes an integer.
@@ -132,8 +119,8 @@ end
 ---@return table
 function options.check(caller, given, rules)
   given = options.argument(caller, "options", given == nil and {} or given, {type = "table"})
-  local names = options.sorted_keys(rules)
-  for _, name in ipairs(options.sorted_keys(given)) do
+  local names = tables.sorted_keys(rules)
+  for _, name in ipairs(tables.sorted_keys(given)) do
     if not rules[name] then
       options.fail("%s: unknown option %s%s", caller, options.describe(name), options.suggest(name, names))
     end
@@ -150,19 +137,6 @@ function options.check(caller, given, rules)
     end
   end
   return checked
-end
-
---- A new table with the fields of all the given ones; later ones win. Joins sets of rules, or of options.
----@param ... table
----@return table
-function options.merge(...)
-  local merged = {}
-  for _, fields in ipairs({...}) do
-    for name, value in pairs(fields) do
-      merged[name] = value
-    end
-  end
-  return merged
 end
 
 return options

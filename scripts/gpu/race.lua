@@ -4,6 +4,7 @@ local options = require "gpu.options"
 local report = require "gpu.report"
 local stats = require "gpu.timing.stats"
 local status = require "gpu.status"
+local tables = require "gpu.tables"
 local timing = require "gpu.timing"
 
 ---@class gpu.RaceOptions: gpu.TimingOptions
@@ -12,7 +13,7 @@ local timing = require "gpu.timing"
 ---@field out? gpu.Tensor|table<string, gpu.Tensor> what the entrants write; else what they return is checked
 ---@field expect? any anything that `gpu.check` takes, or a predicate; a table of those if `out` is a table
 
-local RULES = options.merge(timing.RULES, {
+local RULES = tables.merge(timing.RULES, {
   name = {type = "string", default = "race"},
   baseline = {type = "string"},
   out = {type = "tensor|table"},
@@ -59,7 +60,7 @@ end
 --- The entrants' names, sorted.
 local function check_arguments(entrants, opts)
   options.argument("race", "the entrants", entrants, {type = "table"})
-  local names = options.sorted_keys(entrants)
+  local names = tables.sorted_keys(entrants)
   if #names == 0 then
     options.fail("race: there are no entrants")
   end
@@ -76,7 +77,7 @@ local function check_arguments(entrants, opts)
   end
   if type(opts.out) == "table" and opts.expect ~= nil then
     options.argument("race", "option 'expect', when 'out' is a table,", opts.expect, {type = "table"})
-    for _, name in ipairs(options.sorted_keys(opts.expect)) do
+    for _, name in ipairs(tables.sorted_keys(opts.expect)) do
       options.argument("race", ("out.%s"):format(name), opts.out[name], {type = "tensor"})
     end
   end

@@ -19,6 +19,11 @@ function system.kind(path) end
 ---@return string? problem
 function system.real_path(path) end
 
+--- The directory that a path lies in, by its text alone: "." for a bare name.
+---@param path string
+---@return string
+function system.parent(path) end
+
 --- The names in a directory, sorted, without "." and "..".
 ---@param path string
 ---@return string[]? names

@@ -1,9 +1,9 @@
 local complete = require "gpu.repl.complete"
 local inspect = require "gpu.inspect"
-local options = require "gpu.options"
 local process = require "gpu.process"
 local support = require "support"
 local system = require "gpu.system"
+local tables = require "gpu.tables"
 
 local equal = support.assert_equal
 local CTRL_C, CTRL_D, UP = "\3", "\4", "\27[A"
@@ -45,7 +45,7 @@ function Terminal:answers(keys, answer)
 end
 
 local function open(state, changes)
-  local env = options.merge({
+  local env = tables.merge({
     PROGRAM = system.executable(), XDG_STATE_HOME = state or support.folder(), GPULUA_DEVICE = "cpu",
     TERM = "xterm", SHELL = "/bin/sh", LC_ALL = "C", EDITRC = "/dev/null", NO_COLOR = "1",
   }, changes or {})

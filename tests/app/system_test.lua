@@ -21,6 +21,12 @@ describe("system", function()
     contains(problem(system.list(folder)), folder .. ": No such file")
   end)
 
+  it("finds the folder of a path", function()
+    for path, folder in pairs {["a/b c/d.lua"] = "a/b c", ["/a"] = "/", ["/"] = "/", a = ".", [""] = "."} do
+      equal(system.parent(path), folder)
+    end
+  end)
+
   it("does not remove what a link leads to", function()
     local kept, folder = support.folder({a = "kept"}), support.folder()
     equal(support.run({"ln", "-s", kept, folder .. "/link"}).code, 0)

@@ -1,6 +1,7 @@
 -- gpu.conformance, on kernels written in Lua: they run on any device.
 local gallery = require "check.gallery"
 local support = require "support"
+local tables = require "gpu.tables"
 
 local ONE = {m = 1, n = 1, k = 1}
 
@@ -15,7 +16,7 @@ end
 
 --- In this process and on the small shapes, which is quick.
 local function quick(opts)
-  return require("gpu.options").merge({isolate = false, where = small}, opts or {})
+  return tables.merge({isolate = false, where = small}, opts or {})
 end
 
 local function expect(fn, opts, want)

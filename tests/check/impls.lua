@@ -1,5 +1,5 @@
 --- Puts every implementation of an op through gpu.conformance.
-local options = require "gpu.options"
+local tables = require "gpu.tables"
 
 local KINDS = {
   {dtype = "f32"}, {dtype = "f64"}, {dtype = "f16"}, {dtype = "bf16"}, {dtype = "i8"},
@@ -47,8 +47,8 @@ end
 
 local function conforms(op, impl, kind, layout, first)
   return gpu.conformance(op, function(a, b, _, opts)
-    gpu[op](a, b, options.merge(opts, {impl = impl}))
-  end, options.merge(kind, {layout = layout, vary = true, isolate = false, where = size_limit(impl, first)}))
+    gpu[op](a, b, tables.merge(opts, {impl = impl}))
+  end, tables.merge(kind, {layout = layout, vary = true, isolate = false, where = size_limit(impl, first)}))
 end
 
 --- The layouts to try: all that it takes in plain f32, and otherwise one, by turns. A precision is skipped

@@ -1,7 +1,7 @@
 --- Makes a test of each block of Lua in a page. docs/tests.md says how a block states what it needs.
-local options = require "gpu.options"
 local support = require "support"
 local system = require "gpu.system"
+local tables = require "gpu.tables"
 
 local GIVEN = "local m, n, k = 64, 64, 64; "
   .. "local a, b, c = gpu.randn {m, k}, gpu.randn {k, n}, gpu.empty {m, n}; "
@@ -45,7 +45,7 @@ local function plan(source, name)
   local function stop()
     error("a described GPU runs nothing")
   end
-  local on_paper = options.merge(gpu, {bench = stop, conformance = stop, race = stop, sweep = stop})
+  local on_paper = tables.merge(gpu, {bench = stop, conformance = stop, race = stop, sweep = stop})
   local chunk = assert(load(source, name, "t", setmetatable({gpu = on_paper}, {__index = _G})))
   local ok, problem = pcall(run, function() gpu.plan(chunk) end)
   assert(ok or problem:find("described GPU"), problem)

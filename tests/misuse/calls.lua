@@ -1,6 +1,7 @@
 --- Every public function, method and operator, and calls to them with drawn arguments.
 local api = require "gpu.help.api"
 local inspect = require "gpu.inspect"
+local tables = require "gpu.tables"
 local values = require "values"
 
 local calls = {}
@@ -31,7 +32,7 @@ OPERATORS.len, OPERATORS.unm = {TENSOR}, {TENSOR}
 for _, name in ipairs {"add", "sub", "mul", "div", "idiv", "mod", "pow", "lt", "le"} do
   OPERATORS[name] = {TENSOR, OPERAND}
 end
-for _, name in ipairs(require("gpu.options").sorted_keys(OPERATORS)) do
+for _, name in ipairs(tables.sorted_keys(OPERATORS)) do
   add("Tensor.__" .. name, OPERATORS[name], function()
     return require("gpu.native").tensor_metatable["__" .. name]
   end)

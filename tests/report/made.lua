@@ -1,7 +1,7 @@
 --- Results that are made up and not measured, so that tests of reports know every figure.
-local options = require "gpu.options"
 local stored = require "gpu.report.json"
 local support = require "support"
+local tables = require "gpu.tables"
 
 local made = {}
 
@@ -20,12 +20,12 @@ function made.row(point, outcome, fields)
   else
     row.status, row.message = outcome, "it went " .. outcome
   end
-  return options.merge(row, fields)
+  return tables.merge(row, fields)
 end
 
 --- A sweep named "k" with these rows, unranked. Unless `fields` say otherwise its one axis is the param `x`.
 function made.sweep(rows, fields)
-  local document = options.merge({
+  local document = tables.merge({
     kind = "sweep", name = "k", mode = "cold", clock = "device", baseline_name = "vendor", problems = {},
     params = {"x"}, machine = made.MACHINE, date = "2026-01-01T00:00:00Z", rows = rows,
   }, fields)

@@ -1,5 +1,5 @@
 --- Small sweeps in real workers, on the CPU and timed as briefly as can be.
-local options = require "gpu.options"
+local tables = require "gpu.tables"
 
 local quick = {}
 
@@ -7,7 +7,7 @@ local DEFAULTS = {devices = {"cpu"}, mode = "hot", timing = {max_samples = 3}, j
 
 --- Runs a sweep, with these fields on top of the quick defaults.
 function quick.sweep(...)
-  return gpu.sweep(options.merge(DEFAULTS, ...))
+  return gpu.sweep(tables.merge(DEFAULTS, ...))
 end
 
 --- A field of each row, or of its point, joined by spaces.

@@ -1,7 +1,7 @@
 --- Replays real sweeps through a strategy. A record is a CSV file with a point's values and then its
 --- microseconds, or its status, on each line.
 local fake = require "fake_timing"
-local options = require "gpu.options"
+local tables = require "gpu.tables"
 
 local recorded = {}
 
@@ -15,13 +15,13 @@ function recorded.read(path)
       record.best = math.min(record.best, (tonumber(outcome) or math.huge) * 1e-6)
       local next_value = values:gmatch("[^,]+")
       for name in names:gmatch("[^,]+") do
-        record.params[name] = options.merge(record.params[name] or {}, {[tonumber(next_value())] = true})
+        record.params[name] = tables.merge(record.params[name] or {}, {[tonumber(next_value())] = true})
       end
     end
     names = names or values
   end
   for name, values in pairs(record.params) do
-    record.params[name] = options.sorted_keys(values)
+    record.params[name] = tables.sorted_keys(values)
   end
   record.names = names
   return record

@@ -1,9 +1,9 @@
 local journal = require "gpu.sweep.journal"
-local options = require "gpu.options"
 local points = require "gpu.report.points"
 local quick = require "quick"
 local support = require "support"
 local system = require "gpu.system"
+local tables = require "gpu.tables"
 
 --- Each point's status, by its text.
 local function statuses(rows, found)
@@ -30,7 +30,7 @@ describe("shards", function()
   for _, strategy in ipairs({"grid", "random"}) do
     it(("share out the points of %s evenly, however the lists are ordered"):format(strategy), function()
       local budget = {points = strategy == "random" and 7 or nil}
-      local chosen = options.merge(spec, {strategy = strategy, budget = budget})
+      local chosen = tables.merge(spec, {strategy = strategy, budget = budget})
       local whole, found = gpu.sweep(chosen).rows, {}
       for number = 1, 4 do
         chosen.shard, chosen.params = number .. "/4", {a = {4, 3, 2, 1}, b = {"z", "x", "y"}}
@@ -45,7 +45,7 @@ describe("shards", function()
 
   it("of a search take whole problems, and one that gets none has not failed", function()
     local function shard(text)
-      return gpu.sweep(options.merge(spec, {strategy = "search", budget = {points = 2}, shard = text}))
+      return gpu.sweep(tables.merge(spec, {strategy = "search", budget = {points = 2}, shard = text}))
     end
     assert(quick.column(shard("1/3"), "n") == "1 1" and quick.column(shard("2/3"), "n") == "2 2")
     shard("3/3"):assert_ok()
@@ -53,7 +53,7 @@ describe("shards", function()
 
   it("are numbered from 1", function()
     for _, text in ipairs({"0/4", "5/4", "2", "1/0", "1/99999999999999999999"}) do
-      gpu.assert_error(function() gpu.sweep(options.merge(spec, {shard = text})) end, "I from 1 to N")
+      gpu.assert_error(function() gpu.sweep(tables.merge(spec, {shard = text})) end, "I from 1 to N")
     end
   end)
 

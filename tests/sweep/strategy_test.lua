@@ -1,16 +1,16 @@
 local fake = require "fake_timing"
-local options = require "gpu.options"
 local points = require "gpu.report.points"
 local quick = require "quick"
 local recorded = require "recorded"
 local shuffle = require "gpu.sweep.shuffle"
 local support = require "support"
+local tables = require "gpu.tables"
 
 local column = quick.column
 
 --- A sweep in this process, where time is simulated.
 local function sweep(...)
-  return gpu.sweep(options.merge({isolate = false, run = fake.work(1e-3)}, ...))
+  return gpu.sweep(tables.merge({isolate = false, run = fake.work(1e-3)}, ...))
 end
 
 --- Twelve axes of ten values.
@@ -27,7 +27,7 @@ local function count_distinct(rows)
   for _, row in ipairs(rows) do
     seen[points.text(row.point)] = true
   end
-  return #options.sorted_keys(seen)
+  return #tables.sorted_keys(seen)
 end
 
 describe("a shuffle", function()

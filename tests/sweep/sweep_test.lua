@@ -1,12 +1,12 @@
 local Progress = require "gpu.sweep.progress"
 local Space = require "gpu.sweep.space"
 local fake = require "fake_timing"
-local options = require "gpu.options"
 local support = require "support"
+local tables = require "gpu.tables"
 
 --- A sweep in this process, where time is simulated.
 local function sweep(spec)
-  return gpu.sweep(options.merge(spec, {isolate = false}))
+  return gpu.sweep(tables.merge(spec, {isolate = false}))
 end
 
 local function column(results, field)
@@ -19,8 +19,8 @@ end
 
 --- A sweep in which each named function competes to make y = 2 x.
 local function doubling(ways, extra)
-  return sweep(options.merge({
-    params = {way = options.sorted_keys(ways)},
+  return sweep(tables.merge({
+    params = {way = tables.sorted_keys(ways)},
     setup = function() return {x = gpu.tensor {1, 2, 3, 4}, y = gpu.empty {4}, spare = gpu.zeros {1}} end,
     expect = function(d) return {y = d.x * 2} end,
     run = function(d, p)
@@ -262,7 +262,7 @@ describe("gpu.sweep", function()
       ["axis 'n' is in both"] = {problems = {{n = 1}}, params = {n = {1}}},
       ["timing: unknown option 'max_tim'"] = {params = {n = {1}}, timing = {max_tim = 1}},
     } do
-      gpu.assert_error(function() sweep(options.merge(spec, {run = print})) end, message)
+      gpu.assert_error(function() sweep(tables.merge(spec, {run = print})) end, message)
     end
     gpu.assert_error(function() sweep {params = {n = {1}}} end, "option 'run' is required")
   end)

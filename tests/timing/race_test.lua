@@ -1,5 +1,6 @@
 local fake = require "fake_timing"
 local support = require "support"
+local tables = require "gpu.tables"
 
 describe("gpu.race", function()
   fake.install()
@@ -11,7 +12,7 @@ describe("gpu.race", function()
     assert(fake.near(race.mine.speedup, 2) and race.theirs.speedup == 1)
     assert(race.mine.interval[1] <= race.mine.speedup and race.mine.speedup <= race.mine.interval[2])
     assert(tostring(race):find("unchecked.*mine.*2%.00x.*theirs.*baseline"), tostring(race))
-    support.assert_equal(require("gpu.options").sorted_keys(race), {"mine", "theirs"})
+    support.assert_equal(tables.sorted_keys(race), {"mine", "theirs"})
   end)
 
   it("compares with the slowest unless told otherwise", function()

@@ -1,6 +1,6 @@
 local pack = require "gpu.worker.pack"
 local process = require "gpu.process"
-local script = require "gpu.cli.script"
+local script = require "gpu.script"
 local support = require "support"
 local system = require "gpu.system"
 local worker = require "gpu.worker"

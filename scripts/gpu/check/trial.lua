@@ -4,7 +4,7 @@ local check = require "gpu.check"
 local diagnose = require "gpu.check.diagnose"
 local expectation = require "gpu.check.expectation"
 local native = require "gpu.native"
-local options = require "gpu.options"
+local tables = require "gpu.tables"
 local tensors = require "gpu.check.tensors"
 
 ---@class gpu.Trial
@@ -59,7 +59,7 @@ function Trial:expect(expected)
     -- A plain tensor may be part of the data, which candidates write.
     self.expected[name] = native.is_tensor(want) and expectation.approx(want) or want
   end
-  self:allow_writes(options.sorted_keys(expected))
+  self:allow_writes(tables.sorted_keys(expected))
 end
 
 local function changes(entry)
@@ -75,7 +75,7 @@ function Trial:restore()
       entry.tensor:copy(entry.original)
     end
   end
-  return options.merge(self.data)
+  return tables.merge(self.data)
 end
 
 ---@class gpu.Verdict The fields of a row that come from its check.
@@ -109,7 +109,7 @@ end
 ---@return gpu.Verdict
 function Trial:verify(data, ...)
   local verdict, faults = {}, {}
-  for _, name in ipairs(options.sorted_keys(self.expected)) do
+  for _, name in ipairs(tables.sorted_keys(self.expected)) do
     local fault = fault_of_output(data[name], self.expected[name], verdict, ...)
     faults[#faults + 1] = fault and ("%s: %s"):format(name, fault)
   end

@@ -3,7 +3,7 @@ local binary = require "gpu.binary"
 local commands = require "gpu.cli.commands"
 local interrupt = require "gpu.interrupt"
 local parse = require "gpu.cli.parse"
-local script = require "gpu.cli.script"
+local script = require "gpu.script"
 local system = require "gpu.system"
 
 local EXIT = {ok = 0, error = 1, usage = 2, interrupted = 130}
@@ -55,7 +55,7 @@ local function run_lua(request)
     end
   end
   if request.script and request.script ~= "-" then
-    script.require_from(script.folder(request.script))
+    script.require_from(system.parent(request.script))
   end
   for _, step in ipairs(request.steps) do
     if step.module then

@@ -1,6 +1,7 @@
 --- Reads the command line. It only reads: gpu.cli acts.
 local commands = require "gpu.cli.commands"
 local options = require "gpu.options"
+local tables = require "gpu.tables"
 
 ---@class gpu.cli.Request
 ---@field steps {code: string?, module: string?}[] the -e and -l options, in order
@@ -57,7 +58,7 @@ local function read_option(request, argv, i)
     request[FLAGS[argv[i]]] = true
     return i + 1
   elseif not SETTERS[name] then
-    local known = options.sorted_keys(options.merge(FLAGS, SETTERS))
+    local known = tables.sorted_keys(tables.merge(FLAGS, SETTERS))
     return nil, ("unknown option '%s'%s"):format(argv[i], options.suggest(name, known))
   elseif not (value or argv[i + 1]) then
     return nil, name .. " needs a value"

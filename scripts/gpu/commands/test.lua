@@ -5,7 +5,6 @@ local exit = require "gpu.cli.exit"
 local process = require "gpu.process"
 local report = require "gpu.test.report"
 local run_files = require "gpu.test.runner"
-local script = require "gpu.cli.script"
 local system = require "gpu.system"
 
 local MOST_JOBS = 16 -- by default: each holds a context, and they share one GPU's memory
@@ -66,7 +65,7 @@ local function run(files, settings)
 end
 
 local function write_junit(path, outcomes)
-  system.make_directory(script.folder(path)) -- if this fails, so does the write, and says why
+  system.make_directory(system.parent(path)) -- if this fails, so does the write, and says why
   return system.write_file(path, report.junit(outcomes))
 end
 

@@ -3,7 +3,7 @@ local format = require "gpu.format"
 local json = require "gpu.json"
 local native = require "gpu.native"
 local process = require "gpu.process"
-local script = require "gpu.cli.script"
+local script = require "gpu.script"
 local snapshot = require "gpu.test.snapshot"
 local suite = require "gpu.test.suite"
 local system = require "gpu.system"
@@ -21,7 +21,7 @@ return function(arguments)
   for i = 4, #arguments do
     script.require_from(arguments[i])
   end
-  script.require_from(script.folder(path))
+  script.require_from(system.parent(path))
   rawset(_G, "arg", {[-1] = system.executable(), [0] = path})
   for name, fn in pairs(suite.globals) do
     rawset(_G, name, fn)

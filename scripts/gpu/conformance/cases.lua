@@ -1,6 +1,6 @@
 --- The cases to run: an op's list of shapes, fitted to what the kernel says it takes.
 local inspect = require "gpu.inspect"
-local options = require "gpu.options"
+local tables = require "gpu.tables"
 
 local cases = {}
 
@@ -34,7 +34,7 @@ function cases.fit(spec, sizes, opts)
     end
     fitted[dim] = size
   end
-  return (not spec.where or spec.where(options.merge(fitted))) and {sizes = fitted, options = opts} or nil
+  return (not spec.where or spec.where(tables.merge(fitted))) and {sizes = fitted, options = opts} or nil
 end
 
 --- Whether a case is too large for the CPU to work out in full in a moment.
@@ -50,13 +50,13 @@ end
 ---@param case gpu.conformance.Case
 ---@return table
 function cases.options(op, case)
-  return options.merge(case.options, op.resolve and op.resolve(case.sizes, case.options) or {})
+  return tables.merge(case.options, op.resolve and op.resolve(case.sizes, case.options) or {})
 end
 
 --- The options of a case that differ from the op's defaults.
 local function unusual_options(op, case)
   local parts = {}
-  for _, name in ipairs(options.sorted_keys(case.options)) do
+  for _, name in ipairs(tables.sorted_keys(case.options)) do
     local value = case.options[name]
     if value and value ~= op.rules[name].default then
       parts[#parts + 1] = ("%s = %s"):format(name, inspect(value))
@@ -104,7 +104,7 @@ end
 function cases.list(spec, with_large)
   local list, texts, seen = {}, {}, {}
   for i, sizes in ipairs(wanted_sizes(spec, with_large)) do
-    local opts = options.merge(spec.options)
+    local opts = tables.merge(spec.options)
     for _, name in ipairs(spec.vary) do
       local values = spec.op.varied[name]
       opts[name] = values[(i - 1) % #values + 1]

@@ -8,6 +8,7 @@ local options = require "gpu.options"
 local read_spec = require "gpu.conformance.spec"
 local report = require "gpu.conformance.report"
 local status = require "gpu.status"
+local tables = require "gpu.tables"
 local worker = require "gpu.worker"
 
 --- After one of these, the other cases would cost much and tell nothing new.
@@ -28,7 +29,7 @@ local function in_process(values)
 end
 
 local function open_runner(spec, fn)
-  local values = {fn = fn, spec = options.merge(spec)}
+  local values = {fn = fn, spec = tables.merge(spec)}
   values.spec.op, values.spec.where = nil, nil
   if not spec.isolate then
     return in_process(values)
@@ -56,7 +57,7 @@ local function run_all(op, list, try)
     else
       table.insert(run.failed, case)
       if not seen[fault.kind] then
-        table.insert(run.failures, options.merge(fault, {case = case, guard = guard}))
+        table.insert(run.failures, tables.merge(fault, {case = case, guard = guard}))
       end
       seen[fault.kind], run.ended_by = true, FATAL[fault.kind] and fault.kind
     end
@@ -76,7 +77,7 @@ local function investigate(spec, try, run)
     -- With few warps a race may go wrong in the same way every time, and show itself only in a larger case.
     if other.kind == "race" and (failure.kind == "wrong" or failure.kind == "nan") then
       local proof = ("at %s %s"):format(cases.text(spec.op, other.case), other.message:match("[^\n]*"))
-      failure = options.merge(failure, {kind = "race", message = proof .. "\n" .. failure.message})
+      failure = tables.merge(failure, {kind = "race", message = proof .. "\n" .. failure.message})
     else
       others[#others + 1] = {kind = other.kind, case = other.case}
     end

@@ -6,9 +6,9 @@ local diagnose = require "gpu.check.diagnose"
 local expectation = require "gpu.check.expectation"
 local native = require "gpu.native"
 local ops = require "gpu.conformance.ops"
-local options = require "gpu.options"
 local place = require "gpu.conformance.place"
 local status = require "gpu.status"
+local tables = require "gpu.tables"
 local tensors = require "gpu.check.tensors"
 
 ---@class gpu.conformance.Fault
@@ -37,7 +37,7 @@ local function run(rig, problem, old_output)
 end
 
 local function stray_write(rig)
-  for _, name in ipairs(options.sorted_keys(rig.placed)) do
+  for _, name in ipairs(tables.sorted_keys(rig.placed)) do
     local damage = rig.placed[name].damage()
     if damage then
       return {kind = "stray write", operand = name, message = ("%s of %s"):format(damage, name)}
@@ -46,7 +46,7 @@ local function stray_write(rig)
 end
 
 local function modified_input(rig, problem)
-  for _, name in ipairs(options.sorted_keys(rig.placed)) do
+  for _, name in ipairs(tables.sorted_keys(rig.placed)) do
     if name ~= rig.spec.op.names[3] then
       local now <close> = rig.placed[name].tensor:to("cpu")
       local changes <close> = tensors.changes(now, problem.stored[name])
@@ -89,7 +89,7 @@ end
 --- Tries the sums that stop at the last multiple of each power of two. Integers would match one by chance.
 local function stops_short(rig)
   local problem = rig.problems.reals
-  local op, got, stored = rig.spec.op, run(rig, problem), options.merge(problem.stored)
+  local op, got, stored = rig.spec.op, run(rig, problem), tables.merge(problem.stored)
   stored[op.names[2]] = stored[op.names[2]]:clone()
   local _, second = problem:arguments(stored)
   local length, tile, tried = second.shape[op.summed], 1, nil
@@ -177,7 +177,7 @@ end
 ---@param values {fn: function, spec: gpu.conformance.Spec} the spec comes without its `op`
 ---@return table methods
 local function judge(values)
-  local spec = options.merge(values.spec, {op = ops[values.spec.name]})
+  local spec = tables.merge(values.spec, {op = ops[values.spec.name]})
   local latest, problems -- a case is tried several times in a row
   local methods = {}
 

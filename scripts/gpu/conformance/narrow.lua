@@ -1,6 +1,6 @@
 --- Narrows a failure down by further runs: to the smallest case, to one operand, to a rule on the sizes.
 local cases = require "gpu.conformance.cases"
-local options = require "gpu.options"
+local tables = require "gpu.tables"
 
 local narrow = {}
 
@@ -35,7 +35,7 @@ end
 function narrow.shrink(spec, try, failure)
   local spent, tried = 0, {[cases.text(spec.op, failure.case)] = true}
   local function fails_too(sizes, opts)
-    sizes, opts = options.merge(failure.case.sizes, sizes), options.merge(failure.case.options, opts)
+    sizes, opts = tables.merge(failure.case.sizes, sizes), tables.merge(failure.case.options, opts)
     local case = cases.fit(spec, sizes, opts)
     if not case or spent >= SHRINKING_BUDGET or tried[cases.text(spec.op, case)] then
       return false
@@ -44,7 +44,7 @@ function narrow.shrink(spec, try, failure)
     local fault = try(case, {failure.guard})
     spent = spent + (fault and cost(spec.op, case, fault) or 0)
     if fault and fault.kind == failure.kind then
-      failure = options.merge(fault, {case = case, guard = failure.guard})
+      failure = tables.merge(fault, {case = case, guard = failure.guard})
       return true
     end
   end
@@ -87,7 +87,7 @@ function narrow.blame(spec, try, failure)
   end
   local cushioned = try(failure.case, {"margins"})
   if cushioned and cushioned.kind == "stray write" then
-    return options.merge(failure, cushioned)
+    return tables.merge(failure, cushioned)
   elseif cushioned and cushioned.kind == failure.kind then
     return failure
   end
@@ -96,7 +96,7 @@ function narrow.blame(spec, try, failure)
       local fault = try(failure.case, {"margins", [name] = surround})
       if fault and fault.kind == failure.kind then
         local message = ("%s is read %s\n%s"):format(name, SIDES[surround], failure.message)
-        return options.merge(failure, {kind = "stray read", operand = name, message = message})
+        return tables.merge(failure, {kind = "stray read", operand = name, message = message})
       end
     end
   end
@@ -141,7 +141,7 @@ function narrow.tiles(op, passed, failed)
     return nil
   end
   for _, dim in ipairs(op.dims) do
-    tiles[dim] = any_whole(failed, options.merge(tiles, {[dim] = 1})) and tiles[dim] or nil
+    tiles[dim] = any_whole(failed, tables.merge(tiles, {[dim] = 1})) and tiles[dim] or nil
   end
   return tiles
 end

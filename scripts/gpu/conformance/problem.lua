@@ -7,9 +7,9 @@ local cases = require "gpu.conformance.cases"
 local check = require "gpu.check"
 local expectation = require "gpu.check.expectation"
 local native = require "gpu.native"
-local options = require "gpu.options"
 local place = require "gpu.conformance.place"
 local reference = require "gpu.reference"
+local tables = require "gpu.tables"
 local tensors = require "gpu.check.tensors"
 
 ---@class gpu.conformance.Problem
@@ -70,9 +70,9 @@ function Problem.new(spec, case, data)
   self.period = cases.is_large(op, case) and math.min(op.period, rows) or rows
 
   local shapes = op.shapes(case.sizes, self.options)
-  local periods = op.shapes(options.merge(case.sizes, {[op.dims[1]] = self.period}), self.options)
+  local periods = op.shapes(tables.merge(case.sizes, {[op.dims[1]] = self.period}), self.options)
   local draw = {generator = native.generator(1), impl = "philox", device = "cpu"}
-  for _, name in ipairs(options.sorted_keys(shapes)) do
+  for _, name in ipairs(tables.sorted_keys(shapes)) do
     draw.dtype = (name == op.names[1] or name == op.names[2]) and spec.dtype or spec.out_dtype
     local stored = blank(place.stored_shape(shapes[name], spec.layout[name]), draw.dtype)
     if name == op.names[3] and not self:reads_out() then
@@ -101,7 +101,7 @@ function Problem:arguments(stored)
   for i, name in ipairs(self.spec.op.names) do
     views[i] = place.view(stored[name], self.spec.layout[name])
   end
-  local opts = options.merge(self.options, {out = views[3]})
+  local opts = tables.merge(self.options, {out = views[3]})
   opts.bias = stored.bias
   return views[1], views[2], views[3], opts
 end

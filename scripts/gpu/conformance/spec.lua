@@ -3,6 +3,7 @@ local native = require "gpu.native"
 local ops = require "gpu.conformance.ops"
 local options = require "gpu.options"
 local place = require "gpu.conformance.place"
+local tables = require "gpu.tables"
 
 local CALLER = "conformance"
 
@@ -66,7 +67,7 @@ end
 
 --- With `true`, the options that were given stay as they are.
 local function read_vary(op, vary, given)
-  local known, names = options.sorted_keys(op.varied), {}
+  local known, names = tables.sorted_keys(op.varied), {}
   if vary == true then
     for _, name in ipairs(known) do
       names[#names + 1] = given[name] == nil and name or nil
@@ -96,8 +97,8 @@ end
 ---@param opts any
 ---@return gpu.conformance.Spec
 local function read(name, opts)
-  local op = ops[options.argument(CALLER, "the op", name, {choices = options.sorted_keys(ops)})]
-  local spec = options.check(CALLER, opts, options.merge(RULES, op.rules))
+  local op = ops[options.argument(CALLER, "the op", name, {choices = tables.sorted_keys(ops)})]
+  local spec = options.check(CALLER, opts, tables.merge(RULES, op.rules))
   spec.name, spec.op, spec.options = name, op, {}
   for option in pairs(op.rules) do
     spec.options[option] = spec[option]

@@ -4,8 +4,8 @@ local annotations = require "gpu.help.annotations"
 local binary = require "gpu.binary"
 local gpu = require "gpu"
 local native = require "gpu.native"
-local options = require "gpu.options"
 local suite = require "gpu.test.suite"
+local tables = require "gpu.tables"
 
 ---@class gpu.help.Function: gpu.help.Comment
 ---@field name string "gpu.gemm" or "Tensor:sum"
@@ -102,7 +102,7 @@ local function add_member(section, name, value)
       end
     end
   else
-    for _, key in ipairs(options.sorted_keys(value)) do
+    for _, key in ipairs(tables.sorted_keys(value)) do
       add_member(section, name .. "." .. key, value[key])
     end
   end
@@ -178,14 +178,14 @@ for line in assert(binary.read("gpu/init.lua")):gmatch("\n  ([^\n]+)") do
   end
 end
 table.insert(api.sections, {title = "Globals in test files", functions = {}})
-for _, name in ipairs(options.sorted_keys(suite.globals)) do
+for _, name in ipairs(tables.sorted_keys(suite.globals)) do
   add_member(api.sections[#api.sections], name, suite.globals[name])
 end
 for _, fn in ipairs(api.functions) do
   publish(fn.params)
   publish(fn.returns)
 end
-for i, name in ipairs(options.sorted_keys(public)) do
+for i, name in ipairs(tables.sorted_keys(public)) do
   api.types[i] = public[name]
   table.move(public[name].methods, 1, #public[name].methods, #api.functions + 1, api.functions)
 end

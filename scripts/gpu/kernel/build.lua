@@ -9,6 +9,7 @@ local nvrtc = require "gpu.kernel.nvrtc"
 local options = require "gpu.options"
 local signature = require "gpu.kernel.signature"
 local source = require "gpu.kernel.source"
+local tables = require "gpu.tables"
 
 ---@class gpu.kernel.Build
 ---@field binary gpu.kernel.Binary
@@ -67,7 +68,7 @@ end
 --- where a macro called T or size breaks everything.
 local function with_defines(spec, path, text)
   local lines = {source.line_mark(diagnostics.DEFINES)}
-  for _, name in ipairs(options.sorted_keys(spec.defines)) do
+  for _, name in ipairs(tables.sorted_keys(spec.defines)) do
     lines[#lines + 1] = ("#define %s %s\n"):format(name, spec.defines[name])
   end
   return table.concat(lines) .. source.line_mark(path) .. text
@@ -85,7 +86,7 @@ function builders.cu(spec)
     inputs[#inputs + 1], files[#files + 1] = header.text, header.path
   end
   local kernels = source.kernels(inputs)
-  spec.name = spec.name or only_name(options.sorted_keys(kernels))
+  spec.name = spec.name or only_name(tables.sorted_keys(kernels))
 
   local probe = source.line_mark(diagnostics.NAME) .. binary.read("kernels/user/signature.cuh")
   text = ("%s\n\n#define GPULUA_KERNEL %s\n%s"):format(text, spec.name, probe)

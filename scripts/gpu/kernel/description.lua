@@ -2,7 +2,6 @@
 --- on the working folder, the script or the GPU.
 local native = require "gpu.native"
 local options = require "gpu.options"
-local script = require "gpu.cli.script"
 local system = require "gpu.system"
 
 ---@class gpu.KernelOptions
@@ -58,7 +57,7 @@ end
 local function search_folders()
   local folders, seen = {"."}, {["."] = true}
   for _, path in ipairs(description.callers()) do
-    local folder = script.folder(path)
+    local folder = system.parent(path)
     folders[#folders + 1] = not seen[folder] and folder or nil
     seen[folder] = true
   end
@@ -71,7 +70,7 @@ local function locate(path, kind)
   for _, folder in ipairs(folders) do
     local candidate = folder .. "/" .. path
     if system.kind(candidate) == kind then
-      return kind == "file" and system.real_path(script.folder(candidate)) .. candidate:match("/[^/]*$")
+      return kind == "file" and system.real_path(system.parent(candidate)) .. candidate:match("/[^/]*$")
         or system.real_path(candidate)
     end
   end

@@ -2,6 +2,7 @@
 local description = require "gpu.kernel.description"
 local options = require "gpu.options"
 local source = require "gpu.kernel.source"
+local tables = require "gpu.tables"
 
 local diagnostics = {
   --- What the compiler's log calls a `source`, and the lines that gpulua puts round the user's.
@@ -46,7 +47,7 @@ local function explain_ending(spec, problem, excerpt, kernels)
   if not (excerpt:find("decltype") or excerpt:find("nv_mangled_name") or excerpt:find("_address")) then
     return "the source ends too soon: is a } or a ; missing?"
   elseif not kernels[stem] then
-    local suggestion = options.suggest(stem, options.sorted_keys(kernels))
+    local suggestion = options.suggest(stem, tables.sorted_keys(kernels))
     return ("there is no __global__ function '%s'%s"):format(stem, suggestion)
   end
   return ("%s\nhint: give the name with its namespace and its template arguments, as in 'ns::f<8>'")
@@ -55,7 +56,7 @@ end
 
 local function hint(spec, log)
   local first = log:match("[^\n]*error[^\n]*\n?[^\n]*") or ""
-  for _, name in ipairs(options.sorted_keys(spec.defines)) do
+  for _, name in ipairs(tables.sorted_keys(spec.defines)) do
     if first:find("/include/") and first:find("%f[%w_]" .. name:match("[%w_]+") .. "%f[^%w_]") then
       return ("the define %s is also a name in that header: call it something else"):format(name)
     end

@@ -7,6 +7,7 @@ local occupancy = require "gpu.kernel.occupancy"
 local options = require "gpu.options"
 local signature = require "gpu.kernel.signature"
 local source = require "gpu.kernel.source"
+local tables = require "gpu.tables"
 
 --- A compiled kernel.
 ---@class gpu.Kernel
@@ -38,7 +39,7 @@ kernel.observer = nil
 local function copy(spec)
   local copied = {}
   for name, value in pairs(spec) do
-    copied[name] = type(value) == "table" and options.merge(value) or value
+    copied[name] = type(value) == "table" and tables.merge(value) or value
   end
   return copied
 end
@@ -51,7 +52,7 @@ end
 local function fingerprint(spec, inputs)
   local parts = {spec.name, spec.arch, spec.compiler or "nvrtc", spec.max_registers or "", spec.prefer or "",
     table.concat(spec.options, "\n")}
-  for _, name in ipairs(options.sorted_keys(spec.defines)) do
+  for _, name in ipairs(tables.sorted_keys(spec.defines)) do
     parts[#parts + 1] = name .. "=" .. spec.defines[name]
   end
   return native.digest(table.concat(parts, "\0") .. "\0\0" .. table.concat(inputs, "\0"))
@@ -63,7 +64,7 @@ local function fields_of(spec, built)
   for i, parameter in ipairs(built.params) do
     shown[i] = signature.show(parameter)
     local label = ("argument %d of %s (%s)"):format(i, spec.name, shown[i])
-    labelled[i] = options.merge(parameter, {label = label})
+    labelled[i] = tables.merge(parameter, {label = label})
   end
   local fields = {
     name = spec.name,
@@ -79,7 +80,7 @@ local function fields_of(spec, built)
     files = built.files,
     fingerprint = fingerprint(spec, built.inputs),
   }
-  local model = options.merge(fields, entry, {image = built.binary.image, prefer = spec.prefer})
+  local model = tables.merge(fields, entry, {image = built.binary.image, prefer = spec.prefer})
   fields.code = native.code(model, labelled)
   return fields
 end
@@ -156,7 +157,7 @@ local function find_variable(variables, name, value)
   local symbol = variables[name] and name or symbols[name]
   if not symbol then
     options.fail("set_constant: there is no __constant__ or __device__ variable '%s'%s", name,
-      options.suggest(name, options.sorted_keys(symbols)))
+      options.suggest(name, tables.sorted_keys(symbols)))
   end
   local bytes = value:numel() * native.dtype_info(value.dtype).size
   if bytes > variables[symbol] then

@@ -2,7 +2,6 @@
 local native = require "gpu.native"
 local options = require "gpu.options"
 local process = require "gpu.process"
-local script = require "gpu.cli.script"
 local source = require "gpu.kernel.source"
 local system = require "gpu.system"
 local toolkit = require "gpu.kernel.toolkit"
@@ -45,7 +44,7 @@ end
 local function header_folders(job, scratch, real_names)
   local folders = {table.unpack(job.spec.include)}
   if job.spec.file then
-    table.insert(folders, 1, script.folder(job.spec.file))
+    table.insert(folders, 1, system.parent(job.spec.file))
   end
   for i, folder in ipairs(folders) do
     if folder:find("[,$`\"'\\]") then

@@ -2,8 +2,9 @@
 local binary = require "gpu.binary"
 local native = require "gpu.native"
 local options = require "gpu.options"
-local script = require "gpu.cli.script"
 local source = require "gpu.kernel.source"
+local system = require "gpu.system"
+local tables = require "gpu.tables"
 local toolkit = require "gpu.kernel.toolkit"
 
 --- NVRTC has no C or C++ library. Each of these headers is made of some of ours and of the toolkit's.
@@ -27,7 +28,7 @@ local function stand_ins(job)
   for _, name in ipairs({"cuda.h", "float.h", "math.h", "std.h", "stddef.h"}) do
     headers[#headers + 1] = {path = "kernels/user/" .. name, text = binary.read("kernels/user/" .. name)}
   end
-  for _, names in ipairs(options.sorted_keys(STAND_INS)) do
+  for _, names in ipairs(tables.sorted_keys(STAND_INS)) do
     for name in names:gmatch("%S+") do
       local text = table.concat(STAND_INS[names], " "):format(name):gsub("(%S+) ?", "#include <%1>\n")
       headers[#headers + 1] = not own[name] and {path = name, text = text} or nil
@@ -71,8 +72,8 @@ return function(job)
   local flags, include = toolkit.flags(job.spec, job.spec.include), toolkit.file("include/cuda_fp16.h")
   flags[#flags + 1] = "--device-int128"
   if include then
-    flags[#flags + 1] = "-I" .. script.folder(include)
-    flags[#flags + 1] = "-I" .. script.folder(include) .. "/cccl"
+    flags[#flags + 1] = "-I" .. system.parent(include)
+    flags[#flags + 1] = "-I" .. system.parent(include) .. "/cccl"
   end
   local headers = stand_ins(job)
   local compiled, problem = native.compile({path = job.path, text = avoid_marks(job, headers),

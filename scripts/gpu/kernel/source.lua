@@ -2,7 +2,6 @@
 --- None of this preprocesses. It errs towards finding too much, and the compiler has the last word.
 local description = require "gpu.kernel.description"
 local options = require "gpu.options"
-local script = require "gpu.cli.script"
 local system = require "gpu.system"
 
 ---@class gpu.kernel.Header
@@ -101,13 +100,13 @@ function source.headers(spec, text)
         local header = {name = wanted.name, path = real, text = plain(saved)}
         header.marked = saved:sub(1, #MARK) == MARK
         headers[#headers + 1], numbers[real] = header, #headers + 1
-        header.links = scan(header.text, script.folder(path))
+        header.links = scan(header.text, system.parent(path))
       end
       links[wanted.name] = numbers[real]
     end
     return links
   end
-  return headers, scan(named_in_options(spec.options) .. text, spec.file and script.folder(spec.file))
+  return headers, scan(named_in_options(spec.options) .. text, spec.file and system.parent(spec.file))
 end
 
 --- The directive that makes what follows the first line of `path`.

@@ -12,7 +12,7 @@
 --- unluckiest of millions of elements, so the errors' 2-norm is held to a smaller multiple of it.
 local expectation = require "gpu.check.expectation"
 local native = require "gpu.native"
-local options = require "gpu.options"
+local tables = require "gpu.tables"
 local tensors = require "gpu.check.tensors"
 
 local bound = {}
@@ -130,7 +130,7 @@ function bound.product_sum(op)
     for i, operand in ipairs(op.operands) do
       zeros[i] = native.zeros({}, {dtype = operand.dtype, device = operand.device}):expand(operand.shape)
     end
-    op = options.merge(op, {operands = zeros})
+    op = tables.merge(op, {operands = zeros})
   end
   local sum <close> = evaluate(op)
   local value = sum * (op.scale or 1)

@@ -3,6 +3,7 @@ local bound = require "gpu.reference.bound"
 local format = require "gpu.format"
 local native = require "gpu.native"
 local options = require "gpu.options"
+local tables = require "gpu.tables"
 
 local products = {}
 
@@ -14,7 +15,7 @@ RULES.gemv = {
   impl = {}, -- ignored, so that one table serves both the op and its reference
   slack = {type = "number", above = 0},
 }
-RULES.gemm = options.merge(RULES.gemv, {precision = {choices = {"ieee", "split", "tf32"}, default = "ieee"}})
+RULES.gemm = tables.merge(RULES.gemv, {precision = {choices = {"ieee", "split", "tf32"}, default = "ieee"}})
 
 --- `b_name` is what the op calls its second operand.
 local function expect(op, b_name, a, b, opts)

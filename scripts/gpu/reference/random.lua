@@ -3,11 +3,12 @@
 local expectation = require "gpu.check.expectation"
 local native = require "gpu.native"
 local options = require "gpu.options"
+local tables = require "gpu.tables"
 
 local random = {}
 
 local METHOD_RULES = {generator = {type = "gpu.Generator"}, impl = {}} -- `impl` is ignored
-local CONSTRUCTOR_RULES = options.merge(METHOD_RULES, {dtype = {}, device = {}, pinned = {}, guard = {}})
+local CONSTRUCTOR_RULES = tables.merge(METHOD_RULES, {dtype = {}, device = {}, pinned = {}, guard = {}})
 
 local EPSILONS = 2 * (7 + 1) -- an ulp is up to two: 7 for a standard normal, and 1 for scaling it
 
@@ -15,7 +16,7 @@ local EPSILONS = 2 * (7 + 1) -- an ulp is up to two: 7 for a standard normal, an
 local function rehearsal(caller, opts, rules)
   local given = options.check("reference." .. caller, opts, rules)
   local state = (given.generator or native.default_generator()):state()
-  return options.merge(given, {impl = "reference", generator = native.generator(0):set_state(state)})
+  return tables.merge(given, {impl = "reference", generator = native.generator(0):set_state(state)})
 end
 
 --- A new tensor like `t`, filled by its method `name`, which takes `count` parameters and then options.

@@ -3,6 +3,7 @@ local bound = require "gpu.reference.bound"
 local expectation = require "gpu.check.expectation"
 local native = require "gpu.native"
 local options = require "gpu.options"
+local tables = require "gpu.tables"
 local tensors = require "gpu.check.tensors"
 
 local reduce = {}
@@ -29,10 +30,10 @@ local function read(name, t, dim, opts, rules)
     dim, opts = nil, dim
   end
   local given = options.check(caller, opts, rules or RULES)
-  local along = options.merge(tensors.own(t), {dim = given.dim, keepdim = given.keepdim})
+  local along = tables.merge(tensors.own(t), {dim = given.dim, keepdim = given.keepdim})
   return given, function(x, method)
     local correction = not method and given.correction or nil
-    return x[method or name](x, dim, options.merge(along, {correction = correction}))
+    return x[method or name](x, dim, tables.merge(along, {correction = correction}))
   end
 end
 
@@ -146,7 +147,7 @@ end
 ---@param opts? gpu.ReduceReferenceOptions
 ---@return gpu.Expectation
 function reduce.var(t, dim, opts)
-  local given, evaluate = read("var", t, dim, opts, options.merge(RULES, {correction = {type = "number"}}))
+  local given, evaluate = read("var", t, dim, opts, tables.merge(RULES, {correction = {type = "number"}}))
   local wide <close> = t:to("f64")
   local value = evaluate(wide)
   local size <close> = value + value:sqrt() * evaluate(wide, "mean"):abs()

@@ -1,5 +1,5 @@
 --- Tab completion of globals, fields and methods. It looks names up and never calls what was typed.
-local options = require "gpu.options"
+local tables = require "gpu.tables"
 
 local KEYWORDS = {
   "and", "break", "do", "else", "elseif", "end", "false", "for", "function", "goto", "if", "in", "local",
@@ -62,7 +62,7 @@ local function candidates(typed, globals)
     end
   end
   local matches = {}
-  for _, name in ipairs(options.sorted_keys(names)) do
+  for _, name in ipairs(tables.sorted_keys(names)) do
     if name:sub(1, #start) == start and (separator ~= ":" or type(field(owner, name)) == "function") then
       matches[#matches + 1] = name
     end

@@ -7,7 +7,7 @@ local history = require "gpu.repl.history"
 local inspect = require "gpu.inspect"
 local interrupt = require "gpu.interrupt"
 local native = require "gpu.native"
-local script = require "gpu.cli.script"
+local script = require "gpu.script"
 local status = require "gpu.status"
 local system = require "gpu.system"
 

@@ -4,6 +4,7 @@ local format = require "gpu.format"
 local layout = require "gpu.report.layout"
 local options = require "gpu.options"
 local sources = require "gpu.report.sources"
+local tables = require "gpu.tables"
 
 local compare = {}
 
@@ -157,7 +158,7 @@ function compare.sources(old_source, new_source, opts)
   end
   local fields = {changes = list, counts = counts, runs = runs, warnings = warnings_of(old, new, list)}
   fields.ok = ok and count_compared(counts) > 0
-  return setmetatable(options.merge(opts, fields), Comparison), nil
+  return setmetatable(tables.merge(opts, fields), Comparison), nil
 end
 
 --- Compares two runs, matching rows by name and point. They fail if a row is slower beyond both the threshold

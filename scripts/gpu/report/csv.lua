@@ -1,5 +1,5 @@
-local options = require "gpu.options"
 local points = require "gpu.report.points"
+local tables = require "gpu.tables"
 
 -- The columns after the name and the axes. Every file has them all, so that files can be joined.
 local FIELDS = {
@@ -60,7 +60,7 @@ return function(documents)
   for _, document in ipairs(documents) do
     for _, row in ipairs(document.rows) do
       local extra = {warnings = table.concat(row.warnings, "; "), machine = document.machine.name}
-      lines[#lines + 1] = line(axes, row.name, row.point, options.merge(row, extra))
+      lines[#lines + 1] = line(axes, row.name, row.point, tables.merge(row, extra))
     end
   end
   return table.concat(lines)

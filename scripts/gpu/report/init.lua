@@ -5,6 +5,7 @@ local layout = require "gpu.report.layout"
 local options = require "gpu.options"
 local points = require "gpu.report.points"
 local system = require "gpu.system"
+local tables = require "gpu.tables"
 
 local report = {text = require "gpu.report.text"}
 
@@ -61,7 +62,7 @@ local WRITERS = {
 ---@param fields gpu.Document
 ---@return gpu.Document
 function report.document(fields)
-  return options.merge({machine = fields.machine or info(), date = os.date("!%Y-%m-%dT%H:%M:%SZ")}, fields)
+  return tables.merge({machine = fields.machine or info(), date = os.date("!%Y-%m-%dT%H:%M:%SZ")}, fields)
 end
 
 --- The format that a path's extension names, or nil and what is wrong with the path.
@@ -71,7 +72,7 @@ end
 function report.format_of(path)
   local extension = path:lower():match("%.(t4%.json)$") or path:lower():match("%.(%w+)$")
   if not WRITERS[extension] then
-    local known = table.concat(options.sorted_keys(WRITERS), ", .")
+    local known = table.concat(tables.sorted_keys(WRITERS), ", .")
     return nil, ("the path must end in one of .%s, got '%s'"):format(known, path)
   end
   return extension
@@ -112,7 +113,7 @@ end
 ---@param name string
 ---@return gpu.Document
 function report.of_bench(result, name)
-  local row = options.merge(result, {name = name, point = {}, status = "ok", checked = false})
+  local row = tables.merge(result, {name = name, point = {}, status = "ok", checked = false})
   row.mode, row.clock = nil, nil
   return report.document {
     kind = "bench",

@@ -4,6 +4,7 @@ local json = require "gpu.json"
 local options = require "gpu.options"
 local points = require "gpu.report.points"
 local schema = require "gpu.report.schema"
+local tables = require "gpu.tables"
 
 local stored = {}
 
@@ -29,12 +30,12 @@ end
 
 --- A row takes one line, so that `diff` and `grep` work, and no more than a row is ever held as a tree.
 local function benchmark(document)
-  local head, lines = encodable(options.merge(document, {rows = {}})), {}
+  local head, lines = encodable(tables.merge(document, {rows = {}})), {}
   head.rows = nil
   json.object(head.machine.libraries)
   json.object(head.machine.environment)
   for i, row in ipairs(document.rows) do
-    local plain = encodable(options.merge(row, {point = false}))
+    local plain = encodable(tables.merge(row, {point = false}))
     plain.point = points.plain(row.point)
     lines[i] = json.encode(plain)
   end

@@ -1,8 +1,8 @@
 --- What a report for people shows, whatever its format: a caption, a table and notes, all as plain text.
 local format = require "gpu.format"
-local options = require "gpu.options"
 local points = require "gpu.report.points"
 local status = require "gpu.status"
+local tables = require "gpu.tables"
 
 local layout = {}
 
@@ -325,7 +325,7 @@ function layout.software(machine)
   local parts = {"gpulua " .. machine.version}
   parts[#parts + 1] = machine.driver and "driver " .. machine.driver
   for _, versions in ipairs({machine.libraries, machine.environment}) do
-    for _, name in ipairs(options.sorted_keys(versions)) do
+    for _, name in ipairs(tables.sorted_keys(versions)) do
       parts[#parts + 1] = ("%s %s"):format(name, versions[name])
     end
   end

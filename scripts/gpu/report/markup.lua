@@ -1,6 +1,6 @@
 --- Builds HTML and SVG. A plain string is always escaped, so that users' text cannot become markup.
 local format = require "gpu.format"
-local options = require "gpu.options"
+local tables = require "gpu.tables"
 
 local markup = {}
 
@@ -45,7 +45,7 @@ end
 ---@return gpu.Markup
 function markup.tag(name, attributes, ...)
   local parts = {"<", name}
-  for _, key in ipairs(options.sorted_keys(attributes)) do
+  for _, key in ipairs(tables.sorted_keys(attributes)) do
     parts[#parts + 1] = attributes[key] and attribute(key, attributes[key]) or nil
   end
   if select("#", ...) == 0 then

@@ -1,9 +1,9 @@
 --- Joins the parts of a sweep: its shards, or runs over different axis values. Races and benches stay apart,
 --- since a race's figures hold only between entrants that took turns.
 local layout = require "gpu.report.layout"
-local options = require "gpu.options"
 local points = require "gpu.report.points"
 local ranking = require "gpu.sweep.ranking"
+local tables = require "gpu.tables"
 
 --- Equal for documents whose rows can stand in one table, and for two copies of one race or bench.
 local function key_of(document)
@@ -37,24 +37,13 @@ local function is_ranked(rows, part_of)
   return true
 end
 
-local function oldest_first(parts)
-  local given = {}
-  for i, part in ipairs(parts) do
-    given[part] = i
-  end
-  table.sort(parts, function(a, b)
-    return a.date < b.date or (a.date == b.date and given[a] < given[b])
-  end)
-  return parts
+local function is_older(a, b)
+  return a.date < b.date
 end
 
 --- Shards deal the problems out, so their order has to be made again: by the axes that are numbers.
 local function smallest_first(groups, axes)
-  local given = {}
-  for i, group in ipairs(groups) do
-    given[group] = i
-  end
-  table.sort(groups, function(a, b)
+  return tables.sort_stably(groups, function(a, b)
     for _, axis in ipairs(axes) do
       local x, y = a[1].point[axis], b[1].point[axis]
       x, y = type(x) == "number" and x or math.huge, type(y) == "number" and y or math.huge
@@ -62,9 +51,8 @@ local function smallest_first(groups, axes)
         return x < y
       end
     end
-    return given[a] < given[b]
+    return false
   end)
-  return groups
 end
 
 --- One sweep from its parts. A point that is in several keeps its newest row, and is added to `repeated`.
@@ -73,9 +61,9 @@ local function join(parts, repeated)
   if #parts == 1 and is_ranked(parts[1].rows, part_of) then
     return parts[1]
   end
-  for _, part in ipairs(oldest_first(parts)) do
+  for _, part in ipairs(tables.sort_stably(parts, is_older)) do
     for _, original in ipairs(part.rows) do
-      local row = options.merge(original)
+      local row = tables.merge(original)
       local id = points.text(row.point) .. (row.baseline and "\0" or "")
       if place[id] and not row.baseline then
         repeated[#repeated + 1] = part.name .. " " .. layout.label(part, row)
@@ -84,7 +72,7 @@ local function join(parts, repeated)
       rows[place[id]], part_of[row] = row, part
     end
   end
-  local document = options.merge(parts[#parts], {rows = {}})
+  local document = tables.merge(parts[#parts], {rows = {}})
   local groups = points.group(rows, document.problems)
   for _, group in ipairs(#parts > 1 and smallest_first(groups, document.problems) or groups) do
     if not is_ranked(group, part_of) then

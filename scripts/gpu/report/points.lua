@@ -1,8 +1,8 @@
 --- Points, which are tables from axis names to values, as text. Equal points give equal text in any process.
 local format = require "gpu.format"
 local json = require "gpu.json"
-local options = require "gpu.options"
 local pack = require "gpu.worker.pack"
+local tables = require "gpu.tables"
 
 local points = {}
 
@@ -25,13 +25,13 @@ function points.value_text(value, open)
   elseif open and open[value] then
     return "<cycle>"
   end
-  open = options.merge(open or {}, {[value] = true})
+  open = tables.merge(open or {}, {[value] = true})
   local parts = {}
   for i, item in ipairs(value) do
     parts[i] = points.value_text(item, open)
   end
   local length = #parts
-  for _, key in ipairs(options.sorted_keys(value)) do
+  for _, key in ipairs(tables.sorted_keys(value)) do
     if math.type(key) ~= "integer" or key < 1 or key > length then
       parts[#parts + 1] = ("%s=%s"):format(key, points.value_text(value[key], open))
     end
@@ -45,7 +45,7 @@ end
 ---@return string
 function points.text(point, axes)
   local parts = {}
-  for _, axis in ipairs(axes or options.sorted_keys(point)) do
+  for _, axis in ipairs(axes or tables.sorted_keys(point)) do
     if point[axis] ~= nil then
       parts[#parts + 1] = axis .. "=" .. points.value_text(point[axis])
     end

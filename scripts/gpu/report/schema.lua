@@ -1,6 +1,7 @@
 --- What documents from a file must hold, so that a damaged or edited one is refused with the field's name.
 local options = require "gpu.options"
 local status = require "gpu.status"
+local tables = require "gpu.tables"
 
 local schema = {}
 
@@ -44,7 +45,7 @@ end
 
 --- An object with these required and optional fields. Any other field must meet `others`, if that is given.
 local function object(required, optional, others)
-  local names = options.sorted_keys(required)
+  local names = tables.sorted_keys(required)
   return function(fields)
     if type(fields) ~= "table" or #fields > 0 then
       return complaint("an object", fields)
@@ -91,7 +92,7 @@ local TIMED_ROW = object(TIMING, {})
 local ANY_ROW = object({
   name = TEXT, point = object({}, {}, SCALAR), status = one_of(status.ALL), checked = FLAG,
   warnings = list_of(TEXT),
-}, options.merge(TIMING, {
+}, tables.merge(TIMING, {
   baseline = FLAG, tied = FLAG, message = TEXT, rank = COUNT, registers = COUNT, spill_bytes = COUNT,
   min = POSITIVE, max = POSITIVE, times = list_of(POSITIVE), speedup = POSITIVE, interval = INTERVAL,
   repeats = POSITIVE, noise = AMOUNT, tflops = AMOUNT, gbps = AMOUNT, error = AMOUNT, clock_mhz = AMOUNT,

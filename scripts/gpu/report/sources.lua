@@ -5,6 +5,7 @@ local options = require "gpu.options"
 local report = require "gpu.report"
 local stored = require "gpu.report.json"
 local system = require "gpu.system"
+local tables = require "gpu.tables"
 
 local sources = {}
 
@@ -69,9 +70,9 @@ end
 local function renamed(document, name)
   local rows = {}
   for i, row in ipairs(document.rows) do
-    rows[i] = options.merge(row, {name = name})
+    rows[i] = tables.merge(row, {name = name})
   end
-  return options.merge(document, {name = name, rows = rows})
+  return tables.merge(document, {name = name, rows = rows})
 end
 
 --- Adds the documents of a source to the list. Returns what is wrong with it, if anything.
@@ -90,7 +91,7 @@ local function add(list, source, name, depth)
     for _, item in ipairs(source) do
       problem = problem or add(list, item, nil, depth + 1)
     end
-    for _, key in ipairs(options.sorted_keys(source)) do
+    for _, key in ipairs(tables.sorted_keys(source)) do
       if math.type(key) ~= "integer" or key < 1 or key > #source then
         problem = problem or add(list, source[key], tostring(key), depth + 1)
       end

@@ -1,8 +1,8 @@
 --- The service of the workers that compile ahead. They fill the compile cache, and never touch a GPU.
 local native = require "gpu.native"
-local options = require "gpu.options"
 local pack = require "gpu.worker.pack"
 local points = require "gpu.report.points"
+local tables = require "gpu.tables"
 local worker = require "gpu.worker"
 
 ---@class gpu.Built
@@ -42,7 +42,7 @@ return function(spec)
     worker.progress("kernel", spec.compile_timeout)
     local k
     on_paper(function()
-      k = spec.kernel(options.merge(task.point))
+      k = spec.kernel(tables.merge(task.point))
     end)
     return {digest = pack.digest("sweep", k, true), rehearse = has_paper_gpu and has_impl(k, 2) or false}
   end
@@ -51,9 +51,9 @@ return function(spec)
   function methods.rehearse(task)
     worker.progress("run")
     on_paper(function()
-      local p, problem = options.merge(task.point), points.text(task.problem)
+      local p, problem = tables.merge(task.point), points.text(task.problem)
       data = {[problem] = data[problem] or spec.setup and spec.setup(p) or {}}
-      local d, k = options.merge(data[problem]), spec.kernel(p)
+      local d, k = tables.merge(data[problem]), spec.kernel(p)
       if spec.prepare then
         spec.prepare(d, p, k)
       end

@@ -1,10 +1,10 @@
 --- One problem of a sweep: has the points that the strategy chooses measured, or finds them in the journal,
 --- and then holds the final.
 local native = require "gpu.native"
-local options = require "gpu.options"
 local points = require "gpu.report.points"
 local ranking = require "gpu.sweep.ranking"
 local status = require "gpu.status"
+local tables = require "gpu.tables"
 local timing = require "gpu.timing"
 
 --- What all the problems of a sweep share.
@@ -33,7 +33,7 @@ local HOPELESS = 1.25 -- times the best median: well beyond the margin for the f
 function Contest.new(campaign, problem)
   local deadline = native.clock() + (campaign.spec.budget.seconds or math.huge)
   local fields = {problem = problem, deadline = deadline, chosen = {}, measured = 0}
-  return setmetatable(options.merge(campaign, fields), Contest)
+  return setmetatable(tables.merge(campaign, fields), Contest)
 end
 
 --- Whether the budget's seconds are spent.
@@ -53,7 +53,7 @@ function Contest:offer(task, to_be_timed)
       return nil
     end
     self.measured = self.measured + (to_be_timed and 1 or 0)
-    return options.merge(task, {cutoff = self.best and HOPELESS * self.best})
+    return tables.merge(task, {cutoff = self.best and HOPELESS * self.best})
   end
 end
 
@@ -187,7 +187,7 @@ function Contest:hold_final()
   local entrants, lineup, samples = ranking.entrants(rows), {}, {}
   for i, row in ipairs(entrants) do
     -- The baseline runs on the favourite's data, in case `setup` reads a param.
-    lineup[i] = row.baseline and options.merge(tasks[entrants[2]], {baseline = true}) or tasks[row]
+    lineup[i] = row.baseline and tables.merge(tasks[entrants[2]], {baseline = true}) or tasks[row]
   end
   local outcome = #lineup > 0 and self:attempt("race", function() return lineup end) or {}
   for i, row in ipairs(entrants) do

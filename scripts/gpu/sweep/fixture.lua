@@ -3,6 +3,7 @@ local Trial = require "gpu.check.trial"
 local native = require "gpu.native"
 local options = require "gpu.options"
 local points = require "gpu.report.points"
+local tables = require "gpu.tables"
 
 ---@class gpu.Fixture
 ---@field trial gpu.Trial
@@ -39,7 +40,7 @@ end
 --- The point as `setup` and `expect` see it. They seldom need a param, but may (the reference follows
 --- `p.precision`, say), so the params that they read are noted in `read`.
 local function watched(problem, point, read)
-  return setmetatable(options.merge(problem), {
+  return setmetatable(tables.merge(problem), {
     __index = function(_, axis)
       read[axis] = true
       return point[axis]
@@ -56,7 +57,7 @@ end
 local function check_keys(what, keys, data)
   for _, key in ipairs(keys) do
     if data[key] == nil then
-      local hint = options.suggest(key, options.sorted_keys(data))
+      local hint = options.suggest(key, tables.sorted_keys(data))
       options.fail("sweep: %s names %s, which setup did not make%s", what, options.describe(key), hint)
     end
   end
@@ -94,7 +95,7 @@ end
 ---@param point table
 ---@return boolean
 function Fixture:serves(problem, point)
-  local axes = options.sorted_keys(self.read)
+  local axes = tables.sorted_keys(self.read)
   return points.text(problem) == self.problem and points.text(point, axes) == points.text(self.point, axes)
 end
 

@@ -10,13 +10,13 @@ local Solo = require "gpu.sweep.solo"
 local info = require "gpu.info"
 local interrupt = require "gpu.interrupt"
 local native = require "gpu.native"
-local options = require "gpu.options"
 local points = require "gpu.report.points"
 local replay = require "gpu.sweep.replay"
 local report = require "gpu.report"
 local spec_module = require "gpu.sweep.spec"
 local strategy = require "gpu.sweep.strategy"
 local system = require "gpu.system"
+local tables = require "gpu.tables"
 
 local FOR_WORKERS = {"setup", "kernel", "prepare", "run", "reset", "expect", "scratch", "baseline",
   "flops", "bytes", "mode", "clock", "repeats", "timing", "timeout", "compile_timeout"}
@@ -47,8 +47,8 @@ end
 local function explore(contest, params, shard, on_skip)
   local spec, crew, problem = contest.spec, contest.crew, contest.problem
   local function admitted(index)
-    local point = options.merge(problem, params:at(index))
-    return (not spec.where or spec.where(options.merge(point))) and point
+    local point = tables.merge(problem, params:at(index))
+    return (not spec.where or spec.where(tables.merge(point))) and point
   end
   local chooser, most = strategy.new(spec, params, admitted), strategy.most_points(spec, params)
   local chosen, offered = 0, 0
@@ -110,7 +110,7 @@ local function results_of(document, contests, shard)
     local standings = contest:standings()
     table.move(standings, 1, #standings, #rows + 1, rows)
   end
-  local results = Results.new(options.merge(document, {rows = rows}))
+  local results = Results.new(tables.merge(document, {rows = rows}))
   results.shard = shard and shard.text
   return results
 end

@@ -5,6 +5,7 @@ local options = require "gpu.options"
 local points = require "gpu.report.points"
 local ranking = require "gpu.sweep.ranking"
 local schema = require "gpu.report.schema"
+local tables = require "gpu.tables"
 
 local journal = {FORMAT = "gpulua-journal", VERSION = 1}
 
@@ -37,7 +38,7 @@ end
 
 local function is_header(line)
   return type(line.run) == "string" and type(line.stamps) == "table" and type(line.sweep) == "table"
-    and not schema.fault({options.merge(line.sweep, {rows = {}})})
+    and not schema.fault({tables.merge(line.sweep, {rows = {}})})
 end
 
 local function is_row(line)
@@ -109,13 +110,13 @@ local function union(a, b)
       names[name] = true
     end
   end
-  return options.sorted_keys(names)
+  return tables.sorted_keys(names)
 end
 
 --- Describes a document by the latest header of its rows, with the axes of them all.
 local function describe(document, sweep)
   local problems, params = union(document.problems, sweep.problems), union(document.params, sweep.params)
-  for field, value in pairs(options.merge(sweep, {problems = problems, params = params})) do
+  for field, value in pairs(tables.merge(sweep, {problems = problems, params = params})) do
     document[field] = value
   end
 end

@@ -1,9 +1,9 @@
 --- The key of a row: a digest of all that made it, but for the files that the journal's headers list.
 local names = require "gpu.worker.names"
 local native = require "gpu.native"
-local options = require "gpu.options"
 local pack = require "gpu.worker.pack"
 local system = require "gpu.system"
+local tables = require "gpu.tables"
 
 ---@class gpu.Keys
 ---@field private points string the digest of what all points share
@@ -26,7 +26,7 @@ end
 
 --- What would differ on another machine, but not on another card of the same model.
 local function hardware(machine)
-  local environment = options.merge(machine.environment)
+  local environment = tables.merge(machine.environment)
   environment.CUDA_VISIBLE_DEVICES = nil
   return {machine.name, environment, machine.arch and {machine.sm_count, machine.driver}}
 end

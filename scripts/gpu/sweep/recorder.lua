@@ -7,6 +7,7 @@ local options = require "gpu.options"
 local points = require "gpu.report.points"
 local stamp = require "gpu.sweep.stamp"
 local system = require "gpu.system"
+local tables = require "gpu.tables"
 
 ---@class gpu.Recorder
 ---@field run string tells this run from every other
@@ -127,7 +128,7 @@ function Recorder:append(row)
   if not self.file then
     return
   end
-  local line = plain(options.merge(row, {point = false, run = self.run}))
+  local line = plain(tables.merge(row, {point = false, run = self.run}))
   line.point, line.resumed = json.object(plain(points.plain(row.point))), nil
   local preface = self.pending and self.pending .. self:header() or ""
   local written, problem = self.file:write(preface .. json.encode(line) .. "\n")

@@ -1,6 +1,7 @@
 --- `gpulua --point "n=1024 bm=64" script.lua`: one row of a sweep, alone and in this process, for a profiler.
 local options = require "gpu.options"
 local points = require "gpu.report.points"
+local tables = require "gpu.tables"
 
 local replay = {}
 
@@ -18,7 +19,7 @@ end
 
 --- `text` without the point's words, if it has them all.
 local function without(text, point)
-  for _, axis in ipairs(options.sorted_keys(point)) do
+  for _, axis in ipairs(tables.sorted_keys(point)) do
     local first, last = text:find(" " .. points.text(point, {axis}) .. " ", 1, true)
     if not first then
       return nil
@@ -73,13 +74,13 @@ end
 function replay.task(text, spec, problems, params)
   local problem, rest = pick_from(problems, " " .. text .. " ")
   if spec.baseline and rest:match("^%s*(.-)%s*$") == spec.baseline_name then
-    return {problem = problem, point = options.merge(problem, params:at(1)), baseline = true}
+    return {problem = problem, point = tables.merge(problem, params:at(1)), baseline = true}
   end
   local values, unknown = pick_from(params, rest)
   if unknown:find("%S") then
     options.fail("sweep: --point has '%s', which is no value of an axis", unknown:match("^%s*(.*%S)"))
   end
-  return {problem = problem, point = options.merge(problem, values)}
+  return {problem = problem, point = tables.merge(problem, values)}
 end
 
 return replay

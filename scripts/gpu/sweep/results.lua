@@ -1,6 +1,7 @@
 local options = require "gpu.options"
 local points = require "gpu.report.points"
 local report = require "gpu.report"
+local tables = require "gpu.tables"
 
 --- What gpu.sweep returns.
 ---@class gpu.SweepResults
@@ -52,7 +53,7 @@ function Results:best(filter)
     end
   end
   local wanted = options.check("results:best", filter, rules)
-  local axes, text = options.sorted_keys(wanted), points.text(wanted)
+  local axes, text = tables.sorted_keys(wanted), points.text(wanted)
   local matching, best = {}, nil
   for _, row in ipairs(self.rows) do
     if row.status == "ok" and points.text(row.point, axes) == text then
@@ -84,7 +85,7 @@ function Results:assert_ok()
     rows[#rows + 1] = not (self.shard and row.status == "unsupported") and row or nil
   end
   if #rows > 0 or not self.shard then
-    local judged = options.merge(self.document, {rows = rows})
+    local judged = tables.merge(self.document, {rows = rows})
     report.assert_ok("sweep " .. options.describe(judged.name), judged)
   end
 end

@@ -5,9 +5,10 @@ local interrupt = require "gpu.interrupt"
 local kernel = require "gpu.kernel"
 local native = require "gpu.native"
 local options = require "gpu.options"
-local script = require "gpu.cli.script"
+local script = require "gpu.script"
 local stamp = require "gpu.sweep.stamp"
 local status = require "gpu.status"
+local tables = require "gpu.tables"
 local timing = require "gpu.timing"
 local worker = require "gpu.worker"
 
@@ -63,7 +64,7 @@ end
 ---@return gpu.Entrant entrant
 ---@return fun(): gpu.Verdict verify
 function Runner:bind(task)
-  local spec, p, k = self.spec, options.merge(task.point), nil
+  local spec, p, k = self.spec, tables.merge(task.point), nil
   if spec.kernel and not task.baseline then
     worker.progress("kernel", spec.compile_timeout)
     self.in_kernel = true
@@ -113,7 +114,7 @@ end
 function Runner:time(entrants, stop)
   local spec = self.spec
   self.heartbeat_due = -math.huge
-  return timing.measure(entrants, options.merge(stop, spec.timing, {
+  return timing.measure(entrants, tables.merge(stop, spec.timing, {
     mode = spec.mode,
     clock = spec.clock,
     repeats = spec.repeats,
@@ -138,10 +139,10 @@ function Runner:measure(task)
   end
   local launches = native.launches(entrant.run)
   native.sync()
-  local row = options.merge(self.spec.expect and verify() or {status = "ok"})
+  local row = tables.merge(self.spec.expect and verify() or {status = "ok"})
   record_resources(row, launches)
   if row.status == "ok" then
-    timing.record(row, self:time({entrant}, options.merge(POINT_STOP, {cutoff = task.cutoff}))[1])
+    timing.record(row, self:time({entrant}, tables.merge(POINT_STOP, {cutoff = task.cutoff}))[1])
   end
   return row
 end

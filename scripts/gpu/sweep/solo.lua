@@ -2,7 +2,7 @@
 local builder = require "gpu.sweep.builder"
 local interrupt = require "gpu.interrupt"
 local runner = require "gpu.sweep.runner"
-local script = require "gpu.cli.script"
+local script = require "gpu.script"
 local status = require "gpu.status"
 
 ---@class gpu.Solo: gpu.Crew

@@ -1,6 +1,7 @@
 --- A set of points that is addressed by index, so that a large one is never listed.
 local options = require "gpu.options"
 local points = require "gpu.report.points"
+local tables = require "gpu.tables"
 
 ---@class gpu.Space
 ---@field axes string[] sorted
@@ -12,7 +13,7 @@ Space.__index = Space
 
 local function check_list(what, list)
   options.argument("sweep", what, list, {type = "table"})
-  if #list == 0 or #list ~= #options.sorted_keys(list) then
+  if #list == 0 or #list ~= #tables.sorted_keys(list) then
     options.fail("sweep: %s must be a list with at least one value and no gaps", what)
   end
   local seen = {}
@@ -28,7 +29,7 @@ local function check_list(what, list)
 end
 
 local function axis_names(field, named)
-  local axes = options.sorted_keys(named)
+  local axes = tables.sorted_keys(named)
   for _, axis in ipairs(axes) do
     options.argument("sweep", "the name of an axis in " .. field, axis, {type = "string"})
   end
@@ -73,7 +74,7 @@ end
 ---@return table<string, any>
 function Space:at(index)
   if self.list then
-    return options.merge(self.list[index])
+    return tables.merge(self.list[index])
   end
   local point, rest = {}, index - 1
   for a = #self.axes, 1, -1 do

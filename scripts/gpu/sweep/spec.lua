@@ -2,6 +2,7 @@
 local Space = require "gpu.sweep.space"
 local native = require "gpu.native"
 local options = require "gpu.options"
+local tables = require "gpu.tables"
 local timing = require "gpu.timing"
 local worker = require "gpu.worker"
 
@@ -41,7 +42,7 @@ local spec = {}
 ---@field jobs? integer processes that compile ahead; one for each spare core unless given
 ---@field isolate? boolean false runs the points in this process
 
-local RULES = options.merge(timing.METHOD_RULES, {
+local RULES = tables.merge(timing.METHOD_RULES, {
   name = {type = "string", default = "sweep"},
   problems = {type = "table", default = {}},
   params = {type = "table", default = {}},

@@ -1,5 +1,4 @@
 --- Finds test files, and reads what they ask of the runner.
-local script = require "gpu.cli.script"
 local system = require "gpu.system"
 
 ---@class gpu.test.File
@@ -16,9 +15,9 @@ end
 
 --- The nearest folder above a file that is named like the root of a suite.
 local function suite_root(real_path)
-  local folder = script.folder(real_path)
+  local folder = system.parent(real_path)
   while folder ~= "/" and not SUITE_FOLDERS[folder:match("[^/]*$")] do
-    folder = script.folder(folder)
+    folder = system.parent(folder)
   end
   return folder ~= "/" and folder or nil
 end

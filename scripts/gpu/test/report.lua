@@ -1,6 +1,6 @@
 --- The outcomes of test files, as text for the terminal and as JUnit XML.
 local format = require "gpu.format"
-local options = require "gpu.options"
+local tables = require "gpu.tables"
 
 local report = {}
 
@@ -56,7 +56,7 @@ function report.file(outcome, verbose)
       skips[result.message] = (skips[result.message] or 0) + 1
     end
   end
-  for _, why in ipairs(options.sorted_keys(skips)) do
+  for _, why in ipairs(tables.sorted_keys(skips)) do
     lines[#lines + 1] = ("      skipped %d: %s"):format(skips[why], why)
   end
   return table.concat(lines, "\n")

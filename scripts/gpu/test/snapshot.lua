@@ -3,7 +3,6 @@ local check = require "gpu.check"
 local format = require "gpu.format"
 local native = require "gpu.native"
 local options = require "gpu.options"
-local script = require "gpu.cli.script"
 local system = require "gpu.system"
 
 local snapshot = {}
@@ -20,7 +19,7 @@ local settled = {} ---@type table<string, boolean> the paths that this run has m
 ---@param update boolean
 function snapshot.begin(test_path, update)
   local stem = test_path:match("[^/]*$"):gsub("%.lua$", "")
-  folder, updating = ("%s/snapshots/%s"):format(script.folder(test_path), stem), update
+  folder, updating = ("%s/snapshots/%s"):format(system.parent(test_path), stem), update
 end
 
 --- Any name becomes one file of its own: the characters that a file system or a shell minds are spelt %XX.
@@ -59,7 +58,7 @@ local function difference(t, path, tolerance)
 end
 
 local function write(t, path)
-  local made, problem = system.make_directory(script.folder(path))
+  local made, problem = system.make_directory(system.parent(path))
   if not made then
     options.fail("snapshot: %s", problem)
   end

@@ -1,7 +1,7 @@
 --- The tests of one file. Loading the file declares them, through `describe` and `it`; then they are run.
 local interrupt = require "gpu.interrupt"
 local options = require "gpu.options"
-local script = require "gpu.cli.script"
+local script = require "gpu.script"
 
 local suite = {}
 

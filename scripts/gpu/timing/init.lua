@@ -3,8 +3,8 @@
 local Timer = require "gpu.timing.timer"
 local info = require "gpu.info"
 local native = require "gpu.native"
-local options = require "gpu.options"
 local stats = require "gpu.timing.stats"
+local tables = require "gpu.tables"
 local warnings = require "gpu.timing.warnings"
 
 local timing = {}
@@ -46,7 +46,7 @@ timing.STOP_RULES = {
 
 --- All the options of gpu.bench.
 ---@type table<string, gpu.options.Rule>
-timing.RULES = options.merge(timing.METHOD_RULES, timing.STOP_RULES, {
+timing.RULES = tables.merge(timing.METHOD_RULES, timing.STOP_RULES, {
   flops = {type = "number", min = 0},
   bytes = {type = "number", min = 0},
 })
@@ -115,7 +115,7 @@ end
 
 --- The stopping rule for `opts`. A default gives way to a limit that the caller set.
 local function stopping_rule(opts)
-  local rule = options.merge(STOP_DEFAULTS, opts)
+  local rule = tables.merge(STOP_DEFAULTS, opts)
   rule.min_time = opts.min_time or math.min(rule.min_time, rule.max_time)
   rule.min_samples = opts.min_samples or math.min(rule.min_samples, rule.max_samples)
   return rule
@@ -130,7 +130,7 @@ end
 function timing.measure(entrants, opts, baseline)
   local timers = {}
   for i, entrant in ipairs(entrants) do
-    timers[i] = Timer.new(entrant.run, options.merge(opts, entrant))
+    timers[i] = Timer.new(entrant.run, tables.merge(opts, entrant))
   end
   sample_until_settled(timers, timers[baseline], stopping_rule(opts))
   local health, machine = native.health(), info()

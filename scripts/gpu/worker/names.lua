@@ -1,6 +1,6 @@
 --- The values that every gpulua process can find by name, and so need not be copied: modules, the functions
 --- of libraries, and the metatables of native types.
-local options = require "gpu.options"
+local tables = require "gpu.tables"
 
 local names = {}
 
@@ -35,7 +35,7 @@ function names.members()
   for name in BASIC:gmatch("%S+") do
     members[rawget(_G, name) or names] = {"_G", name}
   end
-  for _, name in ipairs(options.sorted_keys(package.loaded)) do
+  for _, name in ipairs(tables.sorted_keys(package.loaded)) do
     local module = name ~= "_G" and package.loaded[name]
     for field, value in next, type(module) == "table" and module or {} do
       local is_library = type(value) == "function" and not names.is_users(value)
@@ -64,7 +64,7 @@ function names.additions()
   for _, library in ipairs({"math", "string", "table"}) do
     for field, value in pairs(package.loaded[library]) do
       if type(value) == "function" and names.is_users(value) then
-        additions[library] = options.merge(additions[library] or {}, {[field] = value})
+        additions[library] = tables.merge(additions[library] or {}, {[field] = value})
       end
     end
   end

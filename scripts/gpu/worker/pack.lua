@@ -8,6 +8,7 @@ local kernel = require "gpu.kernel"
 local names = require "gpu.worker.names"
 local native = require "gpu.native"
 local options = require "gpu.options"
+local tables = require "gpu.tables"
 
 local pack = {}
 
@@ -66,39 +67,15 @@ end
 
 function Packer:required_code(prototype)
   local strings = bytecode.strings(prototype)
-  for _, text in ipairs(strings.require and options.sorted_keys(strings) or {}) do
+  for _, text in ipairs(strings.require and tables.sorted_keys(strings) or {}) do
     if text:find("^[%w_./-]+$") then
       self:module_code(text)
     end
   end
 end
 
-local function by_type_then_value(a, b)
-  if type(a) ~= type(b) then
-    return type(a) < type(b)
-  elseif type(a) == "number" or type(a) == "string" then
-    return a < b
-  end
-  return tostring(a) < tostring(b)
-end
-
---- The length of a table's list part, and its other keys in a fixed order.
-local function keys_of(value)
-  local length, keys = 0, {}
-  while rawget(value, length + 1) ~= nil do
-    length = length + 1
-  end
-  for key in next, value do
-    if math.type(key) ~= "integer" or key < 1 or key > length then
-      keys[#keys + 1] = key
-    end
-  end
-  table.sort(keys, by_type_then_value)
-  return length, keys
-end
-
 function Packer:table(value, path)
-  local length, keys = keys_of(value)
+  local length, keys = tables.raw_keys(value)
   self:put("c1I4I4", "t", length, #keys)
   for i = 1, length do
     self:value(rawget(value, i), path, i)
@@ -122,7 +99,7 @@ function Packer:fields_read(prototype, upvalue, value, path)
   for field in pairs(fields) do
     escapes = escapes or rawget(value, field) == nil and debug.getmetatable(value) ~= nil
   end
-  for _, field in ipairs(escapes and {} or options.sorted_keys(fields)) do
+  for _, field in ipairs(escapes and {} or tables.sorted_keys(fields)) do
     self:value(rawget(value, field), path, field)
   end
   return not escapes
@@ -152,7 +129,7 @@ function Packer:closure(fn)
       self:value(value, name)
     end
   end
-  for _, name in ipairs(options.sorted_keys(globals)) do
+  for _, name in ipairs(tables.sorted_keys(globals)) do
     if rawget(_G, name) ~= nil then
       self:value(name, name)
       self:value(rawget(_G, name), name)

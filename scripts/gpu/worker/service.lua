@@ -2,7 +2,7 @@
 local native = require "gpu.native"
 local pack = require "gpu.worker.pack"
 local process = require "gpu.process"
-local script = require "gpu.cli.script"
+local script = require "gpu.script"
 local unpack = require "gpu.worker.unpack"
 
 local service = {}

@@ -3,6 +3,7 @@ local format = require "gpu.format"
 local layout = require "gpu.report.layout"
 local markup = require "gpu.report.markup"
 local status = require "gpu.status"
+local tables = require "gpu.tables"
 
 local tag = markup.tag
 
@@ -27,12 +28,8 @@ end
 
 --- Appends the commonest of the entries to a list, and a count of the others.
 local function append(list, document, kind, entries, most)
-  local place = {}
-  for i, entry in ipairs(entries) do
-    place[entry] = i
-  end
-  table.sort(entries, function(a, b)
-    return #a.rows > #b.rows or (#a.rows == #b.rows and place[a] < place[b])
+  tables.sort_stably(entries, function(a, b)
+    return #a.rows > #b.rows
   end)
   for i = 1, math.min(#entries, most) do
     list[#list + 1] = entry_of(document, kind, entries[i], i == 1 and entries[i].text:find("\n"))

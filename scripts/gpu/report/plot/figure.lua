@@ -2,7 +2,7 @@
 local format = require "gpu.format"
 local layout = require "gpu.report.layout"
 local markup = require "gpu.report.markup"
-local options = require "gpu.options"
+local tables = require "gpu.tables"
 
 local tag = markup.tag
 
@@ -65,7 +65,7 @@ function Figure:text(x, y, text, attributes, room)
     local fitting = math.max(1, math.floor(room / CHARACTER_WIDTH))
     shown, tip = shown:sub(1, utf8.offset(shown, fitting) - 1) .. "…", tag("title", {}, text)
   end
-  table.insert(self.shapes, tag("text", options.merge({x = x, y = y + 4.5}, attributes), shown, tip))
+  table.insert(self.shapes, tag("text", tables.merge({x = x, y = y + 4.5}, attributes), shown, tip))
 end
 
 --- Adds a straight line, by default a faint one.
@@ -74,7 +74,7 @@ end
 ---@param attributes? table
 function Figure:rule(from, to, attributes)
   local ends = {x1 = from[1], y1 = from[2], x2 = to[1], y2 = to[2], stroke = "currentColor"}
-  self:add("line", options.merge(ends, attributes or {stroke_opacity = 0.2}))
+  self:add("line", tables.merge(ends, attributes or {stroke_opacity = 0.2}))
 end
 
 --- Adds a title that runs up the left edge.

@@ -2,8 +2,8 @@
 local Figure = require "gpu.report.plot.figure"
 local format = require "gpu.format"
 local layout = require "gpu.report.layout"
-local options = require "gpu.options"
 local scale = require "gpu.report.plot.scale"
+local tables = require "gpu.tables"
 
 local HEIGHT, LEFT, RIGHT, BOTTOM = 430, 80, Figure.WIDTH - 24, 50
 local GRAIN = 3 -- pixels: of the dots of one kind within such a square, one is drawn
@@ -69,7 +69,7 @@ local function draw_roofs(figure, roofs, gbps, x, y, left)
 end
 
 local function dot(figure, layer, x, y, tip)
-  figure:add("circle", options.merge(STYLES[layer], {cx = x, cy = y}), tip)
+  figure:add("circle", tables.merge(STYLES[layer], {cx = x, cy = y}), tip)
 end
 
 local function draw_dots(figure, document, layers, x, y)

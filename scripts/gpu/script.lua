@@ -1,13 +1,6 @@
 --- What users' code is given wherever it runs: as a script, at the REPL or as a test.
 local script = {}
 
---- The folder of a path.
----@param path string
----@return string
-function script.folder(path)
-  return path:match("^(.+)/") or path:match("^/") or "."
-end
-
 --- Makes `require` look in a folder before the usual places.
 ---@param folder string
 function script.require_from(folder)
