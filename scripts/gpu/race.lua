@@ -1,4 +1,5 @@
 local Trial = require "gpu.check.trial"
+local expectation = require "gpu.check.expectation"
 local native = require "gpu.native"
 local options = require "gpu.options"
 local report = require "gpu.report"
@@ -117,6 +118,8 @@ local function qualify(run, trial, opts)
   elseif not opts.out then
     if outcome == nil then
       options.fail("race: option 'expect' needs option 'out', or entrants that return their result")
+    elseif type(opts.expect) ~= "function" then
+      expectation.as_tensor("race", "what an entrant returns", outcome)
     end
     data.out = outcome
   end

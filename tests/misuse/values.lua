@@ -125,7 +125,7 @@ local ODD = {
 }
 
 -- Asked for much of these, a function is right to take long.
-local PATIENCE = {repeats = true, min_samples = true, min_time = true, jobs = true}
+local PATIENCE = {repeats = true, min_samples = true, max_samples = true, jobs = true}
 
 local function odd(name)
   return not PATIENCE[name] and math.random(6) == 1 and pick(HUGE) or pick(ODD)()
@@ -184,7 +184,7 @@ local NAMED = {
 }
 
 -- Without these a call would be slow, or refused before it did anything.
-local ALWAYS = {max_time = true, isolate = true, timing = true, source = true, params = true}
+local ALWAYS = {max_samples = true, isolate = true, timing = true, source = true, params = true}
 
 --- Splits at each `separator` that is outside all brackets.
 local function split(text, separator)

@@ -135,3 +135,8 @@ it("a race poisons an output that holds its answer, though another does not", fu
   local race = gpu.race({half = function() out.open:fill(1) end}, {out = out, expect = {done = 1, open = 1}})
   assert(race.half.status == "wrong" and race.half.message:find("^done: "), race.half.message)
 end)
+
+it("a race names itself when an entrant returns what cannot be checked", function()
+  local entrants = {text = function() return "1" end}
+  gpu.assert_error(function() gpu.race(entrants, {expect = 1}) end, "race: what an entrant returns must be")
+end)
