@@ -105,6 +105,7 @@ end
 --- Runs an entrant once, and gives it a row that says whether it may be timed.
 local function qualify(run, trial, opts)
   local data = trial and trial:restore()
+  local _ <close> = trial and Trial.poisoning()
   if opts.reset then
     opts.reset()
   end
@@ -173,6 +174,12 @@ local function race(entrants, opts)
   end
   if #qualified > 0 then
     time_rows(qualified, entrants, given)
+  end
+  for _, row in ipairs(trial and qualified or {}) do -- one that leaves a counter behind is right only once
+    if qualify(entrants[row.point.entrant], trial, given).status ~= "ok" then
+      row.check_warning = Trial.STATEFUL
+      table.insert(row.warnings, 1, row.check_warning)
+    end
   end
   table.sort(rows, function(a, b)
     if a.median ~= b.median then

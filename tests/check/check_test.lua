@@ -72,6 +72,13 @@ describe("gpu.check", function()
     assert(#select(2, gpu.check(small, small)).warnings == 0)
   end)
 
+  it("warns when the whole answer is NaN", function()
+    local unfilled = gpu.full({2, 2}, 0 / 0)
+    local ok, report = gpu.check(gpu.gemm(unfilled, unfilled), gpu.reference.gemm(unfilled, unfilled))
+    assert(ok and report.warnings[1]:find("the whole answer is NaN"))
+    assert(#select(2, gpu.check({1, 0 / 0}, {1, 0 / 0})).warnings == 0)
+  end)
+
   it("does not depend on what gpu.use has selected", function()
     local got, want = gpu.arange(1, 12):view {3, 4}, gpu.ones {3, 4}
     local usual, launches = explanation(got, want), gpu.launches(function() gpu.check(got, want) end)

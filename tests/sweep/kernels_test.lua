@@ -104,6 +104,20 @@ describe("a sweep on the GPU", function()
     assert(not require("gpu.native").has_context(gpu.device()), "the parent should leave the GPU alone")
   end)
 
+  it("blames a write into a guard on the point that made it", function()
+    local k = gpu.kernel {source = "__global__ void ones(float *y) { y[threadIdx.x] = 1; }"}
+    local results = gpu.sweep {
+      params = {threads = {64, 63}},
+      setup = function() return {y = gpu.empty({63}, {guard = true})} end,
+      run = function(d, p) k:launch({grid = 1, block = p.threads}, d.y) end,
+      expect = function() return {y = 1} end,
+      timing = {max_samples = 3},
+      mode = "hot",
+    }
+    assert(column(results, "status") == "wrong ok", tostring(results))
+    assert(results.rows[1].message == "y: 1 element was written, 1 past the end")
+  end)
+
   it("refuses two workers on one card", function()
     local spec = {devices = {"cuda", gpu.device()}, params = {i = {1}}, run = type}
     gpu.assert_error(function() gpu.sweep(spec) end, "devices lists cuda:")

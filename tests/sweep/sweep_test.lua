@@ -138,6 +138,67 @@ describe("gpu.sweep", function()
     assert(judged.rows[1].status == "ok" and judged.rows[2].message == "y: not 20")
   end)
 
+  it("takes no number for a predicate's yes", function()
+    local function judged(predicate)
+      return doubling({a = double}, {expect = function() return {y = predicate} end}).rows[1].message
+    end
+    support.assert_contains(judged(function(y) return y:amax():item() end), "a boolean, got a number")
+    support.assert_contains(judged(function() end), "returned nothing")
+  end)
+
+  it("finds a point that is right at its first call only", function()
+    local calls, ways = 0, {}
+    function ways.counter_in_scratch(d)
+      d.spare:copy(d.spare + 1)
+      return d.spare:item() == 1 and double(d)
+    end
+    function ways.hidden_counter(d)
+      calls = calls + 1
+      return calls == 1 and double(d)
+    end
+    local results = doubling(ways, {scratch = {"spare"}})
+    assert(column(results, "status") == "ok wrong" and not results.rows[2].median)
+    support.assert_contains(results.rows[1].warnings[1], "right at its first call only")
+    support.assert_contains(results.rows[2].message, "when called again: y: 4 of 4 elements wrong")
+    local mended = doubling({a = ways.counter_in_scratch},
+      {scratch = {"spare"}, reset = function(d) d.spare:fill(0) end})
+    assert(mended.rows[1].status == "ok" and #mended.rows[1].warnings == 0)
+  end)
+
+  it("poisons the outputs that a point makes for itself", function()
+    local function fill(d, p)
+      d.y[{{1, p.written}}]:fill(1)
+      fake.spend(1 / p.written)
+    end
+    local spec = {params = {written = {1000, 999}}, expect = function() return {y = 1} end}
+    for _, maker in ipairs {"prepare", "run"} do
+      local results = sweep(tables.merge(spec, {run = fill}, {[maker] = function(d, p)
+        gpu.ones({1000}):free()
+        d.y = gpu.empty {1000}
+        return maker == "run" and fill(d, p)
+      end}))
+      assert(column(results, "status") == "ok wrong")
+      support.assert_contains(results.rows[2].message, "element 1000 only")
+    end
+  end)
+
+  it("gives points what setup made, though expect put its answer in the data", function()
+    local results = doubling({a = double, b = function() end}, {expect = function(d)
+      d.y = d.x * 2
+      return {y = d.y}
+    end})
+    assert(column(results, "status") == "ok wrong")
+  end)
+
+  it("warns of a check that doing nothing would pass", function()
+    local results = doubling({a = function() end}, {expect = function(d) return {x = d.x} end})
+    support.assert_contains(results.rows[1].warnings[1], "doing nothing would pass")
+  end)
+
+  it("makes the data again after a point has freed some", function()
+    assert(column(doubling {a = function(d) d.x:free() end, b = double}, "status") == "error ok")
+  end)
+
   it("keeps an answer that is itself part of the data", function()
     local results = doubling({a = function(d) d.x:fill(0) end}, {expect = function(d) return {x = d.x} end})
     assert(results.rows[1].status == "wrong")

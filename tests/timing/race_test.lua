@@ -15,6 +15,23 @@ describe("gpu.race", function()
     support.assert_equal(tables.sorted_keys(race), {"mine", "theirs"})
   end)
 
+  it("poisons an entrant's own output, and warns of one that is right only once", function()
+    local calls = 0
+    local race = gpu.race({
+      idle = function()
+        gpu.ones({1000}):free()
+        return gpu.empty {1000}
+      end,
+      once = function()
+        calls = calls + 1
+        fake.spend(1e-3)
+        return gpu.full({1000}, calls)
+      end,
+    }, {expect = 1})
+    support.assert_contains(race.idle.message, "never written")
+    support.assert_contains(race.once.warnings[1], "right at its first call only")
+  end)
+
   it("compares with the slowest unless told otherwise", function()
     local race = gpu.race {a = fake.work(1e-3), b = fake.work(3e-3), c = fake.work(2e-3)}
     assert(race.b.baseline and fake.near(race.a.speedup, 3))

@@ -76,6 +76,7 @@ function compare.elements(got, value, bound, norm_bound)
     end
     error_norm = tensors.reduce(native.where(right, 0, errors), "norm2")
     answer_norm = tensors.reduce(tensors.finite_part(answer), "norm2")
+    found.answer_is_nan = found.total > 1 and tensors.count(answer:isnan()) == found.total
   end
   found.error = error_norm == 0 and 0.0 or error_norm / answer_norm
   found.error_limit = norm_bound / answer_norm < math.huge and norm_bound / answer_norm or nil

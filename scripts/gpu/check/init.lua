@@ -51,7 +51,7 @@ function check.check(got, want, ...)
 end
 
 --- As `gpu.check`, but raises the report on failure. If zeros would have passed for an answer that is not
---- zero, it says so on stderr.
+--- zero, or the answer is all NaN, it says so on stderr.
 ---
 ---     local x = gpu.rand {100}
 ---     gpu.assert_close(x:sqrt() ^ 2, x)
@@ -62,7 +62,7 @@ function check.assert_close(got, want, ...)
   local found = run("assert_close", got, want, ...)
   if not found.ok then
     options.fail("assert_close: %s", tostring(found))
-  elseif found.zeros_pass and not found.answer_is_zero then
+  elseif found.warnings[1] and not found.answer_is_zero then
     io.stderr:write(options.caller_position(), "assert_close: warning: ", found.warnings[1], "\n")
   end
   return found

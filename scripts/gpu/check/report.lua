@@ -18,10 +18,12 @@ local report = {}
 ---@field mismatch? string why no elements were compared
 ---@field zeros_pass? boolean whether all zeros would have passed too
 ---@field answer_is_zero? boolean
+---@field answer_is_nan? boolean whether it has several elements, and all are NaN
 ---@field warnings? string[]
 local Report = {__name = "gpu.CheckReport"}
 
 local ZEROS_WARNING = "all zeros would pass this check too: the answer is no larger than its tolerance"
+local NAN_WARNING = "the whole answer is NaN, so this check shows nothing: were the inputs ever filled?"
 
 --- A value with just the digits that tell it from `other`, and at least seven.
 local function show(value, other)
@@ -70,7 +72,7 @@ end
 ---@param fields gpu.CheckReport
 ---@return gpu.CheckReport
 function report.new(fields)
-  fields.warnings = {fields.zeros_pass and ZEROS_WARNING or nil}
+  fields.warnings = {fields.zeros_pass and ZEROS_WARNING or fields.answer_is_nan and NAN_WARNING or nil}
   return setmetatable(fields, Report)
 end
 

@@ -9,11 +9,14 @@ local tensors = require "gpu.check.tensors"
 
 ---@class gpu.Trial
 ---@field private data table
----@field private saved {name: string, tensor: gpu.Tensor, original: gpu.Tensor}[]
+---@field private saved {name: string, tensor: gpu.Tensor, original: gpu.Tensor, damaged?: boolean}[]
 ---@field private writable table<gpu.Tensor, boolean> outputs and scratch
+---@field private outputs table<gpu.Tensor, boolean>
 ---@field private expected table<any, any>
 local Trial = {}
 Trial.__index = Trial
+
+Trial.STATEFUL = "right at its first call only, so the timed calls may do other work: does it need a `reset`?"
 
 --- Calls `visit(name, tensor)` for each tensor in `value`, however deep in tables, once.
 local function each_tensor(value, name, visit, seen)
@@ -28,7 +31,7 @@ local function each_tensor(value, name, visit, seen)
   end
 end
 
---- Remembers the present contents of every tensor in `data`.
+--- Remembers the present fields of `data`, and the contents of every tensor in it.
 ---@param data table
 ---@return gpu.Trial
 function Trial.new(data)
@@ -39,7 +42,8 @@ function Trial.new(data)
   table.sort(saved, function(a, b)
     return a.name < b.name
   end)
-  return setmetatable({data = data, saved = saved, writable = {}, expected = {}}, Trial)
+  local fields = {data = tables.merge(data), saved = saved, writable = {}, outputs = {}, expected = {}}
+  return setmetatable(fields, Trial)
 end
 
 --- Lets candidates write the tensors under these keys of the data.
@@ -58,8 +62,10 @@ function Trial:expect(expected)
   for name, want in pairs(expected) do
     -- A plain tensor may be part of the data, which candidates write.
     self.expected[name] = native.is_tensor(want) and expectation.approx(want) or want
+    each_tensor(self.data[name], nil, function(_, tensor)
+      self.writable[tensor], self.outputs[tensor] = true, true
+    end, {})
   end
-  self:allow_writes(tables.sorted_keys(expected))
 end
 
 local function changes(entry)
@@ -67,15 +73,63 @@ local function changes(entry)
   return tensors.count(mask)
 end
 
+local function restore(entry)
+  if changes(entry) > 0 then -- an unchanged input may be a broadcast view, which cannot be written
+    entry.tensor:copy(entry.original)
+  end
+end
+
 --- Gives every tensor back its first contents.
 ---@return table data a shallow copy, so that what one candidate adds or replaces is its own
 function Trial:restore()
   for _, entry in ipairs(self.saved) do
-    if changes(entry) > 0 then -- an unchanged input may be a broadcast view, which cannot be written
-      entry.tensor:copy(entry.original)
-    end
+    restore(entry)
   end
   return tables.merge(self.data)
+end
+
+--- Restores the outputs alone. Scratch stays as the last call left it.
+function Trial:restore_outputs()
+  for _, entry in ipairs(self.saved) do
+    if self.outputs[entry.tensor] then
+      restore(entry)
+    end
+  end
+end
+
+--- Whether a candidate wrote the outputs that it was given, and made none of its own.
+---@param data table what `restore` returned
+---@return boolean
+function Trial:owns_outputs(data)
+  for name in pairs(self.expected) do
+    if not rawequal(data[name], self.data[name]) then
+      return false
+    end
+  end
+  return true
+end
+
+--- Whether `restore` can undo all that candidates have done: they have freed no tensor and broken no guard.
+---@return boolean
+function Trial:is_sound()
+  for _, entry in ipairs(self.saved) do
+    if not pcall(entry.tensor.numel, entry.tensor) or entry.tensor.guard and not entry.tensor:guard_ok() then
+      return false
+    end
+  end
+  return true
+end
+
+--- Makes `gpu.empty` poison its tensors, until the returned value is closed. A candidate that makes its own
+--- output could otherwise be handed the memory in which a rival left the answer.
+---@return table
+function Trial.poisoning()
+  local before = native.poison_empty(true)
+  return setmetatable({}, {
+    __close = function()
+      native.poison_empty(before)
+    end,
+  })
 end
 
 ---@class gpu.Verdict The fields of a row that come from its check.
@@ -84,16 +138,18 @@ end
 ---@field error? number the largest relative error of any output
 ---@field check_warning? string
 
+local REJECTED = "rejected by its predicate"
+
 --- What is wrong with one output, if anything. Adds its error and warning to the verdict.
 local function fault_of_output(got, want, verdict, ...)
   if got == nil then
     return "there is no such output"
   elseif type(want) == "function" then
     local ok, why = want(got, ...)
-    if native.is_tensor(ok) then
-      return "its predicate must return a boolean, got a tensor"
+    if native.is_tensor(ok) or type(ok) == "number" then -- to Lua, even 0 is true
+      return "its predicate must return a boolean, got a " .. (type(ok) == "number" and "number" or "tensor")
     end
-    return not ok and tostring(why or "rejected by its predicate") or nil
+    return not ok and tostring(why or ok == nil and "its predicate returned nothing" or REJECTED) or nil
   end
   local ok, report = check.check(got, want)
   if report.error and report.error < math.huge then
@@ -103,7 +159,29 @@ local function fault_of_output(got, want, verdict, ...)
   return not ok and tostring(report) or nil
 end
 
---- Judges what a candidate left behind: outputs must meet their answers, and inputs must be unchanged.
+--- The news of a guard that has been broken. It cannot be mended, so only the first to break it is blamed.
+local function fault_of_guard(entry)
+  if entry.damaged or not entry.tensor.guard then
+    return nil
+  end
+  local intact, damage = entry.tensor:guard_ok()
+  entry.damaged = not intact
+  return damage and ("%s: %s"):format(entry.name, damage)
+end
+
+--- Whether there are outputs, and all are bit for bit as they were at the start.
+---@private
+function Trial:is_untouched(data)
+  for _, entry in ipairs(self.saved) do
+    if self.outputs[entry.tensor] and changes(entry) > 0 then
+      return false
+    end
+  end
+  return next(self.outputs) ~= nil and self:owns_outputs(data)
+end
+
+--- Judges what a candidate left behind: outputs must meet their answers, and inputs and guards must be
+--- unchanged.
 ---@param data table what `restore` returned, after the candidate ran on it
 ---@param ... any passed to predicates after the output
 ---@return gpu.Verdict
@@ -119,6 +197,10 @@ function Trial:verify(data, ...)
       faults[#faults + 1] = ("%s: an input was modified (%s); if that is meant, name it in scratch"):format(
         entry.name, where)
     end
+    faults[#faults + 1] = fault_of_guard(entry)
+  end
+  if #faults == 0 and not verdict.check_warning and self:is_untouched(data) then
+    verdict.check_warning = "doing nothing would pass this check too: no output was changed"
   end
   verdict.status = #faults == 0 and "ok" or "wrong"
   verdict.message = #faults > 0 and table.concat(faults, "\n") or nil

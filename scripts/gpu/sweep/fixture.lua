@@ -22,17 +22,16 @@ local function hash(text)
   return value
 end
 
---- Seeds both generators and makes `gpu.empty` poison its tensors, until the returned value is closed.
+--- Seeds both generators, until the returned value is closed.
 local function reproducibly(seed)
   local generator = native.default_generator()
-  local state, lua_seed, poisoning = generator:state(), math.random(0), native.poison_empty(true)
+  local state, lua_seed = generator:state(), math.random(0)
   native.seed(seed)
   math.randomseed(seed)
   return setmetatable({}, {
     __close = function()
       generator:set_state(state)
       math.randomseed(lua_seed)
-      native.poison_empty(poisoning)
     end,
   })
 end
@@ -72,6 +71,7 @@ function Fixture.new(spec, problem, point)
   local read = {}
   local p = watched(problem, point, read)
   local _ <close> = reproducibly(hash(points.text(problem)))
+  local _ <close> = Trial.poisoning()
   local data = {}
   if spec.setup then
     data = options.argument("sweep", "the result of setup", spec.setup(p), {type = "table"})
@@ -90,13 +90,14 @@ function Fixture.new(spec, problem, point)
   return setmetatable({trial = trial, problem = points.text(problem), read = read, point = point}, Fixture)
 end
 
---- Whether `setup` and `expect` would make the same for this point.
+--- Whether `setup` and `expect` would make the same for this point, and no other point has spoilt it.
 ---@param problem table
 ---@param point table
 ---@return boolean
 function Fixture:serves(problem, point)
   local axes = tables.sorted_keys(self.read)
   return points.text(problem) == self.problem and points.text(point, axes) == points.text(self.point, axes)
+    and self.trial:is_sound()
 end
 
 return Fixture

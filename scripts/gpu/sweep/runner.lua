@@ -1,6 +1,7 @@
 --- The service of the workers that measure points: restores the data, runs, checks, times. It knows nothing
 --- of the space or of other rows.
 local Fixture = require "gpu.sweep.fixture"
+local Trial = require "gpu.check.trial"
 local interrupt = require "gpu.interrupt"
 local kernel = require "gpu.kernel"
 local native = require "gpu.native"
@@ -58,11 +59,17 @@ local function amount(spec, field, p)
   return options.argument("sweep", "the result of " .. field, spec[field](p), {type = "number", min = 0})
 end
 
+--- A task that is ready to run.
+---@class gpu.Contender: gpu.Entrant
+---@field trial gpu.Trial
+---@field prepare fun() restores the data, and calls the spec's `prepare`
+---@field verify fun(): gpu.Verdict
+---@field made_outputs fun(): boolean whether it has put outputs of its own in the data
+
 --- Readies a task to run on pristine data.
 ---@private
 ---@param task gpu.Task
----@return gpu.Entrant entrant
----@return fun(): gpu.Verdict verify
+---@return gpu.Contender
 function Runner:bind(task)
   local spec, p, k = self.spec, tables.merge(task.point), nil
   if spec.kernel and not task.baseline then
@@ -72,18 +79,19 @@ function Runner:bind(task)
     self.in_kernel = false
   end
   local trial, run, d = self:trial_for(task), task.baseline and spec.baseline or spec.run, {}
-  local entrant = {flops = amount(spec, "flops", p), bytes = amount(spec, "bytes", p)}
-  local function prepare()
+  local entrant = {flops = amount(spec, "flops", p), bytes = amount(spec, "bytes", p), trial = trial}
+  function entrant.prepare()
     d, self.prepared = trial:restore(), entrant
     worker.progress("run", spec.timeout)
     if spec.prepare and not task.baseline then
+      local _ <close> = Trial.poisoning()
       spec.prepare(d, p, k)
     end
   end
-  prepare()
+  entrant.prepare()
   function entrant.before_call()
     if spec.prepare and self.prepared ~= entrant then
-      prepare() -- a rival in the final may have put its own values in a workspace or a constant
+      entrant.prepare() -- a rival in the final may have put its own values in a workspace or a constant
     end
     self:heartbeat()
   end
@@ -93,10 +101,14 @@ function Runner:bind(task)
   entrant.reset = spec.reset and function()
     spec.reset(d, p, k)
   end
-  return entrant, function()
+  function entrant.verify()
     worker.progress("the check", SLOW_STEP * spec.timeout)
     return trial:verify(d, d, p)
   end
+  function entrant.made_outputs()
+    return not trial:owns_outputs(d)
+  end
+  return entrant
 end
 
 --- Starts the time-out afresh, so that it is for each call and not for a whole timing.
@@ -129,20 +141,65 @@ local function record_resources(row, launches)
   end
 end
 
+---@private
+---@param entrant gpu.Contender
+---@return gpu.Verdict
+function Runner:call_and_verify(entrant)
+  worker.progress("run", self.spec.timeout)
+  local _ <close> = Trial.poisoning()
+  if entrant.reset then
+    entrant.reset()
+  end
+  entrant.run()
+  native.sync()
+  return entrant.verify()
+end
+
+--- Checks a task again after its timing. A kernel that leaves a counter behind is right once, and then very
+--- fast. And what `run` made at its first call was not poisoned, since the fill would count as its launch.
+---@private
+---@param entrant gpu.Contender
+---@param row gpu.Row
+---@return gpu.Row
+function Runner:confirm(entrant, row)
+  local stateful = false
+  if not entrant.made_outputs() then
+    if row.stopped_early then
+      return row
+    end
+    entrant.trial:restore_outputs()
+    stateful = self:call_and_verify(entrant).status ~= "ok"
+    if not stateful then
+      return row
+    end
+  end
+  entrant.prepare()
+  local verdict = self:call_and_verify(entrant)
+  if verdict.status ~= "ok" then
+    local resources = {registers = row.registers, spill_bytes = row.spill_bytes}
+    return tables.merge(verdict, resources, {message = "when called again: " .. verdict.message})
+  elseif stateful then
+    row.check_warning = Trial.STATEFUL
+    table.insert(row.warnings, 1, row.check_warning)
+  end
+  return row
+end
+
 --- Checks one task, and times it if it passes.
 ---@param task gpu.Task
 ---@return gpu.Row row without its name and point
 function Runner:measure(task)
-  local entrant, verify = self:bind(task)
+  local entrant = self:bind(task)
   if entrant.reset then
     entrant.reset()
   end
   local launches = native.launches(entrant.run)
   native.sync()
-  local row = tables.merge(self.spec.expect and verify() or {status = "ok"})
+  local row = tables.merge(self.spec.expect and entrant.verify() or {status = "ok"})
   record_resources(row, launches)
   if row.status == "ok" then
     timing.record(row, self:time({entrant}, tables.merge(POINT_STOP, {cutoff = task.cutoff}))[1])
+    return self.spec.expect and self:confirm(entrant, row) or row
   end
   return row
 end
