@@ -81,6 +81,21 @@ describe("a sweep with a journal", function()
     assert(measured(with) == "" and not reports_error())
   end)
 
+  it("marks the rows that a changed script has not measured again", function()
+    local function outdated()
+      local found = {}
+      for _, row in ipairs(journal.read(with.journal)[1].rows) do
+        found[#found + 1] = tostring(row.warnings[1]):find("other code") and row.point.i or nil
+      end
+      return table.concat(found, " ")
+    end
+    measured(with)
+    measured(with, {params = {i = {3, 4}}})
+    assert(outdated() == "")
+    measured(with, {params = {i = {1, 2}}, run = function() return 1 end})
+    assert(outdated() == "3 4")
+  end)
+
   it("measures again with another release of a library", function()
     measured(with)
     rewrite(with.journal, function(text)

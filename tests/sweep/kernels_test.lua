@@ -37,6 +37,28 @@ describe("a sweep of CUDA kernels", function()
     assert(not quick.sweep(spec).rows[1].resumed)
   end)
 
+  it("marks a journal's rows that are older than an edit", function()
+    spec.kernel = compile
+    quick.sweep(spec)
+    edit(folder)
+    quick.sweep(spec, {params = {times = {1}}})
+    local rows = require("gpu.sweep.journal").read(spec.journal)[1].rows
+    assert(rows[2].warnings[1]:find("other code") and not tostring(rows[1].warnings[1]):find("other code"))
+  end)
+
+  it("takes no time from code that was edited while it ran, and files none under the old code", function()
+    spec.kernel, spec.baseline = compile, type
+    function spec.prepare()
+      local once = not system.kind(folder .. "/edited")
+      return once and system.write_file(folder .. "/edited", "") and edit(folder)
+    end
+    local results = quick.sweep(spec)
+    assert(column(results, "final") == "nil nil" and results.rows[1].warnings[1]:find("other code"))
+    support.assert_contains(tostring(results), "edited during the sweep")
+    assert(system.write_file(folder .. "/factor.h", FILES["factor.h"]))
+    assert(column(quick.sweep(spec), "resumed") == "true nil")
+  end)
+
   it("notices an edit to a kernel that is compiled outside `kernel`", function()
     function spec.prepare(_, p) compile(p) end
     quick.sweep(spec):assert_ok()

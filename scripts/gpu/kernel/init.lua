@@ -99,7 +99,8 @@ function kernel.new(opts)
   local built = build(spec)
   local self = setmetatable(fields_of(spec, built), Kernel)
   hidden[self] = {spec = spec, ptx = built.binary.ptx, variables = built.module.variables, constants = {},
-    types = built.constant_types or {}}
+    types = built.constant_types or {},
+    revision = native.digest(table.concat(built.inputs, "\0", #built.inputs - #built.files + 1))}
   if kernel.observer then
     kernel.observer(self)
   end
@@ -111,6 +112,13 @@ end
 ---@return boolean
 function kernel.is_kernel(value)
   return hidden[value] ~= nil
+end
+
+--- A digest of the text that a kernel's files had when it was compiled.
+---@param value gpu.Kernel
+---@return string
+function kernel.revision(value)
+  return hidden[value].revision
 end
 
 --- Whether a kernel has been given constants, which are no part of its description.

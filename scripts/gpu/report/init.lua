@@ -36,6 +36,7 @@ local WRITERS = {
 ---@field registers? integer the most of any kernel that it launched
 ---@field spill_bytes? integer likewise
 ---@field key? string in a sweep: a digest of what made it
+---@field edition? string in a sweep: equal for rows that were measured with the same code
 ---@field resumed? boolean it comes from the journal
 ---@field final? string a name for the final that it was timed in
 ---@field first_median? number its median before that

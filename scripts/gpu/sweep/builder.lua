@@ -1,4 +1,6 @@
 --- The service of the workers that compile ahead. They fill the compile cache, and never touch a GPU.
+local edition = require "gpu.sweep.edition"
+local kernel = require "gpu.kernel"
 local native = require "gpu.native"
 local pack = require "gpu.worker.pack"
 local points = require "gpu.report.points"
@@ -7,6 +9,7 @@ local worker = require "gpu.worker"
 
 ---@class gpu.Built
 ---@field digest string changes with the source, headers and options of what `kernel` returned
+---@field sources gpu.Sources
 ---@field rehearse boolean it has one of gpulua's own implementations, which compile only when they are called
 
 local function has_impl(value, depth)
@@ -40,11 +43,15 @@ return function(spec)
   ---@return gpu.Built
   function methods.build(task)
     worker.progress("kernel", spec.compile_timeout)
-    local k
+    local k, sources = nil, {}
+    function kernel.observer(made)
+      edition.note(sources, made)
+    end
     on_paper(function()
       k = spec.kernel(tables.merge(task.point))
     end)
-    return {digest = pack.digest("sweep", k, true), rehearse = has_paper_gpu and has_impl(k, 2) or false}
+    local rehearse = has_paper_gpu and has_impl(k, 2) or false
+    return {digest = pack.digest("sweep", k, true), sources = sources, rehearse = rehearse}
   end
 
   ---@param task gpu.Task

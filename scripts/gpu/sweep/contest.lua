@@ -1,5 +1,6 @@
 --- One problem of a sweep: has the points that the strategy chooses measured, or finds them in the journal,
 --- and then holds the final.
+local edition = require "gpu.sweep.edition"
 local native = require "gpu.native"
 local points = require "gpu.report.points"
 local ranking = require "gpu.sweep.ranking"
@@ -20,6 +21,8 @@ local timing = require "gpu.timing"
 ---@field deadline number when the budget's seconds are spent
 ---@field private chosen {task: gpu.Task, row: gpu.Row?}[]
 ---@field private best? number the lowest median so far
+---@field private sources gpu.Sources as they were first seen
+---@field private edited? boolean whether any has changed since
 ---@field private measured integer the points that have gone to a worker to be timed
 local Contest = {}
 Contest.__index = Contest
@@ -32,7 +35,7 @@ local HOPELESS = 1.25 -- times the best median: well beyond the margin for the f
 ---@return gpu.Contest
 function Contest.new(campaign, problem)
   local deadline = native.clock() + (campaign.spec.budget.seconds or math.huge)
-  local fields = {problem = problem, deadline = deadline, chosen = {}, measured = 0}
+  local fields = {problem = problem, deadline = deadline, chosen = {}, measured = 0, sources = {}}
   return setmetatable(tables.merge(campaign, fields), Contest)
 end
 
@@ -67,9 +70,17 @@ local function failure_row(outcome)
   return row
 end
 
+---@private
+---@param sources gpu.Sources
+function Contest:watch(sources)
+  self.edited = self.edited or not edition.agree(sources, self.sources)
+  self.sources = tables.merge(sources, self.sources)
+end
+
 --- In a job: calls a runner's method.
 ---@private
----@return gpu.worker.Outcome?
+---@return gpu.worker.Outcome? outcome
+---@return gpu.Sources? sources those that it used
 function Contest:attempt(method, argument)
   local outcome = self.crew:time(method, argument)
   local attempt = outcome and outcome.value --[[@as gpu.Attempt?]]
@@ -77,8 +88,9 @@ function Contest:attempt(method, argument)
     return outcome
   end
   self.recorder:depend_on(attempt.versions, attempt.stamps)
+  self:watch(attempt.sources)
   local kind = attempt.error and status.of_error(attempt.error) or "ok"
-  return {status = kind, value = attempt.value, message = attempt.error}
+  return {status = kind, value = attempt.value, message = attempt.error}, attempt.sources
 end
 
 local SETTLED_BY_BUILD = {compile = true, crash = true, timeout = true}
@@ -87,21 +99,24 @@ local SETTLED_BY_BUILD = {compile = true, crash = true, timeout = true}
 ---@private
 ---@param task gpu.Task
 ---@param built gpu.worker.Outcome
+---@param keyed gpu.Sources those in its key
 ---@return gpu.Row? row nil if it is too late
 ---@return boolean? repeatable whether its key stands for all that made it
-function Contest:measure(task, built)
+---@return gpu.Sources? sources those that it was measured with, if a worker said
+function Contest:measure(task, built, keyed)
   if SETTLED_BY_BUILD[built.status] then
     return failure_row(built), true
   elseif built.value and built.value.rehearse then
     self.crew:build("rehearse", self:offer(task)) -- what fails here is left to fail where it counts
   end
-  local outcome = self:attempt("measure", self:offer(task, true))
+  local outcome, sources = self:attempt("measure", self:offer(task, true))
   if not outcome then
     return nil
   end
   -- A `kernel` that works only on a real device has no digest. Nor has a stray kernel that did not compile.
   local known = built.status == "ok" and outcome.status ~= "compile" or built.message == outcome.message
-  return outcome.value or failure_row(outcome), known and not outcome.again
+  local repeatable = known and not outcome.again and edition.agree(keyed, sources or {})
+  return outcome.value or failure_row(outcome), repeatable, sources
 end
 
 local NOTHING_TO_BUILD = {status = "ok", value = {}} ---@type gpu.worker.Outcome
@@ -119,14 +134,18 @@ function Contest:settle(task, number)
   if not built then
     return nil
   end
+  local keyed = built.value and built.value.sources or {}
+  self:watch(keyed)
   local key = self.keys and self.keys:of(task, built.value and built.value.digest or built.message)
   local point, found = task.baseline and task.problem or task.point, key and self.recorder:find(key)
   if found then
     found.point = point
     return found
   end
-  local row, repeatable = self:measure(task, built)
+  local row, repeatable, sources = self:measure(task, built, keyed)
   if row then
+    local recipe = self.keys and self.keys.points or ""
+    row.edition = not task.baseline and edition.name(recipe, tables.merge(keyed, sources or {})) or nil
     row.key = repeatable and key or native.digest(self.recorder.run .. number .. points.text(point))
     row.name, row.point, row.baseline = self.spec.name, point, task.baseline
     row.checked, row.warnings = self.spec.expect ~= nil, row.warnings or {}
@@ -191,7 +210,9 @@ function Contest:hold_final()
   end
   local outcome = #lineup > 0 and self:attempt("race", function() return lineup end) or {}
   for i, row in ipairs(entrants) do
-    if outcome.status == "ok" then
+    if self.edited then -- the final would have timed code that was never checked
+      table.insert(row.warnings, "timed only once, because a kernel's source was edited during the sweep")
+    elseif outcome.status == "ok" then
       row.first_median, row.stopped_early = row.first_median or row.median, nil
       timing.record(row, outcome.value.timings[i])
       samples[row] = outcome.value.times[i]
@@ -217,6 +238,7 @@ end
 ---@return gpu.Row[]
 function Contest:standings()
   local rows = self:rows()
+  edition.flag_outdated(rows)
   ranking.compare(rows)
   ranking.rank(rows)
   return rows

@@ -1,4 +1,5 @@
---- Reads journals, whose format docs/sweeps.md gives. gpu.sweep.recorder writes them.
+--- Reads journals, whose format docs/journals.md gives. gpu.sweep.recorder writes them.
+local edition = require "gpu.sweep.edition"
 local format = require "gpu.format"
 local json = require "gpu.json"
 local options = require "gpu.options"
@@ -122,9 +123,15 @@ local function describe(document, sweep)
 end
 
 --- Ranks each problem's rows, and puts them in the order of a sweep's results: by problem, the baseline last.
-local function rank(document)
+---@param ages table<gpu.Row, integer> the order in which they were written
+local function rank(document, ages)
   local ordered = {}
   for _, rows in ipairs(points.group(document.rows, document.problems)) do
+    local oldest_first = table.move(rows, 1, #rows, 1, {})
+    table.sort(oldest_first, function(a, b)
+      return ages[a] < ages[b]
+    end)
+    edition.flag_outdated(oldest_first)
     ranking.compare(rows)
     ranking.rank(rows)
     local baseline
@@ -142,6 +149,7 @@ end
 ---@return gpu.Document[] documents one for each sweep
 function journal.read(path)
   local documents, by_series, latest_header = {}, {}, nil
+  local ages, count = setmetatable({}, {__mode = "k"}), 0
   local document, places
   journal.scan(path, function(row, header)
     if header ~= latest_header then
@@ -155,10 +163,10 @@ function journal.read(path)
     end
     local identity = journal.identity(row)
     places[identity] = places[identity] or #document.rows + 1
-    document.rows[places[identity]] = row
+    document.rows[places[identity]], ages[row], count = row, count, count + 1
   end)
   for _, each in ipairs(documents) do
-    rank(each)
+    rank(each, ages)
   end
   return documents
 end

@@ -6,7 +6,7 @@ local system = require "gpu.system"
 local tables = require "gpu.tables"
 
 ---@class gpu.Keys
----@field private points string the digest of what all points share
+---@field points string the digest of what all points share
 ---@field private baselines string
 local Keys = {}
 Keys.__index = Keys

@@ -2,6 +2,7 @@
 --- of the space or of other rows.
 local Fixture = require "gpu.sweep.fixture"
 local Trial = require "gpu.check.trial"
+local edition = require "gpu.sweep.edition"
 local interrupt = require "gpu.interrupt"
 local kernel = require "gpu.kernel"
 local native = require "gpu.native"
@@ -234,13 +235,19 @@ end
 ---@field error? string or else raised
 ---@field versions table<string, string> of the libraries opened so far, by name
 ---@field stamps table<string, string> by file
+---@field sources gpu.Sources as `kernel` found them
 
 --- Calls a method. Only a device fault or Ctrl-C is raised: any other error, like a result, depends on files.
 ---@return gpu.Attempt
 function Runner:attempt(method, argument)
+  local sources = {}
   self.in_kernel = false
   function kernel.observer(made) -- what `kernel` returns is in the row's key; others' sources must be watched
-    self:depend_on(self.in_kernel and {} or made.files)
+    if self.in_kernel then
+      edition.note(sources, made)
+    else
+      self:depend_on(made.files)
+    end
   end
   local ok, result = xpcall(method, script.message, self, argument)
   kernel.observer = nil
@@ -249,7 +256,8 @@ function Runner:attempt(method, argument)
   end
   native.sync() -- or the next point would be blamed for a fault in a kernel that this one had queued
   self:depend_on(native.library_files())
-  return {[ok and "value" or "error"] = result, versions = native.libraries(), stamps = self.stamps}
+  local versions = native.libraries()
+  return {[ok and "value" or "error"] = result, versions = versions, stamps = self.stamps, sources = sources}
 end
 
 ---@param spec gpu.WorkerSpec
