@@ -112,7 +112,17 @@ describe("a sweep with a journal", function()
     assert(measured(with, {params = {i = {load("return 2")}}}) == "")
   end)
 
-  it("retries crashes, and no other failure", function()
+  it("retries what failed for want of an input file or of memory", function()
+    local input = support.folder() .. "/x.npy"
+    function with.setup() return {x = gpu.load(input)} end
+    function with.run(_, p) return p.i == 2 and gpu.empty {2 ^ 50} end
+    assert(measured(with) == "1 2 3")
+    gpu.save(input, gpu.ones({2}, {device = "cpu"}))
+    assert(measured(with) == "1 2 3")
+    assert(measured(with) == "2")
+  end)
+
+  it("retries crashes, and not a point's own errors", function()
     function with.run(_, p)
       return p.i == 1 and error("Latin-1 \xe9 and \0", 0) or p.i == 2 and os.exit(1)
     end

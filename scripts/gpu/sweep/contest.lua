@@ -80,7 +80,7 @@ end
 --- In a job: calls a runner's method.
 ---@private
 ---@return gpu.worker.Outcome? outcome
----@return gpu.Sources? sources those that it used
+---@return gpu.Attempt? attempt nil if the worker gave no answer
 function Contest:attempt(method, argument)
   local outcome = self.crew:time(method, argument)
   local attempt = outcome and outcome.value --[[@as gpu.Attempt?]]
@@ -90,7 +90,7 @@ function Contest:attempt(method, argument)
   self.recorder:depend_on(attempt.versions, attempt.stamps)
   self:watch(attempt.sources)
   local kind = attempt.error and status.of_error(attempt.error) or "ok"
-  return {status = kind, value = attempt.value, message = attempt.error}, attempt.sources
+  return {status = kind, value = attempt.value, message = attempt.error}, attempt
 end
 
 local SETTLED_BY_BUILD = {compile = true, crash = true, timeout = true}
@@ -109,13 +109,14 @@ function Contest:measure(task, built, keyed)
   elseif built.value and built.value.rehearse then
     self.crew:build("rehearse", self:offer(task)) -- what fails here is left to fail where it counts
   end
-  local outcome, sources = self:attempt("measure", self:offer(task, true))
+  local outcome, attempt = self:attempt("measure", self:offer(task, true))
   if not outcome then
     return nil
   end
   -- A `kernel` that works only on a real device has no digest. Nor has a stray kernel that did not compile.
   local known = built.status == "ok" and outcome.status ~= "compile" or built.message == outcome.message
-  local repeatable = known and not outcome.again and edition.agree(keyed, sources or {})
+  local sources, transient = attempt and attempt.sources, attempt and attempt.transient
+  local repeatable = known and not outcome.again and not transient and edition.agree(keyed, sources or {})
   return outcome.value or failure_row(outcome), repeatable, sources
 end
 

@@ -31,6 +31,7 @@ local worker = require "gpu.worker"
 ---@field private prepared? gpu.Entrant the one that the data was last readied for
 ---@field private heartbeat_due number
 ---@field private in_kernel? boolean whether the spec's `kernel` is running
+---@field private in_setup? boolean likewise `setup` or `expect`
 local Runner = {}
 Runner.__index = Runner
 
@@ -48,7 +49,9 @@ function Runner:trial_for(task)
   worker.progress("setup", SLOW_STEP * self.spec.timeout)
   if not (self.fixture and self.fixture:serves(task.problem, task.point)) then
     self.fixture, self.prepared = nil, nil -- so that the collector can make room for the next
+    self.in_setup = true
     self.fixture = Fixture.new(self.spec, task.problem, task.point)
+    self.in_setup = false
   end
   return self.fixture.trial
 end
@@ -233,6 +236,7 @@ end
 ---@class gpu.Attempt
 ---@field value? any what the method returned
 ---@field error? string or else raised
+---@field transient boolean the error may come from outside the sweep: a missing input file, or a full card
 ---@field versions table<string, string> of the libraries opened so far, by name
 ---@field stamps table<string, string> by file
 ---@field sources gpu.Sources as `kernel` found them
@@ -241,7 +245,7 @@ end
 ---@return gpu.Attempt
 function Runner:attempt(method, argument)
   local sources = {}
-  self.in_kernel = false
+  self.in_kernel, self.in_setup = false, false
   function kernel.observer(made) -- what `kernel` returns is in the row's key; others' sources must be watched
     if self.in_kernel then
       edition.note(sources, made)
@@ -256,8 +260,13 @@ function Runner:attempt(method, argument)
   end
   native.sync() -- or the next point would be blamed for a fault in a kernel that this one had queued
   self:depend_on(native.library_files())
-  local versions = native.libraries()
-  return {[ok and "value" or "error"] = result, versions = versions, stamps = self.stamps, sources = sources}
+  return {
+    [ok and "value" or "error"] = result,
+    transient = not ok and (self.in_setup or result:find("out of memory", 1, true) ~= nil),
+    versions = native.libraries(),
+    stamps = self.stamps,
+    sources = sources,
+  }
 end
 
 ---@param spec gpu.WorkerSpec
