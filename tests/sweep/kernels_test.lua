@@ -78,6 +78,11 @@ describe("a sweep of CUDA kernels", function()
     assert(k:reload() and column(quick.sweep(spec), "status") == "error error")
   end)
 
+  it("takes kernels as the values of an axis, and names them briefly", function()
+    local results = quick.sweep {params = {k = {compile {times = 1}, compile {times = 2}}}, run = type}
+    assert(column(results, "status") == "ok ok" and tostring(results):find("\nscale#%x+ .*\nscale#%x+ "))
+  end)
+
   it("gives the compiler its own time-out, even inside run", function()
     local source = ("#include <cuda_fp16.h>\n__global__ void never_cached() {} // %s"):format(folder)
     local results = quick.sweep {params = {i = {1}}, compile_timeout = 0.02, run = function()

@@ -106,6 +106,10 @@ describe("gpu.sweep", function()
     gpu.assert_error(function() doubling({a = double}, {where = function() end}):assert_ok() end, "no point")
   end)
 
+  it("does not call a sweep of no points checked", function()
+    support.assert_contains(tostring(doubling({a = double}, {where = function() end})), "unchecked")
+  end)
+
   it("checks the baseline too", function()
     local results = doubling({a = double}, {baseline = function() end})
     assert(results.baselines[1].status == "wrong" and not results.rows[1].speedup)

@@ -212,6 +212,11 @@ describe("a script with a sweep", function()
     support.assert_contains(replay("other: n=1").stdout, "the end")
   end)
 
+  it("refuses a tensor on an axis before any point runs", function()
+    gpu.assert_error(function() quick.sweep {params = {x = {1, gpu.ones {2}}}, run = type} end,
+      "the tensor 'params.x[2]', which cannot be sent to a worker process: make it in setup")
+  end)
+
   it("can be typed at the REPL", function()
     local run = support.gpulua({"--device=cpu", "-i"}, {input = [[
       LIMIT = 2

@@ -56,7 +56,7 @@ end
 ---@param document gpu.Document
 ---@return string
 function layout.conditions(document)
-  local checked, clocks = true, {}
+  local checked, clocks = #document.rows > 0, {}
   for _, row in ipairs(document.rows) do
     checked = checked and row.checked
     clocks.low = row.clock_mhz and math.min(clocks.low or math.huge, row.clock_mhz) or clocks.low

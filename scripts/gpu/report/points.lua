@@ -1,6 +1,7 @@
 --- Points, which are tables from axis names to values, as text. Equal points give equal text in any process.
 local format = require "gpu.format"
 local json = require "gpu.json"
+local kernel = require "gpu.kernel"
 local pack = require "gpu.worker.pack"
 local tables = require "gpu.tables"
 
@@ -20,6 +21,8 @@ function points.value_text(value, open)
   elseif type(value) == "function" then
     digests[value] = digests[value] or pack.digest("sweep", value, true)
     return "function#" .. digests[value]:sub(-8)
+  elseif kernel.is_kernel(value) then
+    return ("%s#%s"):format(value.name, value.fingerprint:sub(-8))
   elseif type(value) ~= "table" or getmetatable(value) then
     return tostring(value)
   elseif open and open[value] then

@@ -119,6 +119,9 @@ function spec.check(given)
       end
     end
   end
+  if checked.isolate then -- refuse a tensor on an axis now, and not when its point comes up
+    worker.parcel("sweep", {problems = checked.problems, params = checked.params})
+  end
   checked.devices = check_devices(checked)
   return checked, problems, params
 end
