@@ -76,6 +76,9 @@ local function run_lua(request)
     end
     script.call(chunk, table.unpack(arg))
   end
+  if request.point then -- a sweep that has the point ends the program
+    return give_up(("--point: the script ran no sweep that '%s' is for"):format(request.point))
+  end
   return EXIT.ok
 end
 
