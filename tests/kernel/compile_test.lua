@@ -125,6 +125,19 @@ describe("gpu.kernel", function()
     assert(k.params[1].dtype == "f32")
   end)
 
+  it("takes the options of an nvcc command line", function()
+    for _, arch in ipairs {"-arch sm_80", "--gpu-architecture=sm_80", "--gpu-architecture sm_80"} do
+      local k = gpu.kernel {source = SAXPY, options = "-O3 -arch=native -Xptxas -O2 " .. arch}
+      support.assert_equal({k.arch, k:description().options}, {"sm_80", {"-Xptxas", "-O2"}})
+    end
+  end)
+
+  it("says which header is missing", function()
+    refused({source = "__global__ void f(uint32_t *x) {}"}, "hint: uint32_t needs #include <stdint.h>")
+    refused({source = "__global__ void f(half *x) {}"}, "hint: half needs #include <cuda_fp16.h>")
+    refused({source = '#include "mine.h"\n' .. SAXPY}, "add its folder to the option 'include'")
+  end)
+
   it("says which define has broken a header", function()
     refused({source = "#include <cuda_fp16.h>\n" .. SAXPY, defines = {h = 4}},
       "hint: the define h is also a name in that header")

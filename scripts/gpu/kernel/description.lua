@@ -136,24 +136,29 @@ local function words_of(text)
   return words
 end
 
---- Moves -I, -D and -arch from `options` to fields of their own, so that both spellings act alike.
+local WITH_A_VALUE = {["-I"] = "-I", ["-D"] = "-D", ["-arch"] = "-arch=", ["--gpu-architecture"] = "-arch="}
+
+--- Moves -I, -D and -arch from `options` to fields of their own, so that both spellings act alike. It drops
+--- -O3 and the like, which are for host code and which NVRTC refuses.
 local function sort_options(spec)
   local given = list_of("options", type(spec.options) == "string" and words_of(spec.options) or spec.options)
   spec.options, spec.include = {}, list_of("include", spec.include)
   while given[1] do
-    local option = table.remove(given, 1)
-    if option == "-I" or option == "-D" then
-      option = option .. (table.remove(given, 1) or "")
+    local option = table.remove(given, 1):gsub("^%-%-gpu%-architecture=", "-arch=")
+    if WITH_A_VALUE[option] then
+      option = WITH_A_VALUE[option] .. (table.remove(given, 1) or "")
     end
     local folder = option:match("^%-I=?(.+)") or option:match("^%-%-include%-path=(.+)")
     local name, equals, value = option:match("^%-D([%a_][%w_]*)(=?)(.*)")
+    local last = spec.options[#spec.options] or ""
+    local passed_on = last:match("^%-X%a+$") or last:match("^%-%-%a+%-options$") -- as in -Xptxas -O1
     if folder then
       table.insert(spec.include, folder)
     elseif option:match("^%-arch=sm_") then
       spec.arch = spec.arch or option:match("=(.*)")
     elseif name and (equals == "=" or value == "") then
       spec.defines[name] = spec.defines[name] or equals == "=" and value or "1"
-    else
+    elseif passed_on or not (option:match("^%-O%d$") or option == "-arch=native") then
       table.insert(spec.options, option)
     end
   end

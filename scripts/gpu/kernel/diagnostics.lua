@@ -21,6 +21,17 @@ local NOISE = {
   "__nv_name_map%(.-\n\n",
 }
 
+-- Names that nvcc supplies unasked, or that tutorials take for granted, by the header that NVRTC needs.
+local HEADERS = {
+  ["stdint.h"] = {"u?int%d+_t", "u?intptr_t"},
+  ["stddef.h"] = {"uint", "ushort"},
+  ["math.h"] = {"INFINITY", "NAN", "M_PI"},
+  ["float.h"] = {"FLT_%u+", "DBL_%u+"},
+  ["limits.h"] = {"U?INT_M%u+"},
+  ["cuda_fp16.h"] = {"_*half2?"},
+  ["cuda_bf16.h"] = {"_*nv_bfloat162?"},
+}
+
 --- The script in which a `source` is written, and the lines before it there.
 local function origin(text)
   for _, path in ipairs(description.callers()) do
@@ -54,12 +65,29 @@ local function explain_ending(spec, problem, excerpt, kernels)
     :format(problem:find("gpulua_") and "the name fits no instance of the kernel, or several" or problem)
 end
 
+local function missing_include(log)
+  for name in log:gmatch('identifier "([%w_]+)" is undefined') do
+    for header, patterns in pairs(HEADERS) do
+      for _, pattern in ipairs(patterns) do
+        if name:find("^" .. pattern .. "$") then
+          return ("%s needs #include <%s>"):format(name, header)
+        end
+      end
+    end
+  end
+end
+
 local function hint(spec, log)
   local first = log:match("[^\n]*error[^\n]*\n?[^\n]*") or ""
   for _, name in ipairs(tables.sorted_keys(spec.defines)) do
     if first:find("/include/") and first:find("%f[%w_]" .. name:match("[%w_]+") .. "%f[^%w_]") then
       return ("the define %s is also a name in that header: call it something else"):format(name)
     end
+  end
+  if first:find('open source file.*#%s*include%s*"') then
+    return "if the header is yours, add its folder to the option 'include'"
+  elseif missing_include(log) then
+    return missing_include(log)
   end
   local host_code = log:find("host function") or log:find("host variable") or log:find("open source file")
   if host_code and spec.compiler ~= "nvcc" then
