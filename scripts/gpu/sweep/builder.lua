@@ -50,6 +50,7 @@ return function(spec)
     on_paper(function()
       k = spec.kernel(tables.merge(task.point))
     end)
+    kernel.observer = nil
     local rehearse = has_paper_gpu and has_impl(k, 2) or false
     return {digest = pack.digest("sweep", k, true), sources = sources, rehearse = rehearse}
   end
