@@ -74,7 +74,8 @@ static Status stream_wait(Device *device, Stream *stream, Event *event) {
 
 /* An Event is the time at which it was recorded. */
 static Status event_create(Device *device, Event **event) {
-    *event = calloc(1, sizeof(double));
+    double *seconds = calloc(1, sizeof *seconds);
+    *event = (Event *)seconds;
     return *event ? STATUS_OK : fail(STATUS_NO_MEMORY, "out of host memory");
 }
 

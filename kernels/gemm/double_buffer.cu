@@ -30,8 +30,7 @@ __device__ void multiply(Patches<BM, BN, BK, TM, TN> &patches, const Product<f32
     auto fragment = patches.read(tiles[0], 0);
     for (i64 next_k = BK; next_k < depth + BK; next_k += BK) {
         if (next_k < depth) load(next_k);
-        // Unrolled in full, this is up to a fifth slower: ptxas moves each read down to its use.
-#pragma unroll 1
+#pragma unroll 1 // unrolled, it is up to a fifth slower: ptxas moves each read down to its use
         for (int k = 0; k < BK - 2; k += 2) {
             const auto odd = patches.read(tiles[buffer], k + 1);
             patches.accumulate(fragment);

@@ -6,7 +6,7 @@
 #include "ops/map/map.h"
 
 static Status map_copy(const Tensor *out, const Tensor *source) {
-    return op_map(MAP_COPY, source->dtype, out, &(MapInput){.tensor = source});
+    return op_map(MAP_COPY, source->dtype, out, (MapInput[MAP_MAX_INPUTS]){{.tensor = source}});
 }
 
 static Status copy_through_temporary(const Tensor *out, const Tensor *source) {

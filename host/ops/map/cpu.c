@@ -113,7 +113,7 @@ static int64_t row_stride(const Tensor *tensor) {
 
 static void map_run(const MapProblem *problem, int64_t first, Run *run) {
     Value *values[] = {NULL, run->a, run->b, run->c};
-    for (int i = 1; i <= map_infos[problem->function].arity; i++) {
+    for (int i = 1; i < COUNT_OF(values) && i <= map_infos[problem->function].arity; i++) {
         const Tensor *input = &problem->operands[i];
         if (input->storage) {
             values_load(values[i], input->dtype, element_at(input, first), row_stride(input), run->count);

@@ -45,13 +45,13 @@ DType map_result_dtype(MapFunction function, DType working) {
     return map_infos[function].yields == YIELDS_BOOL ? DTYPE_BOOL : working;
 }
 
-static Status check_dtypes(MapProblem *problem, const MapInput *inputs) {
+static Status check_dtypes(MapProblem *problem, const MapInput inputs[MAP_MAX_INPUTS]) {
     const MapInfo *info = &map_infos[problem->function];
     bool masked = problem->function == MAP_WHERE;
     if (masked && (!inputs[0].tensor || inputs[0].tensor->dtype != DTYPE_BOOL))
         return fail(STATUS_INVALID, "the mask must be a bool tensor, such as t:gt(0) gives");
     const Tensor *first = NULL;
-    for (int i = masked; i < info->arity; i++) {
+    for (int i = masked; i < MAP_MAX_INPUTS; i++) {
         const Tensor *tensor = inputs[i].tensor;
         if (!first) first = tensor;
         if (tensor && tensor->dtype != first->dtype)
@@ -73,7 +73,7 @@ static void copy_as_bits(MapProblem *problem) {
     problem->operands[0].dtype = problem->operands[1].dtype = problem->input = problem->working = bits;
 }
 
-Status op_map(MapFunction function, DType working, const Tensor *out, const MapInput *inputs) {
+Status op_map(MapFunction function, DType working, const Tensor *out, const MapInput inputs[MAP_MAX_INPUTS]) {
     Device *device = tensor_device(out);
     MapProblem problem = {.function = function, .working = working, .operands = {*out}};
     TRY(check_dtypes(&problem, inputs));
@@ -81,7 +81,7 @@ Status op_map(MapFunction function, DType working, const Tensor *out, const MapI
 
     Tensor *tensors[1 + MAP_MAX_INPUTS] = {&problem.operands[0]};
     int count = 1;
-    for (int i = 0; i < map_infos[function].arity; i++) {
+    for (int i = 0; i < MAP_MAX_INPUTS; i++) {
         problem.constants[1 + i] = inputs[i].constant;
         if (!inputs[i].tensor) continue;
         TRY(op_input(device, inputs[i].tensor, map_input_names[i]));
@@ -96,7 +96,7 @@ Status op_map(MapFunction function, DType working, const Tensor *out, const MapI
 }
 
 Status op_fill(const Tensor *out, Value value) {
-    return op_map(MAP_COPY, out->dtype, out, &(MapInput){.constant = value});
+    return op_map(MAP_COPY, out->dtype, out, (MapInput[MAP_MAX_INPUTS]){{.constant = value}});
 }
 
 Status op_poison(const Tensor *out) {

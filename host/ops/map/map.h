@@ -64,7 +64,7 @@ DType map_result_dtype(MapFunction function, DType working);
 /* out = function(inputs), broadcast to out's shape. The tensors share a dtype (but for the bool mask of
  * MAP_WHERE) and are cast to `working`; the result is cast to out's dtype. An input may be `out` itself,
  * but may not overlap it otherwise. */
-Status op_map(MapFunction function, DType working, const Tensor *out, const MapInput *inputs);
+Status op_map(MapFunction function, DType working, const Tensor *out, const MapInput inputs[MAP_MAX_INPUTS]);
 
 /* `value` has out's dtype. */
 Status op_fill(const Tensor *out, Value value);
