@@ -33,7 +33,7 @@ static Status add_bias(const ConvProblem *problem) {
     while (bias.shape.rank <= CONV_AXES)
         view_insert(&bias, bias.shape.rank);
     return op_map(MAP_ADD, problem->out.dtype, &problem->out,
-                  (MapInput[]){{.tensor = &problem->out}, {.tensor = &bias}});
+                  (MapInput[MAP_MAX_INPUTS]){{.tensor = &problem->out}, {.tensor = &bias}});
 }
 
 static Status run(Context *context, const void *data) {
