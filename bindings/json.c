@@ -110,14 +110,12 @@ static void fill_node(lua_State *L, json_t *node, int depth) {
 }
 
 static int json_encode(lua_State *L) {
-    int64_t indent = lua_isnoneornil(L, 2) ? 0 : check_integer_in(L, 2, "the indent", 0, JSON_MAX_INDENT);
     lua_settop(L, 1);
     Document *document = push_document(L);
     lua_pushvalue(L, 1);
     document->root = new_node(L);
     fill_node(L, document->root, 1);
-    size_t layout = indent > 0 ? JSON_INDENT((size_t)indent) : JSON_COMPACT;
-    document->text = json_dumps(document->root, layout | JSON_SORT_KEYS | JSON_ENCODE_ANY);
+    document->text = json_dumps(document->root, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
     check_status(L, json_had_memory());
     lua_pushstring(L, document->text);
     return 1;

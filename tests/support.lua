@@ -1,4 +1,5 @@
 --- What the project's tests share.
+local new_scratch = require "gpu.scratch"
 local process = require "gpu.process"
 local suite = require "gpu.test.suite"
 local system = require "gpu.system"
@@ -47,18 +48,12 @@ function support.needs_impl(op, name)
   end)
 end
 
-local scratch = setmetatable({count = 0}, {
-  __gc = function(self)
-    if self.path then
-      assert(system.remove_tree(self.path))
-    end
-  end,
-})
+local scratch, folders_made = nil, 0
 
 --- A new folder that lasts until the test file ends, holding the given files: {["lib/a.lua"] = "return 1"}.
 function support.folder(files)
-  scratch.path, scratch.count = scratch.path or assert(system.temp_directory()), scratch.count + 1
-  local folder = scratch.path .. "/" .. scratch.count
+  scratch, folders_made = scratch or assert(new_scratch()), folders_made + 1
+  local folder = scratch.path .. "/" .. folders_made
   assert(system.make_directory(folder))
   for name, content in pairs(files or {}) do
     assert(system.make_directory(system.parent(folder .. "/" .. name)))

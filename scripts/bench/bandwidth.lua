@@ -65,8 +65,5 @@ for i, case in ipairs(CASES) do
   }
 end
 
-local columns = {{title = ("%s, %s"):format(gpu.info().name, args.dtype)}}
-for _, title in ipairs {"GB/s", "PyTorch", "speedup"} do
-  columns[#columns + 1] = {title = title, align = "right"}
-end
-print(format.table(columns, rows))
+local title = ("%s, %s"):format(gpu.info().name, args.dtype)
+print(format.table(format.columns({title}, {"GB/s", "PyTorch", "speedup"}), rows))

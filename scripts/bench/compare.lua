@@ -2,6 +2,7 @@
 -- runs must raise no alarm, and a run in which one kernel has 5% more work must raise exactly that one.
 -- A run passes over the benchmarks several times; what its first pass alone would have given is shown too.
 local format = require "gpu.format"
+local new_scratch = require "gpu.scratch"
 local process = require "gpu.process"
 local system = require "gpu.system"
 
@@ -107,11 +108,8 @@ local function try_all(folder)
     try(first, old .. "/1.json", same .. "/1.json", slow .. "/1.json", planted)
     rows[i], old = try(whole, old, same, slow, planted), same
   end
-  local columns = {}
-  for i, title in ipairs {"plain: exit", "largest change", "planted", "exit", "blamed", "largest change"} do
-    columns[i] = {title = title}
-  end
-  print(format.table(columns, rows))
+  local titles = {"plain: exit", "largest change", "planted", "exit", "blamed", "largest change"}
+  print(format.table(format.columns(titles, {}), rows))
   local line = "%s: %d false alarms and %d slowdowns caught in %d tries"
   print(line:format("the first pass alone", first.alarms, first.caught, args.tries))
   print(line:format("all passes", whole.alarms, whole.caught, args.tries))
@@ -121,10 +119,5 @@ end
 if args.save ~= "" then
   return be_one_run()
 end
-local folder = args.keep ~= "" and args.keep or assert(system.temp_directory())
-assert(system.make_directory(folder))
-local passed = try_all(folder)
-if args.keep == "" then
-  assert(system.remove_tree(folder))
-end
-os.exit(passed, true)
+local scratch <close> = assert(new_scratch())
+os.exit(try_all(args.keep ~= "" and args.keep or scratch.path), true)

@@ -40,7 +40,7 @@ end) / args.calls
 gpu.assert_close(sum, a:to("cpu") + b:to("cpu"))
 
 print(gpu.info().name)
-print(format.table({{title = ""}, {title = "time", align = "right"}, {title = "target", align = "right"}}, {
+print(format.table(format.columns({""}, {"time", "target"}), {
   {"start, first random gemm result, exit", format.time(start_up), format.time(0.5)},
   {"a + b, 32x32", format.time(add), format.time(5.5e-6)},
 }))

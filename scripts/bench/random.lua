@@ -86,7 +86,5 @@ for _, target in ipairs(on_gpu and TARGETS or {}) do
   end
 end
 if #rows > 0 then
-  local columns = {{title = "philox"}, {title = "against"}, {title = "speed"}, {title = "target"},
-    {title = ""}}
-  print(format.table(columns, rows))
+  print(format.table(format.columns({"philox", "against", "speed", "target", ""}, {}), rows))
 end

@@ -1,21 +1,14 @@
 -- The time and memory that `gpulua report` and `gpulua compare` take as the rows grow. It needs no GPU.
-local format = require "gpu.format"
+local growth = require "support.growth"
 local journal = require "gpu.sweep.journal"
 local json = require "gpu.json"
-local process = require "gpu.process"
+local new_scratch = require "gpu.scratch"
 local report = require "gpu.report"
 local system = require "gpu.system"
 local tables = require "gpu.tables"
 
 local args = gpu.args({rows = {10000, 100000}, keep = ""}, {help = {keep = "keep the files in this folder"}})
 
-local MOST_GROWTH = 1.4 -- of the cost a row, from the fewest rows to the most
-local TASKS = {
-  {name = "journal to page", from = ".jsonl", to = ".html"},
-  {name = "journal to JSON", from = ".jsonl", to = ".json"},
-  {name = "JSON to CSV", from = ".json", to = ".csv"},
-  {name = "compare", from = ".json"},
-}
 local SIZES = {512, 1024, 2048, 4096}
 
 --- A made-up row of a gemm sweep. One in twenty fails, with a message of its own.
@@ -35,7 +28,7 @@ local function made_row(index)
   return row
 end
 
---- Writes the rows as a journal, in the form that docs/sweeps.md gives.
+--- Writes the rows as a journal, in the form that docs/journals.md gives.
 local function write_journal(count, path)
   local sweep = report.document {
     kind = "sweep", name = "made up", mode = "cold", clock = "device", baseline_name = "baseline",
@@ -49,47 +42,23 @@ local function write_journal(count, path)
   end
 end
 
--- Runs a command in a new process, which then tells the processor time and the most memory that it used.
-local PROBE = [[
-  assert(require("gpu.cli.commands").load(%q)({%s}) == 0)
-  local kib = io.open("/proc/self/status"):read("a"):match("VmHWM:%%s*(%%d+)")
-  io.stderr:write(os.clock(), " ", kib)]]
-
-local function cost(command, ...)
-  local code = PROBE:format(command, ("%q, "):rep(select("#", ...)):format(...))
-  local child <close> = assert(process.spawn({system.executable(), "--device", "cpu", "-e", code},
-    {stdout = "null", stderr = "pipe"}))
-  local exit_code, said = child:wait(), assert(child:read("stderr"))
-  assert(exit_code == 0, said)
-  local seconds, kib = said:match("(%S+) (%d+)$")
-  return {seconds = tonumber(seconds), bytes = 1024 * tonumber(kib)}
+--- The code that runs one of gpulua's commands.
+local function command(name, ...)
+  local arguments = ("%q, "):rep(select("#", ...)):format(...)
+  return ('assert(require("gpu.cli.commands").load(%q)({%s}) == 0)'):format(name, arguments)
 end
 
-local folder = args.keep ~= "" and args.keep or assert(system.temp_directory())
+local scratch <close> = assert(new_scratch())
+local folder = args.keep ~= "" and args.keep or scratch.path
 assert(system.make_directory(folder))
-local lines, first, worst = {}, {}, 0
 math.randomseed(1)
-for _, count in ipairs(args.rows) do
+growth("row", args.rows, function(count)
   local stem = ("%s/%d"):format(folder, count)
   write_journal(count, stem .. ".jsonl")
-  for _, task in ipairs(TASKS) do
-    local input = stem .. task.from
-    local used = task.to and cost("report", input, "-o", stem .. task.to) or cost("compare", input, input)
-    first[task] = first[task] or used
-    local time, memory = used.seconds / first[task].seconds, used.bytes / first[task].bytes
-    worst = math.max(worst, math.max(time, memory) * args.rows[1] / count)
-    lines[#lines + 1] = {
-      count, task.name, format.time(used.seconds), ("%.1fx"):format(time),
-      format.bytes(used.bytes), ("%.1fx"):format(memory),
-    }
-  end
-end
-if args.keep == "" then
-  assert(system.remove_tree(folder))
-end
-local columns = {}
-for i, title in ipairs {"rows", "task", "time", "", "memory", ""} do
-  columns[i] = {title = title, align = "right"}
-end
-print(format.table(columns, lines))
-assert(worst <= MOST_GROWTH, ("the cost of a row grew %.1f times"):format(worst))
+  return {
+    {name = "journal to page", code = command("report", stem .. ".jsonl", "-o", stem .. ".html")},
+    {name = "journal to JSON", code = command("report", stem .. ".jsonl", "-o", stem .. ".json")},
+    {name = "JSON to CSV", code = command("report", stem .. ".json", "-o", stem .. ".csv")},
+    {name = "compare", code = command("compare", stem .. ".json", stem .. ".json")},
+  }
+end)

@@ -2,6 +2,7 @@
 -- the kernels cached, and with a full journal?
 local format = require "gpu.format"
 local journal = require "gpu.sweep.journal"
+local new_scratch = require "gpu.scratch"
 local process = require "gpu.process"
 local system = require "gpu.system"
 
@@ -15,16 +16,15 @@ local RUNS = {
   {name = "full journal", journal = "warm.jsonl", target = 1},
 }
 
-local folder = assert(system.temp_directory())
-local _ <close> = setmetatable({}, {__close = function() system.remove_tree(folder) end})
+local scratch <close> = assert(new_scratch())
 
 local lines = {}
 for i, run in ipairs(RUNS) do
-  local path = folder .. "/" .. run.journal
+  local path = scratch.path .. "/" .. run.journal
   local command = {system.executable(), system.parent(arg[0]) .. "/sweep/tiled.lua", "--journal", path}
   local start = gpu.clock()
   local child <close> = assert(process.spawn(command,
-    {env = {XDG_CACHE_HOME = folder}, stdout = i == #RUNS and "inherit" or "null"}))
+    {env = {XDG_CACHE_HOME = scratch.path}, stdout = i == #RUNS and "inherit" or "null"}))
   assert(child:wait() == 0, "the sweep failed")
   local seconds, passed = gpu.clock() - start, 0
   for _, row in ipairs(journal.read(path)[1].rows) do

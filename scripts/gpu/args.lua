@@ -1,9 +1,8 @@
 --- `gpu.args`: a script's options, described by their defaults.
+local exit = require "gpu.cli.exit"
 local format = require "gpu.format"
 local options = require "gpu.options"
 local tables = require "gpu.tables"
-
-local EXIT_USAGE = 2
 
 local RULES = {
   about = {type = "string"},
@@ -204,7 +203,7 @@ return function(defaults, opts)
   local mistake = read_words(words, defaults, settings, values)
   if mistake then
     io.stderr:write(("%s: %s\nTry --help.\n"):format(settings.program, mistake))
-    os.exit(EXIT_USAGE, true)
+    os.exit(exit.USAGE, true)
   end
   return values
 end

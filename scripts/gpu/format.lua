@@ -104,6 +104,21 @@ end
 ---@field title string
 ---@field align? "left"|"right" left unless given
 
+--- Columns with these titles: first those of text, and then those of figures, which align to the right.
+---@param texts string[]
+---@param figures string[]
+---@return gpu.format.Column[]
+function format.columns(texts, figures)
+  local columns = {}
+  for i, title in ipairs(texts) do
+    columns[i] = {title = title}
+  end
+  for i, title in ipairs(figures) do
+    columns[#texts + i] = {title = title, align = "right"}
+  end
+  return columns
+end
+
 --- Pads the titles and cells so that every column has one width. A missing cell is blank.
 ---@param columns gpu.format.Column[]
 ---@param rows any[][]

@@ -7,12 +7,11 @@ local json = {}
 ---@type lightuserdata
 json.null = nil
 
---- The text of a value, with keys sorted. A table with the keys 1 to n is an array, as is an empty one.
+--- A value on one line, with keys sorted. A table with the keys 1 to n is an array, as is an empty one.
 --- Raises on what JSON cannot hold: NaN, infinity, functions, mixed keys, strings that are not UTF-8.
 ---@param value any
----@param indent? integer spaces a level; without it the text is one line
 ---@return string
-function json.encode(value, indent) end
+function json.encode(value) end
 
 --- The value of a text, or nil and what is wrong with it.
 ---@param text string

@@ -4,10 +4,9 @@ local support = require "support"
 local equal = support.assert_equal
 
 describe("json", function()
-  it("encodes on one line with sorted keys, or indented", function()
+  it("encodes on one line with sorted keys", function()
     equal(json.encode({b = {1, 2.0, json.null}, a = 'é"\n\0', c = false}),
       [[{"a":"é\"\n\u0000","b":[1,2.0,null],"c":false}]])
-    equal(json.encode({a = {1}}, 2), '{\n  "a": [\n    1\n  ]\n}')
     equal({json.encode(nil), json.encode("x"), json.encode({})}, {"null", '"x"', "[]"})
     equal(json.encode(json.object({})), "{}")
   end)

@@ -1,12 +1,11 @@
 --- The program: does what the command line asks, and gives the exit code.
 local binary = require "gpu.binary"
 local commands = require "gpu.cli.commands"
+local exit = require "gpu.cli.exit"
 local interrupt = require "gpu.interrupt"
 local parse = require "gpu.cli.parse"
 local script = require "gpu.script"
 local system = require "gpu.system"
-
-local EXIT = {ok = 0, error = 1, usage = 2, interrupted = 130}
 
 local HELP = [=[
 usage: gpulua [options] [script.lua [arguments]]
@@ -35,15 +34,9 @@ local function version()
   return ("gpulua %s (%s, %s)"):format(binary.version, _VERSION, binary.cuda and "CUDA" or "CPU-only")
 end
 
-local function complain(message)
-  io.stdout:flush()
-  io.stderr:write("gpulua: ", message, "\n")
-end
-
---- Ends the run with a message alone, for trouble that a traceback would not explain.
+--- Ends the run with a message, to which it adds no traceback.
 local function give_up(message)
-  complain(message)
-  return EXIT.error
+  return exit.complain(nil, message, exit.FAILED)
 end
 
 ---@param request gpu.cli.Request
@@ -79,7 +72,7 @@ local function run_lua(request)
   if request.point then -- a sweep that has the point ends the program
     return give_up(("--point: the script ran no sweep that '%s' is for"):format(request.point))
   end
-  return EXIT.ok
+  return 0
 end
 
 ---@param request gpu.cli.Request
@@ -87,7 +80,7 @@ local function run(request)
   rawset(_G, "gpu", (require "gpu"))
   require("gpu.sweep.replay").wanted = request.point
   if request.command then
-    return commands.load(request.command)(request.arguments) or EXIT.ok
+    return commands.load(request.command)(request.arguments) or 0
   end
   return run_lua(request)
 end
@@ -106,11 +99,10 @@ end
 return function(argv)
   local request, mistake = parse(argv)
   if not request then
-    complain(mistake .. "\nTry 'gpulua --help'.")
-    return EXIT.usage
+    return exit.complain(nil, mistake .. "\nTry 'gpulua --help'.", exit.USAGE)
   elseif request.help then
     print(HELP:format(commands.summaries()))
-    return EXIT.ok
+    return 0
   end
   local idle = not (request.command or request.script or request.code_given or request.version)
   if idle and not request.interactive and not system.is_terminal(io.stdin) then
@@ -130,10 +122,11 @@ return function(argv)
   local outcome, value = interrupt.guard(function()
     return run(request)
   end, script.traceback)
-  if outcome ~= "ok" then
-    complain(outcome == "error" and value or "interrupted")
-    return EXIT[outcome]
-  elseif value == EXIT.ok and (idle or request.interactive) then
+  if outcome == "interrupted" then
+    return exit.complain(nil, "interrupted", exit.INTERRUPTED)
+  elseif outcome == "error" then
+    return give_up(value)
+  elseif value == 0 and (idle or request.interactive) then
     require "gpu.repl"()
   end
   return value

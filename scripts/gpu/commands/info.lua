@@ -1,5 +1,6 @@
 --- Describe the device and the libraries.
 local args = require "gpu.args"
+local exit = require "gpu.cli.exit"
 local native = require "gpu.native"
 
 local ABOUT = "Describes the device, and says which libraries can be opened and from where."
@@ -15,8 +16,7 @@ return function(arguments)
   args({}, {arguments = arguments, program = "gpulua info", about = ABOUT})
   local usable, why = pcall(gpu.device)
   if not usable then
-    io.stderr:write("gpulua: ", why, "\n")
-    return 1
+    return exit.complain(nil, why, exit.FAILED)
   end
   print(gpu.info())
   for _, name in ipairs(LIBRARIES) do

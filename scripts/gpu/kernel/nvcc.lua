@@ -1,5 +1,6 @@
 --- Runs the toolkit's nvcc, through the disk cache, for what NVRTC cannot take: whole programs, and PTX.
 local native = require "gpu.native"
+local new_scratch = require "gpu.scratch"
 local options = require "gpu.options"
 local process = require "gpu.process"
 local source = require "gpu.kernel.source"
@@ -30,15 +31,6 @@ local function run(arguments, scratch)
   return child:wait() == 0, table.concat(output)
 end
 
-local function scratch_folder()
-  local path, problem = system.temp_directory()
-  return setmetatable({path = path or options.fail("kernel: %s", problem)}, {
-    __close = function(self)
-      system.remove_tree(self.path)
-    end,
-  })
-end
-
 --- nvcc splits its arguments at commas and hands them to a shell, so a folder with such marks in its name
 --- goes by a link. `real_names` learns what each link stands for.
 local function header_folders(job, scratch, real_names)
@@ -58,7 +50,8 @@ end
 
 --- Makes one kind of file from another. Returns its content, or nil, and the log.
 local function convert(job, text, from, to)
-  local scratch <close> = scratch_folder()
+  local made <close>, problem = new_scratch()
+  local scratch = made or options.fail("kernel: %s", problem)
   local input, output = scratch.path .. "/gpulua_input." .. from, scratch.path .. "/output." .. to
   local real_names = {[input] = text == job.text and job.path or "<ptx>"}
   assert(system.write_file(input, text))

@@ -1,9 +1,8 @@
 --- gpu.reference: for each op, the exact answer and the error that a correct implementation may have.
+local conv = require "gpu.reference.conv"
 local products = require "gpu.reference.products"
+local random = require "gpu.reference.random"
+local reduce = require "gpu.reference.reduce"
 local tables = require "gpu.tables"
 
-return tables.merge(require "gpu.reference.random", require "gpu.reference.reduce",
-  require "gpu.reference.conv", {
-    gemm = products.gemm,
-    gemv = products.gemv,
-  })
+return tables.merge(conv, products, random, reduce)

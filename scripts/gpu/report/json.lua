@@ -12,8 +12,9 @@ local stored = {}
 local FORMAT, VERSION = "gpulua-results", 1
 
 --- A copy that JSON can hold: text in any encoding becomes UTF-8, and NaN and infinity are left out.
+---@param value any
 ---@return any
-local function encodable(value)
+function stored.plain(value)
   if type(value) == "string" then
     return format.utf8(value)
   elseif type(value) == "number" then
@@ -23,21 +24,36 @@ local function encodable(value)
   end
   local copy = {}
   for key, item in pairs(value) do
-    copy[key] = encodable(item)
+    copy[stored.plain(key)] = stored.plain(item)
   end
   return copy
 end
 
---- A row takes one line, so that `diff` and `grep` work, and no more than a row is ever held as a tree.
-local function benchmark(document)
-  local head, lines = encodable(tables.merge(document, {rows = {}})), {}
+--- A document as it is stored, but for its rows.
+---@param document gpu.Document
+---@return table
+function stored.head(document)
+  local head = stored.plain(tables.merge(document, {rows = {}}))
   head.rows = nil
   json.object(head.machine.libraries)
   json.object(head.machine.environment)
+  return head
+end
+
+--- A row as it is stored.
+---@param row gpu.Row
+---@return table
+function stored.row(row)
+  local plain = stored.plain(tables.merge(row, {point = points.plain(row.point)}))
+  json.object(plain.point)
+  return plain
+end
+
+--- A row takes one line, so that `diff` and `grep` work, and no more than a row is ever held as a tree.
+local function benchmark(document)
+  local head, lines = stored.head(document), {}
   for i, row in ipairs(document.rows) do
-    local plain = encodable(tables.merge(row, {point = false}))
-    plain.point = points.plain(row.point)
-    lines[i] = json.encode(plain)
+    lines[i] = json.encode(stored.row(row))
   end
   return ('%s,"rows":[\n%s\n]}'):format(json.encode(head):sub(1, -2), table.concat(lines, ",\n"))
 end

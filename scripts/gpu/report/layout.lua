@@ -17,6 +17,18 @@ function layout.is_yardstick(document, row)
   return document.kind == "sweep" and row.baseline == true
 end
 
+--- Whether both of two names are among the document's params.
+---@param document gpu.Document
+---@param pair string[]
+---@return boolean
+function layout.has_params(document, pair)
+  local found = 0
+  for _, param in ipairs(document.params) do
+    found = found + ((param == pair[1] or param == pair[2]) and 1 or 0)
+  end
+  return found == 2
+end
+
 --- What tells a row from its rivals in one problem: "bk=8 bm=64", or a name where there is one axis of names.
 ---@param document gpu.Document
 ---@param row gpu.Row
@@ -50,6 +62,14 @@ end
 ---@return string
 function layout.at(text, problem)
   return problem ~= "" and text .. " at " .. problem or text
+end
+
+--- A speedup as its kind of document shows it: "77.4%" in a sweep, and "1.25x" in a race.
+---@param document gpu.Document
+---@param speedup number
+---@return string
+function layout.speedup(document, speedup)
+  return document.kind == "sweep" and format.percent(speedup) or format.number(speedup) .. "x"
 end
 
 --- Where and how the rows were measured, and whether they were checked.
@@ -129,12 +149,11 @@ local function all_columns(document)
   add(figure("noise", "noise", format.percent))
   add(figure("TFLOP/s", "tflops", format.number))
   add(figure("GB/s", "gbps", format.number))
-  if document.kind == "sweep" then
-    add(figure("% of " .. document.baseline_name, "speedup", format.percent))
-  else
-    add(figure("speedup", "speedup", function(speedup)
-      return format.number(speedup) .. "x"
-    end))
+  local title = document.kind == "sweep" and "% of " .. document.baseline_name or "speedup"
+  add(figure(title, "speedup", function(speedup)
+    return layout.speedup(document, speedup)
+  end))
+  if document.kind ~= "sweep" then
     add(figure("99% interval", "interval", function(interval)
       return format.number(interval[1]) .. "-" .. format.number(interval[2])
     end))

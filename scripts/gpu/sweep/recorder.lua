@@ -1,13 +1,11 @@
 --- One run's use of a journal: finds the rows that are still good, and appends new ones.
-local format = require "gpu.format"
 local journal = require "gpu.sweep.journal"
 local json = require "gpu.json"
 local native = require "gpu.native"
 local options = require "gpu.options"
-local points = require "gpu.report.points"
 local stamp = require "gpu.sweep.stamp"
+local stored = require "gpu.report.json"
 local system = require "gpu.system"
-local tables = require "gpu.tables"
 
 ---@class gpu.Recorder
 ---@field run string tells this run from every other
@@ -23,22 +21,6 @@ Recorder.__index = Recorder
 
 local RETRIED = {crash = true, timeout = true}
 
---- A copy that JSON can hold: text is UTF-8, and infinities and NaN are left out.
----@param value any
----@return any
-local function plain(value)
-  if type(value) == "table" then
-    local copy = {}
-    for key, item in pairs(value) do
-      copy[plain(key)] = plain(item)
-    end
-    return copy
-  elseif type(value) == "number" then
-    return math.abs(value) < math.huge and value or nil
-  end
-  return type(value) == "string" and format.utf8(value) or value
-end
-
 --- Whether each file that a header lists is as it was. `stamps` keeps those of today.
 local function is_current(header, stamps)
   for file, recorded in pairs(header.stamps) do
@@ -52,7 +34,7 @@ end
 
 ---@private
 function Recorder:load(fresh)
-  local series, stamps, verdicts = journal.series(plain(self.document)), {}, {}
+  local series, stamps, verdicts = journal.series(stored.head(self.document)), {}, {}
   journal.scan(self.path, function(row, header)
     if verdicts[header] == nil then
       local ours = journal.series(header.sweep) == series
@@ -113,12 +95,8 @@ end
 ---@private
 ---@return string
 function Recorder:header()
-  local sweep = plain(self.document)
-  sweep.rows = nil
-  json.object(sweep.machine.libraries)
-  json.object(sweep.machine.environment)
-  local header = {format = journal.FORMAT, version = journal.VERSION, run = self.run, sweep = sweep}
-  header.stamps = json.object(plain(self.stamps))
+  local header = {format = journal.FORMAT, version = journal.VERSION, run = self.run}
+  header.sweep, header.stamps = stored.head(self.document), json.object(stored.plain(self.stamps))
   return json.encode(header) .. "\n"
 end
 
@@ -128,8 +106,8 @@ function Recorder:append(row)
   if not self.file then
     return
   end
-  local line = plain(tables.merge(row, {point = false, run = self.run}))
-  line.point, line.resumed = json.object(plain(points.plain(row.point))), nil
+  local line = stored.row(row)
+  line.run, line.resumed = self.run, nil
   local preface = self.pending and self.pending .. self:header() or ""
   local written, problem = self.file:write(preface .. json.encode(line) .. "\n")
   if not written then

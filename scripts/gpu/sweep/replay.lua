@@ -29,8 +29,7 @@ local function without(text, point)
   return text
 end
 
---- The one of some points that accounts for most of the text, and the rest of that. With no choice, the only
---- one.
+--- The point that accounts for most of the text (or the only one there is), and the rest of the text.
 ---@return table chosen
 ---@return string rest
 local function pick(what, choices, text)

@@ -1,5 +1,4 @@
---- A fixed share of a sweep. Every shard walks the same sequence of points, and they are dealt out like
---- cards.
+--- A fixed share of a sweep. Every shard walks the same points, which are dealt out like cards.
 local options = require "gpu.options"
 
 ---@class gpu.Shard

@@ -13,6 +13,7 @@ local pack = require "gpu.worker.pack"
 local process = require "gpu.process"
 local status = require "gpu.status"
 local system = require "gpu.system"
+local tables = require "gpu.tables"
 local unpack = require "gpu.worker.unpack"
 
 local worker = {progress = require("gpu.worker.service").progress}
@@ -70,10 +71,7 @@ end
 ---@param opts? gpu.worker.Options
 ---@return gpu.Worker
 function worker.new(module, parcel, opts)
-  local greeting = {module = module}
-  for field, value in pairs(parcel) do
-    greeting[field] = value
-  end
+  local greeting = tables.merge(parcel, {module = module})
   return setmetatable({greeting = pack.bytes("worker", greeting), opts = opts or {}}, Worker)
 end
 

@@ -35,10 +35,6 @@ local function ties_of(contest)
   return count > 0 and (" (%s)"):format(format.count(count, "tie")) or ""
 end
 
-local function relative(document, speedup)
-  return document.kind == "sweep" and format.percent(speedup) or format.number(speedup) .. "x"
-end
-
 local function best_card(survey, contest)
   local document, best = survey.document, contest.best
   if #document.params == 0 then
@@ -79,8 +75,8 @@ local function speedup_card(survey)
     low, high = table.unpack(rival.interval or {low, high})
     detail = (document.kind == "race" and layout.contender(document, rival) .. ", " or "") .. "99% interval"
   end
-  local range = ("%s %s to %s"):format(detail, relative(document, low), relative(document, high))
-  return card("Speed against " .. name, relative(document, math.exp(log_sum / #speedups)), range)
+  local range = ("%s %s to %s"):format(detail, layout.speedup(document, low), layout.speedup(document, high))
+  return card("Speed against " .. name, layout.speedup(document, math.exp(log_sum / #speedups)), range)
 end
 
 local function has_failure(document)

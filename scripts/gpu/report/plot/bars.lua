@@ -11,8 +11,7 @@ local function value_text(survey, row)
   if not row.speedup or row.baseline then
     return text
   end
-  local is_race = survey.document.kind == "race"
-  return ("%s, %s"):format(text, is_race and format.number(row.speedup) .. "x" or format.percent(row.speedup))
+  return text .. ", " .. layout.speedup(survey.document, row.speedup)
 end
 
 local function paint(row, is_leader)

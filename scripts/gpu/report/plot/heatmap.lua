@@ -141,13 +141,10 @@ end
 
 --- The pairs of params to draw: the one asked for if the document has it, else those that matter most.
 local function choose_pairs(document, contest, wanted)
-  local params, chosen, found = by_influence(document, contest), {}, 0
-  for _, param in ipairs(wanted and document.params or {}) do
-    found = found + ((param == wanted[1] or param == wanted[2]) and 1 or 0)
-  end
-  if found == 2 then
+  if wanted and layout.has_params(document, wanted) then
     return {wanted}
   end
+  local params, chosen = by_influence(document, contest), {}
   for second = 2, math.min(#params, MOST_PARAMS) do
     for first = 1, second - 1 do
       chosen[#chosen + 1] = {params[first], params[second]}

@@ -73,11 +73,7 @@ function plot.check_axes(documents, axes)
     return "the heat map needs two different axes"
   end
   for _, document in ipairs(documents) do
-    local found = 0
-    for _, param in ipairs(document.params) do
-      found = found + ((param == axes[1] or param == axes[2]) and 1 or 0)
-    end
-    if found == 2 then
+    if layout.has_params(document, axes) then
       return nil
     end
   end
