@@ -34,6 +34,12 @@ void *push_object(lua_State *L, const char *type, size_t size) {
     return object;
 }
 
+void *push_closing(lua_State *L, const char *type, size_t size) {
+    void *object = push_object(L, type, size);
+    lua_toclose(L, -1);
+    return object;
+}
+
 void *check_object(lua_State *L, int index, const char *type, const char *what) {
     void *object = luaL_testudata(L, index, type);
     if (!object) raise_error(L, "%s must be a %s, got %s", what, type, push_description(L, index));

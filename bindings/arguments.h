@@ -22,10 +22,11 @@ void register_type(lua_State *L, const char *type, const luaL_Reg *methods);
 
 /* Pushes a zeroed userdata that the collector owns before it holds any resource. */
 void *push_object(lua_State *L, const char *type, size_t size);
+/* The same, for an object that is released when the calling function ends, however it ends. */
+void *push_closing(lua_State *L, const char *type, size_t size);
 void *check_object(lua_State *L, int index, const char *type, const char *what);
 
-/* luaL_testudata by the metatable's address, which saves looking up its name where every nanosecond counts.
- */
+/* luaL_testudata by the metatable's address, for paths too hot to look up its name. */
 static inline void *test_object(lua_State *L, int index, const void *metatable) {
     if (!lua_getmetatable(L, index)) return NULL;
     bool same = lua_topointer(L, -1) == metatable;
@@ -42,8 +43,7 @@ const char *push_description(lua_State *L, int index);
 /* Raises "`what` must be `expected`, got ...", describing the value at `index`. */
 _Noreturn void raise_expected(lua_State *L, int index, const char *what, const char *expected);
 
-/* Raises that `name` is no known `what`, with the nearest of `names` (which ends with NULL) or all of them.
- */
+/* Raises that `name` is no known `what`, with the nearest of the NULL-ended `names`, or all of them. */
 _Noreturn void raise_unknown(lua_State *L, const char *what, const char *name, const char *const *names);
 
 static inline void check_status(lua_State *L, Status status) {
@@ -78,8 +78,7 @@ int64_t check_list(lua_State *L, int index, const char *what);
 /* Refuses more than `count` arguments, and pads with nil up to it. Call it before pushing anything. */
 void check_argument_count(lua_State *L, int count);
 
-/* The last argument is nil or a table whose keys are all in `names`, which ends with NULL.
- * Includes check_argument_count. */
+/* check_argument_count, for a last argument that is nil or a table with keys from the NULL-ended `names`. */
 void check_options(lua_State *L, int options, const char *const *names);
 
 /* If the option is set, pushes it and returns true. */

@@ -78,8 +78,7 @@ static int eye(lua_State *L) {
     return 1;
 }
 
-/* How many of first, first + step ... do not pass `last`. A float that misses it only by rounding still
- * counts. */
+/* How many of first, first + step ... do not pass `last`, or pass it only by rounding. */
 static int64_t sequence_length(lua_State *L, DType working, Value first, Value last, Value step) {
     double count = 0;
     if (working == DTYPE_F64) {

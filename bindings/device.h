@@ -4,8 +4,7 @@
 #include "bindings/arguments.h"
 #include "core/device.h"
 
-/* Chosen on first use: $GPULUA_DEVICE, or else cuda:0, or else the CPU with a line on stderr that says why.
- */
+/* Chosen on first use: $GPULUA_DEVICE, or else cuda:0, or else the CPU, with the reason on stderr. */
 Device *default_device(lua_State *L);
 
 /* "cpu", "cuda" or "cuda:N". */

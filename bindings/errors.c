@@ -83,8 +83,7 @@ void raise_expected(lua_State *L, int index, const char *what, const char *expec
     raise_error(L, "%s must be %s, got %s", what, expected, push_description(L, index));
 }
 
-/* The insertions, deletions, substitutions and swaps of neighbours that turn `a` into `b`, whatever their
- * case. */
+/* The insertions, deletions, substitutions and swaps of neighbours that turn `a` into `b`, case aside. */
 static int edit_distance(const char *a, const char *b) {
     int rows = (int)strnlen(a, LONGEST_QUOTE), columns = (int)strnlen(b, LONGEST_QUOTE);
     int cost[LONGEST_QUOTE + 1][LONGEST_QUOTE + 1] = {{0}};

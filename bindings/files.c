@@ -25,13 +25,6 @@ static const FileFormat *check_format(lua_State *L) {
     return format;
 }
 
-/* The object is released when the calling function ends, however it ends. */
-static void *push_closing(lua_State *L, const char *type, size_t size) {
-    void *object = push_object(L, type, size);
-    lua_toclose(L, -1);
-    return object;
-}
-
 static void check_room(lua_State *L, const TensorFile *file) {
     const Device *device =
         option_boolean(L, LOAD_OPTIONS, "pinned", false) ? cpu_device() : option_device(L, LOAD_OPTIONS);

@@ -30,7 +30,7 @@ static int document_release(lua_State *L) {
     return 0;
 }
 
-/* The document is released when the calling function ends, however it ends. */
+/* jansson refuses a string for one of two reasons, and does not say which. */
 static _Noreturn void raise_refusal(lua_State *L, const char *what) {
     check_status(L, json_had_memory());
     raise_error(L, "%s is not valid UTF-8", what);
@@ -38,9 +38,7 @@ static _Noreturn void raise_refusal(lua_State *L, const char *what) {
 
 static Document *push_document(lua_State *L) {
     json_watch_memory();
-    Document *document = push_object(L, DOCUMENT, sizeof *document);
-    lua_toclose(L, -1);
-    return document;
+    return push_closing(L, DOCUMENT, sizeof(Document));
 }
 
 /* Whether the table on top has the keys 1 to n and no others. */
@@ -82,8 +80,7 @@ static json_t *new_node(lua_State *L) {
     }
 }
 
-/* Fills the node of the table on top. A child joins its parent before it is filled, so the document owns it.
- */
+/* Fills the node of the table on top. A child joins its parent first, so that the document owns it. */
 static void fill_node(lua_State *L, json_t *node, int depth) {
     if (!lua_istable(L, -1)) return;
     if (depth > MAX_DEPTH) raise_error(L, "a table holds itself, or nests over %d deep", MAX_DEPTH);

@@ -1,5 +1,4 @@
-/* Which kernels a function launches: on the device (launches), or on a GPU that is only described (gpu.plan).
- */
+/* Which kernels a function launches: on the device (gpu.launches), or on a described GPU (gpu.plan). */
 #include "bindings/device.h"
 #include "bindings/native.h"
 #include "cuda/device.h"

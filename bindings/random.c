@@ -197,10 +197,8 @@ static const luaL_Reg tensor_methods[] = {
 void open_random(lua_State *L) {
     register_functions(L, functions);
     register_type(L, GENERATOR, generator_methods);
-    push_object(L, GENERATOR,
-                sizeof(Generator)); /* seed 0, so that a script that never seeds still repeats */
+    /* Seed 0, so that a script that never seeds still repeats. */
+    push_object(L, GENERATOR, sizeof(Generator));
     lua_setfield(L, LUA_REGISTRYINDEX, DEFAULT_GENERATOR);
-    push_tensor_methods(L);
-    register_functions(L, tensor_methods);
-    lua_pop(L, 1);
+    register_tensor_methods(L, tensor_methods);
 }

@@ -47,8 +47,7 @@ static int system_parent(lua_State *L) {
 }
 
 static int system_executable(lua_State *L) {
-    /* Once the binary has been replaced, as by a rebuild, only the link itself still leads to this program.
-     */
+    /* Once the binary has been replaced, as by a rebuild, only the link still leads to this program. */
     if (push_real_path(L, "/proc/self/exe") != 1) lua_pushfstring(L, "/proc/%d/exe", (int)getpid());
     return 1;
 }

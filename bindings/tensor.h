@@ -26,15 +26,13 @@ Tensor *push_blank_tensor(lua_State *L);
 /* Collects garbage if `bytes` more would pass the device's threshold. push_tensor does this by itself. */
 void collect_before_allocating(lua_State *L, Device *device, int64_t bytes);
 
-/* What every constructor accepts: check_options(L, 2, (const char *[]){CONSTRUCTOR_OPTIONS, "more", NULL}).
- */
+/* The options that every constructor accepts, for its list in check_options. */
 #define CONSTRUCTOR_OPTIONS "dtype", "device", "pinned", "guard"
 
 /* push_tensor as those options ask; `dtype` applies if they name none. */
 Tensor *push_constructed(lua_State *L, Shape shape, DType dtype, int options);
 
-/* A list of at most MAX_RANK integers, as the sizes of a Shape. check_shape also passes it through
- * shape_check. */
+/* A list of at most MAX_RANK integers as a Shape. check_shape also passes it through shape_check. */
 Shape check_sizes(lua_State *L, int index, const char *what);
 Shape check_shape(lua_State *L, int index, const char *what);
 

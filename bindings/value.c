@@ -68,12 +68,10 @@ static int dtype_info(lua_State *L) {
     set_integer(L, "size", info->size);
     set_string(L, "kind", kinds[info->kind]);
     if (info->kind == KIND_FLOAT) {
-        int bias = (1 << (info->exponent_bits - 1)) - 1;
-        double max = ldexp(2 - ldexp(1, -info->mantissa_bits), bias);
         set_number(L, "epsilon", ldexp(1, -info->mantissa_bits - 1));
-        set_number(L, "tiny", ldexp(1, 1 - bias));
-        set_number(L, "min", -max);
-        set_number(L, "max", max);
+        set_number(L, "tiny", ldexp(1, 1 - dtype_max_exponent(dtype)));
+        set_number(L, "min", -dtype_largest(dtype));
+        set_number(L, "max", dtype_largest(dtype));
     } else {
         set_integer(L, "min", dtype_min(dtype));
         set_integer(L, "max", (int64_t)dtype_max(dtype));

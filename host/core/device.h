@@ -1,5 +1,4 @@
-/* What the rest of the host knows of a device. cpu/ and cuda/ fill it in. Devices live as long as the
- * process. */
+/* What the host knows of a device. cpu/ and cuda/ fill it in. Devices live as long as the process. */
 #pragma once
 
 #include "core/status.h"
@@ -28,8 +27,7 @@ typedef struct {
 
 typedef struct Device Device;
 
-/* Each device's own handles. A NULL stream is the default one, which waits for all others, as they do for it.
- */
+/* Each device's own handles. A NULL stream is the default one: it and the others wait for one another. */
 typedef struct Stream Stream;
 typedef struct Event Event;
 typedef struct Capture Capture;
@@ -41,8 +39,7 @@ typedef struct {
     Status (*allocate)(Device *, int64_t bytes, void **data);
     void (*release)(Device *, void *data, int64_t bytes); /* after the queued work of every stream */
     Status (*free_memory)(Device *, int64_t *bytes);      /* what an allocation could get now */
-    /* Whole pages with FENCE_BYTES of unmapped addresses on each side. Rounds `bytes` up to what it mapped.
-     */
+    /* Whole pages with FENCE_BYTES of unmapped addresses on each side. Rounds `bytes` up to them. */
     Status (*allocate_fenced)(Device *, int64_t *bytes, void **data);
     void (*release_fenced)(Device *, void *data, int64_t bytes);
     /* Either side may be host memory. Without `wait`, pinned memory is still in use on return. */

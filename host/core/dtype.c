@@ -30,6 +30,14 @@ int64_t dtype_min(DType dtype) {
     return dtype_kind(dtype) == KIND_SIGNED ? -(int64_t)dtype_max(dtype) - 1 : 0;
 }
 
+int dtype_max_exponent(DType dtype) {
+    return (1 << (dtype_infos[dtype].exponent_bits - 1)) - 1;
+}
+
+double dtype_largest(DType dtype) {
+    return ldexp(2 - ldexp(1, -dtype_infos[dtype].mantissa_bits), dtype_max_exponent(dtype));
+}
+
 /* 2^exponent, for exponents of normal doubles. */
 static double power_of_two(int exponent) {
     return (Value){.u = (uint64_t)(exponent + 1023) << 52}.f;
@@ -116,8 +124,8 @@ static Value float_to_integer(double x, DType to) {
 
 static double integer_to_float(Value x, DType from, DType to) {
     bool is_signed = dtype_kind(from) == KIND_SIGNED;
-    if (to == DTYPE_F32)
-        return is_signed ? (float)x.i : (float)x.u; /* by way of a double it would round twice */
+    /* By way of a double, an f32 would be rounded twice. */
+    if (to == DTYPE_F32) return is_signed ? (float)x.i : (float)x.u;
     return is_signed ? (double)x.i : (double)x.u;
 }
 

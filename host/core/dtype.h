@@ -57,6 +57,10 @@ DType dtype_bits(DType dtype);
 int64_t dtype_min(DType dtype);
 uint64_t dtype_max(DType dtype);
 
+/* The exponent and the size of a float dtype's largest finite value. */
+int dtype_max_exponent(DType dtype);
+double dtype_largest(DType dtype);
+
 /* An element widened without loss: floats in `f`, signed integers in `i`, the rest in `u`. */
 typedef union {
     double f;

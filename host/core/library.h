@@ -26,6 +26,9 @@ typedef struct {
 #define LIBRARY_QUOTE(name) #name
 #define LIBRARY_SYMBOL(Table, name) {LIBRARY_QUOTE(name), offsetof(Table, name)},
 
+/* "libcublas.so.13", from the macro in a vendor's header that gives the major version. */
+#define LIBRARY_FILE(stem, major) stem ".so." LIBRARY_QUOTE(major)
+
 typedef struct {
     const char *name;             /* for messages and gpu.info: "cublas" */
     const char *file;             /* "libcublas.so.13" */

@@ -12,9 +12,8 @@ typedef enum {
     STATUS_FAILED, /* the system or a library refused */
 } Status;
 
-enum {
-    MAX_MESSAGE_BYTES = 16384
-}; /* room for a compiler's log, whose first errors are the ones that matter */
+/* Room for a compiler's log, whose first errors are the ones that matter. */
+enum { MAX_MESSAGE_BYTES = 16384 };
 
 /* Sets the message. Its arguments may include the previous message.
  * "unsupported: ", "compile error: " and "device fault: " are put in front for those statuses;
@@ -23,6 +22,9 @@ void status_record(Status status, const char *format, ...) __attribute__((format
 
 /* Sets the message and yields `status`: return fail(STATUS_INVALID, "x is %s", name); */
 #define fail(status, ...) (status_record(status, __VA_ARGS__), (Status)(status))
+
+/* The same, for a malloc that has failed. */
+#define out_of_host_memory() fail(STATUS_NO_MEMORY, "out of host memory")
 
 /* The message of this thread's latest failure. */
 const char *status_message(void);

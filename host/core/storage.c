@@ -16,7 +16,7 @@ Status storage_adopt(Device *device, void *data, int64_t bytes, void (*release)(
     *storage = malloc(sizeof adopted);
     if (!*storage) {
         if (data) release(&adopted);
-        return fail(STATUS_NO_MEMORY, "out of host memory");
+        return out_of_host_memory();
     }
     **storage = adopted;
     if (data) {

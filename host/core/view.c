@@ -65,9 +65,8 @@ static bool joins_next(const Tensor *tensor, int dim) {
     return tensor->strides[dim] == tensor->strides[dim + 1] * tensor->shape.sizes[dim + 1];
 }
 
-/* Drops sizes of 1, and joins neighbours that all the tensors step through evenly. Keeps the elements' order.
- */
-static void join_dims(Tensor *const *tensors, int count) {
+/* Drops sizes of 1, and joins neighbours that all the tensors step through evenly. */
+void views_compact(Tensor *const *tensors, int count) {
     const Shape *shape = &tensors[0]->shape;
     for (int d = shape->rank - 1; d >= 0; d--) {
         bool join = d + 1 < shape->rank, drop = shape->sizes[d] == 1;
@@ -78,13 +77,16 @@ static void join_dims(Tensor *const *tensors, int count) {
             remove_dim(tensors[t], d);
         }
     }
+    if (shape->rank == 0)
+        for (int t = 0; t < count; t++)
+            view_insert(tensors[t], 0);
 }
 
 bool view_reshape(Tensor *tensor, Shape shape) {
     Tensor runs = *tensor, result = tensor_layout(shape, tensor->dtype);
     if (!tensor_is_contiguous(tensor)) {
         /* Each new dimension must lie inside one evenly strided run of the old ones. */
-        join_dims((Tensor *[]){&runs}, 1);
+        views_compact((Tensor *[]){&runs}, 1);
         int run = runs.shape.rank - 1;
         for (int d = shape.rank - 1; d >= 0 && run >= 0; d--) {
             if (runs.shape.sizes[run] % shape.sizes[d] != 0) return false;
@@ -120,10 +122,7 @@ void views_simplify(Tensor *const *tensors, int count) {
         for (int d = sorted; d > 0 && first->strides[d - 1] < first->strides[d]; d--)
             for (int t = 0; t < count; t++)
                 view_transpose(tensors[t], d - 1, d);
-    join_dims(tensors, count);
-    if (first->shape.rank == 0)
-        for (int t = 0; t < count; t++)
-            view_insert(tensors[t], 0);
+    views_compact(tensors, count);
 }
 
 int64_t view_offset_of(const Tensor *tensor, int64_t index) {

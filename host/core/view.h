@@ -21,7 +21,10 @@ Status view_expand(Tensor *tensor, Shape shape);
 bool view_reshape(Tensor *tensor, Shape shape);
 
 /* Gives `count` tensors of one shape the fewest dimensions (at least one) that visit the same elements
- * together, ordered by the first tensor's strides, largest first. The order of elements is not kept. */
+ * together, in the same order. */
+void views_compact(Tensor *const *tensors, int count);
+
+/* The same with the order free: dimensions are sorted by the first tensor's strides, largest first. */
 void views_simplify(Tensor *const *tensors, int count);
 
 /* The offset in elements, from tensor_data, of the element with row-major number `index`. */

@@ -76,7 +76,7 @@ static Status stream_wait(Device *device, Stream *stream, Event *event) {
 static Status event_create(Device *device, Event **event) {
     double *seconds = calloc(1, sizeof *seconds);
     *event = (Event *)seconds;
-    return *event ? STATUS_OK : fail(STATUS_NO_MEMORY, "out of host memory");
+    return *event ? STATUS_OK : out_of_host_memory();
 }
 
 static void event_destroy(Device *device, Event *event) {
@@ -97,14 +97,13 @@ static Status event_elapsed(Device *device, Event *start, Event *stop, double *s
     return STATUS_OK;
 }
 
-/* A server's last level is the sum of many cores' slices, and one core reaches only its own: hence the cap.
- */
+/* A server's last level is the sum of many cores' slices, and a core reaches only its own: so the cap. */
 static Status evict_cache(Device *device) {
     static char *filler;
     int64_t bytes = clamp_i64(2 * device->info.l2_bytes, PAGE, MAX_EVICTED_BYTES);
     if (!filler) {
         filler = malloc(bytes);
-        if (!filler) return fail(STATUS_NO_MEMORY, "out of host memory");
+        if (!filler) return out_of_host_memory();
         memset(filler, 1, bytes); /* pages that were never written would all be one page of zeros */
     }
     for (int64_t at = 0; at < bytes; at += CACHE_LINE)

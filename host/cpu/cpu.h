@@ -1,5 +1,4 @@
-/* The CPU as a device. Its work is done when a call returns, so streams order nothing and events are times.
- */
+/* The CPU as a device. Work is done when a call returns, so streams order nothing and events are times. */
 #pragma once
 
 #include "core/device.h"

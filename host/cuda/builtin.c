@@ -22,8 +22,7 @@ static int compare(const void *left, const void *right) {
     return order ? order : strcmp(a->file, b->file);
 }
 
-/* Adds the embedded files that `text` includes, and theirs, so that a change elsewhere leaves its key alone.
- */
+/* Adds only the embedded files that `text` names, so that a change elsewhere leaves its key alone. */
 static void gather_headers(const char *text, SourceFile *headers, int *count) {
     for (const EmbeddedFile *file = embedded_files; file->path; file++) {
         bool known = false;
@@ -66,12 +65,11 @@ Status kernel_builtin(Device *device, const char *file, const char *name, Kernel
     }
     size_t name_size = strlen(name) + 1;
     Builtin *builtin = calloc(1, sizeof *builtin + name_size);
-    if (!builtin) return fail(STATUS_NO_MEMORY, "out of host memory");
+    if (!builtin) return out_of_host_memory();
     builtin->file = file;
     builtin->kernel = (Kernel){.name = memcpy(builtin->name, name, name_size), .device = device};
     Status status = compile_builtin(builtin);
-    if (status == STATUS_OK && !tsearch(builtin, &builtins, compare))
-        status = fail(STATUS_NO_MEMORY, "out of host memory");
+    if (status == STATUS_OK && !tsearch(builtin, &builtins, compare)) status = out_of_host_memory();
     if (status != STATUS_OK) {
         binary_release(&builtin->kernel.binary);
         free(builtin);

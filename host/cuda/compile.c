@@ -76,7 +76,7 @@ static Hash key_of(const CompileRequest *request) {
 static Status create_program(const CompileRequest *request, nvrtcProgram *program) {
     int count = request->header_count;
     const char **paths = calloc(2 * count + 1, sizeof *paths);
-    if (!paths) return fail(STATUS_NO_MEMORY, "out of host memory");
+    if (!paths) return out_of_host_memory();
     const char **texts = paths + count;
     for (int i = 0; i < count; i++) {
         paths[i] = request->headers[i].path;
@@ -112,7 +112,7 @@ static Status fetch(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, 
                     nvrtcResult (*get)(nvrtcProgram, char *), char **output, size_t *size) {
     TRY(nvrtc_status(get_size(program, size), "measuring NVRTC's output"));
     *output = calloc(*size + 1, 1);
-    if (!*output) return fail(STATUS_NO_MEMORY, "out of host memory");
+    if (!*output) return out_of_host_memory();
     return *size ? nvrtc_status(get(program, *output), "reading NVRTC's output") : STATUS_OK;
 }
 
@@ -129,7 +129,7 @@ static Status build(const CompileRequest *request, nvrtcProgram program, bool re
     const char *symbol = NULL;
     TRY(NVRTC(nvrtcGetLoweredName, program, request->name, &symbol));
     binary->symbol = strdup(symbol);
-    return binary->symbol ? STATUS_OK : fail(STATUS_NO_MEMORY, "out of host memory");
+    return binary->symbol ? STATUS_OK : out_of_host_memory();
 }
 
 /* `report` asks ptxas for the resources that each kernel uses. */

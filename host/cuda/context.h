@@ -47,18 +47,15 @@ static inline CUstream stream_of(const Device *device) {
 }
 
 static inline void *pointer_of(CUdeviceptr address) {
-    return (
-        void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr): the driver's addresses are integers
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver's addresses are integers
+    return (void *)(uintptr_t)address;
 }
 
 /* Marks the current device as dead, and fails with the error that it gives from now on. */
 Status cuda_mark_dead(const char *fault);
 
-/* cuda_enter for a call that will wait for the GPU: a closed timing gate would make that wait for its
- * time-out. */
+/* cuda_enter for a call that waits for the GPU, which a closed timing gate would hold up. */
 Status cuda_enter_to_wait(Device *device);
-
-Status cuda_sync(Device *device);
 
 Status cuda_open_pool(Gpu *gpu);
 Status cuda_allocate(Device *device, int64_t bytes, void **data);

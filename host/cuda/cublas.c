@@ -9,9 +9,10 @@ Cublas cublas;
 #define SYMBOL(name) LIBRARY_SYMBOL(Cublas, name)
 static const LibrarySymbol symbols[] = {CUBLAS_FUNCTIONS(SYMBOL){0}};
 
-#define FILE_OF_VERSION(major) "libcublas.so." LIBRARY_QUOTE(major)
-static Library library = {
-    .name = "cublas", .file = FILE_OF_VERSION(CUBLAS_VER_MAJOR), .symbols = symbols, .table = &cublas};
+static Library library = {.name = "cublas",
+                          .file = LIBRARY_FILE("libcublas", CUBLAS_VER_MAJOR),
+                          .symbols = symbols,
+                          .table = &cublas};
 
 /* By device ordinal. Like the devices, they last as long as the process. */
 static cublasHandle_t handles[MAX_GPUS];

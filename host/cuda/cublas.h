@@ -33,8 +33,7 @@ enum { CUBLAS_WORKSPACE_BYTES = 32 << 20 };
 Status cublas_open(void);
 
 /* The device's handle, ready for a call on its current stream. It keeps sums in the compute type to the end.
- * `workspace` is CUBLAS_WORKSPACE_BYTES that belong to that call alone, so streams and graphs share nothing.
- */
+ * `workspace` is CUBLAS_WORKSPACE_BYTES for that call alone, so streams and graphs share nothing. */
 Status cublas_handle(Device *device, void *workspace, cublasHandle_t *handle);
 
 /* Turns what `function` returned into a status. */

@@ -9,9 +9,8 @@ Cudnn cudnn;
 #define SYMBOL(name) LIBRARY_SYMBOL(Cudnn, name)
 static const LibrarySymbol symbols[] = {CUDNN_FUNCTIONS(SYMBOL){0}};
 
-#define FILE_OF_VERSION(name, major) name ".so." LIBRARY_QUOTE(major)
 static Library library = {
-    .name = "cudnn", .file = FILE_OF_VERSION("libcudnn", CUDNN_MAJOR), .symbols = symbols, .table = &cudnn};
+    .name = "cudnn", .file = LIBRARY_FILE("libcudnn", CUDNN_MAJOR), .symbols = symbols, .table = &cudnn};
 
 /* By device ordinal. Like the devices, they last as long as the process. */
 static cudnnHandle_t handles[MAX_GPUS];
@@ -27,7 +26,7 @@ Status cudnn_check(cudnnStatus_t result, const char *function) {
 Status cudnn_open(void) {
     if (library.open) return STATUS_OK;
     /* libcudnn only forwards calls to this part, and aborts the process if it is missing. */
-    if (!library_load(FILE_OF_VERSION("libcudnn_graph", CUDNN_MAJOR)))
+    if (!library_load(LIBRARY_FILE("libcudnn_graph", CUDNN_MAJOR)))
         return fail(STATUS_UNAVAILABLE, "cudnn is not available: %s", status_message());
     TRY(library_open(&library));
     int major = 0, minor = 0, patch = 0;

@@ -11,9 +11,11 @@ void descriptors_release(Descriptors *owner) {
     owner->items = NULL;
 }
 
-Status descriptor_blank(Descriptors *owner, cudnnBackendDescriptorType_t type, Descriptor *descriptor) {
+/* An empty descriptor, for cuDNN to fill. */
+static Status descriptor_blank(Descriptors *owner, cudnnBackendDescriptorType_t type,
+                               Descriptor *descriptor) {
     Descriptor *items = (Descriptor *)realloc((void *)owner->items, (owner->count + 1) * sizeof *items);
-    if (!items) return fail(STATUS_NO_MEMORY, "out of host memory");
+    if (!items) return out_of_host_memory();
     owner->items = items;
     TRY(CUDNN_CALL(cudnnBackendCreateDescriptor, type, descriptor));
     items[owner->count++] = *descriptor;

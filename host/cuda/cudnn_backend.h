@@ -20,9 +20,6 @@ typedef struct {
 
 void descriptors_release(Descriptors *owner);
 
-/* An empty descriptor, for cuDNN to fill. */
-Status descriptor_blank(Descriptors *owner, cudnnBackendDescriptorType_t type, Descriptor *descriptor);
-
 /* A finalised descriptor. `attributes` ends with a count of 0. */
 Status descriptor_make(Descriptors *owner, cudnnBackendDescriptorType_t type, const Attribute *attributes,
                        Descriptor *descriptor);
@@ -46,12 +43,11 @@ typedef struct {
     int64_t workspace_bytes;
 } CudnnPlan;
 
-/* Readies a configuration to run, which may compile a kernel. Release the plan's owner after a failure too.
- */
+/* Readies a configuration to run, which may compile. Release the plan's owner after a failure too. */
 Status cudnn_plan(cudnnHandle_t handle, Descriptor config, CudnnPlan *plan);
 
-/* Queues the plan. The graph's tensors must have the ids 1 to `count`, and `tensors` holds their addresses.
- */
 enum { CUDNN_MAX_TENSORS = 3 };
+
+/* Queues the plan. The graph's tensors have the ids 1 to `count`, and `tensors` holds their addresses. */
 Status cudnn_execute(cudnnHandle_t handle, const CudnnPlan *plan, void *const *tensors, int count,
                      void *workspace);

@@ -4,16 +4,15 @@
 
 #include <stdio.h>
 
-enum { MAX_GENERATORS = 64 };
-
 Curand curand;
 
 #define SYMBOL(name) LIBRARY_SYMBOL(Curand, name)
 static const LibrarySymbol symbols[] = {CURAND_FUNCTIONS(SYMBOL){0}};
 
-#define FILE_OF_VERSION(major) "libcurand.so." LIBRARY_QUOTE(major)
-static Library library = {
-    .name = "curand", .file = FILE_OF_VERSION(CURAND_VER_MAJOR), .symbols = symbols, .table = &curand};
+static Library library = {.name = "curand",
+                          .file = LIBRARY_FILE("libcurand", CURAND_VER_MAJOR),
+                          .symbols = symbols,
+                          .table = &curand};
 
 /* By device ordinal. */
 static struct {
@@ -21,7 +20,7 @@ static struct {
     Stream *stream;   /* of its latest work */
     CurandPlace next; /* where that ends, if `continues` */
     bool continues;
-} slots[MAX_GENERATORS];
+} slots[MAX_GPUS];
 
 Status curand_check(curandStatus_t result, const char *function) {
     if (result == CURAND_STATUS_SUCCESS) return STATUS_OK;

@@ -1,3 +1,4 @@
+#include "core/util.h"
 #include "cuda/context.h"
 #include "cuda/timing.h"
 
@@ -49,7 +50,7 @@ Status cuda_enter_to_wait(Device *device) {
     return cuda_enter(device);
 }
 
-Status cuda_sync(Device *device) {
+static Status cuda_sync(Device *device) {
     TRY(cuda_enter_to_wait(device));
     cuda_release_deferred(gpu_of(device));
     return driver_status(driver.cuCtxSynchronize(), "cuCtxSynchronize");
@@ -96,7 +97,7 @@ static Status read_info(CUdevice handle, DeviceInfo *info) {
         {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, &memory_khz},
         {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, &bus_bits},
     };
-    for (size_t i = 0; i < sizeof wanted / sizeof wanted[0]; i++)
+    for (int i = 0; i < COUNT_OF(wanted); i++)
         TRY(DRIVER(cuDeviceGetAttribute, wanted[i].value, wanted[i].attribute, handle));
     size_t memory_bytes = 0;
     TRY(DRIVER(cuDeviceTotalMem, &memory_bytes, handle));

@@ -67,8 +67,7 @@ Status cuda_health(Device *device, Health *health) {
     TRY(DRIVER(cuDeviceGetPCIBusId, bus, sizeof bus, handle));
     if (nvml.nvmlDeviceGetHandleByPciBusId_v2(bus, &card) != 0) return STATUS_OK;
     read_throttling(card, health);
-    /* Given no room, it says how much it needs. Inside some containers it sees no process, not even this one.
-     */
+    /* Given no room, it says how much it needs. In some containers it sees no process, not even ours. */
     unsigned processes = 0;
     if (nvml.nvmlDeviceGetComputeRunningProcesses_v3(card, &processes, NULL) == NVML_INSUFFICIENT_SIZE)
         health->other_processes = (int)processes - cuda_has_context(device);

@@ -26,7 +26,7 @@ Status module_create(const Kernel *model, Module **module) {
         free(created);
         free(image);
         free(symbol);
-        return fail(STATUS_NO_MEMORY, "out of host memory");
+        return out_of_host_memory();
     }
     *created = (Module){.references = 1, .model = *model};
     created->model.name = memcpy(created->name, model->name, name_size);
@@ -43,7 +43,7 @@ Status module_kernel(Module *module, Device *device, Kernel **kernel) {
         instance = instance->next;
     if (!instance) {
         instance = malloc(sizeof *instance);
-        if (!instance) return fail(STATUS_NO_MEMORY, "out of host memory");
+        if (!instance) return out_of_host_memory();
         *instance = (Instance){module->model, module->instances};
         instance->kernel.device = device;
         module->instances = instance;

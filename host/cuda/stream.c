@@ -1,6 +1,5 @@
 /* Streams and events. The default stream is CUDA's legacy one, and all others are "blocking" streams: it
- * waits for them and they for it. Reads, frees and timings on it therefore cover every stream with no
- * bookkeeping. */
+ * waits for them and they for it. So reads, frees and timings on it cover every stream by themselves. */
 #include "cuda/context.h"
 
 Status cuda_stream_create(Device *device, Stream **stream) {
@@ -13,8 +12,7 @@ Status cuda_stream_create(Device *device, Stream **stream) {
 }
 
 void cuda_stream_destroy(Device *device, Stream *stream) {
-    /* Once it is gone, nothing waits for its work, and the memory which that uses might be handed out again.
-     */
+    /* Once it is gone, nothing waits for its work, whose memory might then be handed out again. */
     if (cuda_stream_sync(device, stream) == STATUS_OK) driver.cuStreamDestroy((CUstream)stream);
     if (--gpu_of(device)->stream_count == 0) cuda_release_deferred(gpu_of(device));
 }

@@ -1,5 +1,4 @@
-/* Describes tensors to the tensor memory accelerator (TMA), which copies boxes of them to and from shared
- * memory. */
+/* Describes tensors to the TMA (tensor memory accelerator), which moves boxes to and from shared memory. */
 #pragma once
 
 #include "core/tensor.h"

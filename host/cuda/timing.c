@@ -7,8 +7,8 @@
 enum {
     GATE_NANOSECONDS = 50 * 1000 * 1000,
     CLOCK_NANOSECONDS = 20 * 1000,
-    FILLER_IN_L2_SIZES =
-        4, /* L2 does not simply drop its oldest lines, so one pass of its own size leaves some */
+    /* L2 does not simply drop its oldest lines, so one pass of its own size leaves some. */
+    FILLER_IN_L2_SIZES = 4,
 };
 
 /* These launches are the stopwatch's, not the script's, so observers do not hear of them. */

@@ -36,13 +36,12 @@ Status read_header_text(const TensorFile *file, int length_bytes, int64_t limit,
     if (*length > file->bytes - ftello(file->file))
         return fail(STATUS_INVALID, "the file is cut short, in its header");
     *text = calloc(claimed + 1, 1);
-    return *text ? read_bytes(file, *text, *length, "its header")
-                 : fail(STATUS_NO_MEMORY, "out of host memory");
+    return *text ? read_bytes(file, *text, *length, "its header") : out_of_host_memory();
 }
 
 Status reserve_stored(TensorFile *file, int64_t count) {
     file->tensors = calloc(count + 1, sizeof *file->tensors);
-    if (!file->tensors) return fail(STATUS_NO_MEMORY, "out of host memory");
+    if (!file->tensors) return out_of_host_memory();
     file->count = count;
     return STATUS_OK;
 }

@@ -13,8 +13,7 @@ Status read_bytes(const TensorFile *file, void *data, int64_t bytes, const char 
 Status write_bytes(FILE *file, const void *data, int64_t bytes);
 
 /* Reads a header's length, which takes `length_bytes` and is little-endian, and then the header, if it is
- * within the file and the limit. A zero byte is put after it. The caller frees `text`, after a failure too.
- */
+ * within the file and the limit. It ends in a zero byte. The caller frees `text`, after a failure too. */
 Status read_header_text(const TensorFile *file, int length_bytes, int64_t limit, char **text,
                         int64_t *length);
 

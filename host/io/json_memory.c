@@ -18,5 +18,5 @@ void json_watch_memory(void) {
 }
 
 Status json_had_memory(void) {
-    return refused ? fail(STATUS_NO_MEMORY, "out of host memory") : STATUS_OK;
+    return refused ? out_of_host_memory() : STATUS_OK;
 }

@@ -1,6 +1,5 @@
-/* .safetensors: the header's length in 8 bytes, the header, and the tensors' elements with no gap between
- * them. The header is JSON: {"w": {"dtype": "F32", "shape": [3, 4], "data_offsets": [0, 48]}, "__metadata__":
- * {}} */
+/* .safetensors: the header's length in 8 bytes, the header, and the tensors' elements with no gaps.
+ * The header is JSON: {"w": {"dtype": "F32", "shape": [3, 4], "data_offsets": [0, 48]}, ...} */
 #include "core/util.h"
 #include "io/format.h"
 #include "io/json_memory.h"
@@ -151,7 +150,7 @@ static json_t *describe_tensor(const Tensor *tensor, json_int_t begin, json_int_
 
 static Status describe_contents(json_t *header, Contents *contents) {
     if (!header || (contents->metadata && json_object_set(header, METADATA, contents->metadata) != 0))
-        return fail(STATUS_NO_MEMORY, "out of host memory");
+        return out_of_host_memory();
     qsort(contents->tensors, contents->count, sizeof *contents->tensors, compare_for_saving);
     int64_t end = 0;
     for (const NamedTensor *named = contents->tensors; named < contents->tensors + contents->count; named++) {
@@ -162,7 +161,7 @@ static Status describe_contents(json_t *header, Contents *contents) {
                                    &end))
             return fail(STATUS_INVALID, "the tensors are too large: their sizes overflow");
         json_t *entry = describe_tensor(&named->tensor, begin, end);
-        if (!entry) return fail(STATUS_NO_MEMORY, "out of host memory");
+        if (!entry) return out_of_host_memory();
         if (json_object_set_new(header, named->name, entry) != 0)
             return fail(STATUS_INVALID, "the name '%.200s' is not valid UTF-8", named->name);
     }
@@ -171,7 +170,7 @@ static Status describe_contents(json_t *header, Contents *contents) {
 
 static Status write_padded(FILE *file, const char *text) {
     static const char spaces[DATA_ALIGNMENT] = "       ";
-    if (!text) return fail(STATUS_NO_MEMORY, "out of host memory");
+    if (!text) return out_of_host_memory();
     int64_t used = (int64_t)strlen(text), length = round_up(used, DATA_ALIGNMENT);
     if (length > MAX_HEADER_BYTES)
         return fail(STATUS_INVALID, "the header would take %" PRId64 " bytes, and the limit is %d", length,

@@ -16,23 +16,21 @@ static int compare_addresses(const void *a, const void *b) {
 
 Status graph_hold(Graph *graph, Storage *storage) {
     if (tfind(storage, &graph->held, compare_addresses)) return STATUS_OK;
-    if (!tsearch(storage, &graph->held, compare_addresses))
-        return fail(STATUS_NO_MEMORY, "out of host memory");
+    if (!tsearch(storage, &graph->held, compare_addresses)) return out_of_host_memory();
     storage_hold(storage);
     return STATUS_OK;
 }
 
 Status graph_hold_module(Graph *graph, Module *module) {
     if (tfind(module, &graph->modules, compare_addresses)) return STATUS_OK;
-    if (!tsearch(module, &graph->modules, compare_addresses))
-        return fail(STATUS_NO_MEMORY, "out of host memory");
+    if (!tsearch(module, &graph->modules, compare_addresses)) return out_of_host_memory();
     module_retain(module);
     return STATUS_OK;
 }
 
 Status graph_add_step(Graph *graph, const Choice *choice, const void *problem, size_t problem_size) {
     Step *step = calloc(1, sizeof *step + problem_size);
-    if (!step) return fail(STATUS_NO_MEMORY, "out of host memory");
+    if (!step) return out_of_host_memory();
     step->choice = *choice;
     memcpy(step->problem, problem, problem_size);
     *(graph->last_step ? &graph->last_step->next : &graph->first_step) = step;

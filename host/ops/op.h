@@ -29,8 +29,7 @@ typedef struct {
     const Param *params; /* ends with a NULL name; may be NULL */
     /* STATUS_UNSUPPORTED, and why, unless `run` can solve this problem. Pure. NULL takes every problem. */
     Status (*supports)(const void *problem, const int *params, const DeviceInfo *device);
-    /* For a CPU vendor: opens its library. A graph records a step without running it, and must know
-     * beforehand. */
+    /* Opens a CPU vendor's library, for a graph, which records a step without running it. */
     Status (*open)(void);
     /* Plans from the problem, the params and device->info alone, then launches. Gets all of its
      * workspace before it writes any output, since STATUS_NO_MEMORY is retried. */

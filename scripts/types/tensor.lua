@@ -139,8 +139,7 @@ function Tensor:clone() end
 ---@return gpu.Tensor
 function Tensor:contiguous() end
 
---- The same N x C x ... values stored with C innermost: the tensor itself if they already are, or else a
---- copy.
+--- The same N x C x ... values stored with C innermost: the tensor itself if it is so, or else a copy.
 ---
 ---     print(table.unpack(gpu.zeros {1, 3, 8, 8}:channels_last().strides))
 ---@return gpu.Tensor
@@ -184,8 +183,7 @@ function Tensor:pin() end
 ---@return gpu.Tensor self
 function Tensor:unpin() end
 
---- A pinned tensor's own memory as a tensor on the default device: kernels reach it over the bus, with no
---- copy.
+--- A pinned tensor's own memory as a tensor on the default device: kernels reach it over the bus.
 ---
 ---     -- needs a GPU
 ---     local host = gpu.ones({1024}, {pinned = true})
@@ -350,8 +348,8 @@ function Tensor:norm2(dim, opts) end
 ---@return gpu.Tensor
 function Tensor:var(dim, opts) end
 
---- The index, from 1, of the first NaN or else of the first highest element. With no `dim`, in row-major
---- order.
+--- The index, from 1, of the first NaN or else of the first highest element.
+--- With no `dim`, it counts in row-major order.
 ---@param dim? integer|gpu.ReduceOptions
 ---@param opts? gpu.ReduceOptions
 ---@return gpu.Tensor

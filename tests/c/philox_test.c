@@ -66,8 +66,7 @@ static void test_extreme_words(int width) {
     }
 }
 
-/* Shifting the leading word takes the logarithm's argument near 0, and then inverting it takes that near 1.
- */
+/* Shifting the leading word takes the logarithm's argument near 0, and inverting it then near 1. */
 static void test_accuracy(int width) {
     PhiloxKey key = philox_key(1);
     for (int number = 0; number < 400000 && failures < 10; number++) {

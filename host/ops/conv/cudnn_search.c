@@ -117,13 +117,12 @@ static void *entries;
 
 static Status add_entry(const Entry *key, cudnnHandle_t handle, void *const *operands) {
     Entry *entry = malloc(sizeof *entry);
-    if (!entry) return fail(STATUS_NO_MEMORY, "out of host memory");
+    if (!entry) return out_of_host_memory();
     *entry = *key;
     Search search = {.entry = entry, .handle = handle, .operands = operands, .seconds = INFINITY};
     Status status = search_plans(&search);
     descriptors_release(&search.parts);
-    if (status == STATUS_OK && !tsearch(entry, &entries, compare))
-        status = fail(STATUS_NO_MEMORY, "out of host memory");
+    if (status == STATUS_OK && !tsearch(entry, &entries, compare)) status = out_of_host_memory();
     if (status != STATUS_OK) {
         descriptors_release(&entry->plan.owner);
         free(entry);

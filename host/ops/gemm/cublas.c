@@ -10,8 +10,6 @@ static bool aligned_to_four(const Tensor *tensor, BlasLayout layout) {
 }
 
 static Status supports(const void *data, const int *params, const DeviceInfo *device) {
-    (void)params;
-    (void)device;
     const GemmProblem *problem = data;
     if (problem->options.precision == PRECISION_SPLIT)
         return fail(STATUS_UNSUPPORTED, "cuBLAS has no precision \"split\"");

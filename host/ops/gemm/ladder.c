@@ -92,8 +92,6 @@ static Status step_run(const Step *step, const Context *context, const void *pro
 }
 
 static Status single_block_supports(const void *data, const int *params, const DeviceInfo *device) {
-    (void)params;
-    (void)device;
     const GemmProblem *problem = data;
     TRY(check_plain_f32(problem, "single_block"));
     if (problem->m <= SINGLE_BLOCK_SIDE && problem->n <= SINGLE_BLOCK_SIDE) return STATUS_OK;

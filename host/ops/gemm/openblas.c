@@ -3,8 +3,6 @@
 #include "ops/gemm/vendor.h"
 
 static Status supports(const void *data, const int *params, const DeviceInfo *device) {
-    (void)params;
-    (void)device;
     const GemmProblem *problem = data;
     if (problem->a.dtype != DTYPE_F32 && problem->a.dtype != DTYPE_F64)
         return fail(STATUS_UNSUPPORTED, "OpenBLAS takes only f32 and f64, got %s",
@@ -18,7 +16,6 @@ static int transposition(BlasLayout layout) {
 }
 
 static Status run(Context *context, const void *problem) {
-    (void)context;
     VendorGemm gemm;
     TRY(vendor_gemm(problem, &gemm));
     TRY(openblas_open());

@@ -51,7 +51,6 @@ static void store_panel(const Panel *panel, const GemmArgs *args, DType dtype) {
 }
 
 static Status run_on_cpu(Context *context, const void *data) {
-    (void)context;
     const GemmProblem *problem = data;
     for (int64_t index = 0; index < problem->batch; index++) {
         GemmArgs args = gemm_args(problem, index);

@@ -12,8 +12,7 @@ _Static_assert(MAP_OPERANDS == 1 + MAP_MAX_INPUTS && COUNT_OF(((MapArgs *)0)->di
 
 enum {
     PACKET_BYTES = 16,
-    FEWEST_PACKED =
-        1 << 15, /* below this a launch takes as long either way, and one instance serves more problems */
+    FEWEST_PACKED = 1 << 15, /* below this a launch takes as long either way, so one instance serves */
     SHORTEST_TILED = 16,
 };
 
@@ -91,8 +90,7 @@ static Status launch_map(Context *context, const MapProblem *problem, MapArgs *a
     return kernel_launch(kernel, geometry, (void *[]){args});
 }
 
-/* The dimension along which a copy's input runs, if that is not the output's and tiles would pay; or else 0.
- */
+/* The dimension along which a copy's input runs, if it is not the output's and tiles would pay; else 0. */
 static int transposed_dim(const MapProblem *problem, const MapArgs *args) {
     const MapDim *inner = &args->dims[0];
     if (problem->function != MAP_COPY || inner->strides[0] != 1 || inner->strides[1] <= 1) return 0;

@@ -13,8 +13,7 @@ static bool has_own_call(const RandomProblem *problem) {
     if (problem->distribution == DRAW_BITS) return true;
     if (out->dtype != DTYPE_F32 && out->dtype != DTYPE_F64) return false;
     if (problem->distribution == DRAW_UNIFORM) return scaling->shift == 0 && scaling->scale == 0.5;
-    return problem->distribution == DRAW_NORMAL &&
-           out->offset % 2 == 0; /* they are stored in aligned pairs */
+    return problem->distribution == DRAW_NORMAL && out->offset % 2 == 0; /* stored in aligned pairs */
 }
 
 static Status generate(curandGenerator_t generator, const RandomProblem *problem, void *out, int64_t count) {

@@ -20,10 +20,13 @@ static void store_values(const DrawArgs *args, DType dtype, const Value *values,
 
 /* Plain x86-64 has no fused multiply-add, and would call the C library for each. */
 #ifdef __x86_64__
-__attribute__((target_clones("fma", "default")))
+#define CLONED_FOR_FMA __attribute__((target_clones("fma", "default")))
+#else
+#define CLONED_FOR_FMA
 #endif
-static void
-make_values(const RandomProblem *problem, const DrawArgs *args, int64_t first, int64_t end, Value *values) {
+
+CLONED_FOR_FMA static void make_values(const RandomProblem *problem, const DrawArgs *args, int64_t first,
+                                       int64_t end, Value *values) {
     int per_block = PHILOX_WORDS / problem->width;
     for (int64_t number = first; number < end; number++) {
         Sample samples[PHILOX_WORDS] = {0};
@@ -35,7 +38,6 @@ make_values(const RandomProblem *problem, const DrawArgs *args, int64_t first, i
 }
 
 static Status run_cpu(Context *context, const void *opaque) {
-    (void)context;
     enum { CHUNK = 128 }; /* blocks */
     const RandomProblem *problem = opaque;
     DrawArgs args = random_args(problem);

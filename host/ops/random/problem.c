@@ -2,6 +2,7 @@
 #include "ops/random/problem.h"
 
 #include "core/util.h"
+#include "core/view.h"
 #include "kernels/random/sample.h"
 
 #include <inttypes.h>
@@ -9,20 +10,15 @@
 
 _Static_assert((int)DRAW_MAX_RANK == (int)MAX_RANK, "a layout must hold any tensor");
 
-static int greatest_exponent(DType dtype) {
-    return (1 << (dtype_infos[dtype].exponent_bits - 1)) - 1;
-}
-
 /* The least value of a float dtype that is not below x. */
 static double value_above(DType dtype, double x) {
-    int exponent = (int)max_i64(ilogb(x), 1 - greatest_exponent(dtype));
+    int exponent = (int)max_i64(ilogb(x), 1 - dtype_max_exponent(dtype));
     double spacing = ldexp(1, exponent - dtype_infos[dtype].mantissa_bits);
     return ceil(x / spacing) * spacing;
 }
 
 static Status check_finite(DType dtype, const char *what, double x) {
-    double largest = ldexp(2 - ldexp(1, -dtype_infos[dtype].mantissa_bits), greatest_exponent(dtype));
-    if (fabs(x) <= largest) return STATUS_OK;
+    if (fabs(x) <= dtype_largest(dtype)) return STATUS_OK;
     return fail(STATUS_INVALID, "%s must be finite in %s, got %g", what, dtype_name(dtype), x);
 }
 
@@ -122,17 +118,12 @@ int64_t random_block_count(const RandomProblem *problem) {
     return ceil_div(words, PHILOX_WORDS);
 }
 
-/* Drops dimensions of size 1 and joins neighbours that lie end to end, keeping the order of elements. */
-static DrawLayout layout_of(const Tensor *out) {
-    DrawLayout layout = {.rank = 1, .sizes = {1}, .strides = {1}};
-    for (int dim = 0; dim < out->shape.rank; dim++) {
-        int64_t size = out->shape.sizes[dim], stride = out->strides[dim];
-        if (size == 1) continue;
-        int last = layout.rank - 1;
-        if (layout.sizes[last] > 1 && layout.strides[last] != size * stride)
-            layout.sizes[last = layout.rank++] = 1;
-        layout.sizes[last] *= size;
-        layout.strides[last] = stride;
+static DrawLayout layout_of(Tensor out) {
+    views_compact((Tensor *[]){&out}, 1);
+    DrawLayout layout = {.rank = out.shape.rank};
+    for (int d = 0; d < layout.rank; d++) {
+        layout.sizes[d] = out.shape.sizes[d];
+        layout.strides[d] = out.strides[d];
     }
     return layout;
 }
@@ -146,7 +137,7 @@ DrawArgs random_args(const RandomProblem *problem) {
         .skip = (int)(problem->start.position % PHILOX_WORDS),
         .key = philox_key(problem->start.seed),
         .params = problem->params,
-        .layout = layout_of(out),
+        .layout = layout_of(*out),
     };
     int per_block = PHILOX_WORDS / problem->width;
     bool aligned = (uintptr_t)args.out % (uintptr_t)min_i64(per_block * dtype_size(out->dtype), 16) == 0;

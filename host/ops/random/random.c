@@ -4,8 +4,7 @@
 
 #include <inttypes.h>
 
-/* "auto" takes the first for its device: the baselines are slower, and give other values for the same seed.
- */
+/* "auto" takes the first for its device: the baselines are slower, and draw other values from a seed. */
 static const Impl *const impls[] = {
     &random_philox_cpu,
     &random_philox_cuda,

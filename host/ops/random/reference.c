@@ -6,7 +6,6 @@
 #include "ops/random/problem.h"
 
 static Status run_cpu(Context *context, const void *opaque) {
-    (void)context;
     const RandomProblem *problem = opaque;
     DrawArgs args = random_args(problem);
     DType dtype = problem->out.dtype;

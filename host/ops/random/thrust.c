@@ -31,7 +31,7 @@ static Status find_kernel(Device *device, DType dtype, Kernel **kernel) {
         if (!module)
             return fail(STATUS_UNAVAILABLE, "thrust is not available: gpulua was built without nvcc");
         entry = malloc(sizeof *entry);
-        if (!entry) return fail(STATUS_NO_MEMORY, "out of host memory");
+        if (!entry) return out_of_host_memory();
         Binary binary = {.image = (char *)module->data, .image_size = module->size, .symbol = entry->name};
         *entry = (Loaded){{.name = entry->name, .binary = binary, .device = device}, dtype, .next = all};
         snprintf(entry->name, sizeof entry->name, "thrust_%s", dtype_name(dtype));
@@ -42,7 +42,6 @@ static Status find_kernel(Device *device, DType dtype, Kernel **kernel) {
 }
 
 static Status supports(const void *opaque, const int *params, const DeviceInfo *device) {
-    (void)params, (void)device;
     const RandomProblem *problem = opaque;
     if (problem->distribution == DRAW_BITS || problem->params.span >= (uint64_t)ENGINE_PERIOD)
         return fail(STATUS_UNSUPPORTED, "minstd_rand gives only 2^31 - 2 different values");
