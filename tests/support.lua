@@ -25,6 +25,15 @@ function support.needs_compiler()
   end
 end
 
+--- Skips every test of the group unless the default device has wgmma.
+function support.needs_hopper()
+  before_each(function()
+    if gpu.info().arch ~= "sm_90a" then
+      pending("needs a Hopper GPU")
+    end
+  end)
+end
+
 --- The kernels that `fn` would launch on a GPU of this architecture.
 function support.plan(arch, fn)
   support.needs_compiler()
@@ -46,6 +55,28 @@ function support.needs_impl(op, name)
       pending("needs " .. name)
     end
   end)
+end
+
+--- "auto", and the names of the op's implementations on the default device.
+function support.impls(op)
+  return {"auto", table.unpack(gpu.impls(op))}
+end
+
+--- Calls an op. Returns false, and why, if it does not support the problem; any other error is raised.
+function support.is_supported(op, ...)
+  local ran, why = pcall(op, ...)
+  assert(ran or tostring(why):find("unsupported: ", 1, true), why)
+  return ran, not ran and why or nil
+end
+
+--- The 2-norm of the errors over that of the exact answer.
+function support.relative_error(got, want)
+  return (got:to("f64") - want.value):norm2():item() / want.value:norm2():item()
+end
+
+--- What a tensor core reads of f32 operands: the top 10 bits of the fraction.
+function support.cut_to_tf32(t)
+  return (t:bitcast("u32") // 8192 * 8192):bitcast("f32")
 end
 
 local scratch, folders_made = nil, 0
@@ -124,6 +155,15 @@ function support.assert_equal(got, want)
   if not equal(got, want) then
     local inspect = require "gpu.inspect"
     error(("expected %s, got %s"):format(inspect(want), inspect(got)), 2)
+  end
+end
+
+--- Fails unless `run` gives a tensor that meets `want`, and then the very same bits again and again.
+function support.assert_repeats(run, want)
+  local first = run()
+  gpu.assert_close(first, want)
+  for _ = 1, 3 do
+    support.assert_equal(run():totable(), first:totable())
   end
 end
 

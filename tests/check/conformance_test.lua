@@ -51,11 +51,8 @@ describe("gpu.conformance names", function()
   end)
 
   it("hidden TF32, which precision then excuses", function()
-    local function cut(t)
-      return (t:bitcast("u32") // 8192 * 8192):bitcast("f32")
-    end
     local function tf32(a, b, c)
-      right(cut(a), cut(b), nil, {out = c})
+      right(support.cut_to_tf32(a), support.cut_to_tf32(b), nil, {out = c})
     end
     expect(tf32, nil, {kind = "precision", shape = ONE, says = "TF32"})
     assert(gpu.conformance("gemm", tf32, quick {precision = "tf32"}))

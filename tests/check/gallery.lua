@@ -1,5 +1,6 @@
 --- Runs the kernel of faults.cu through gpu.conformance, and holds each report to what it must say.
 local support = require "support"
+local tables = require "gpu.tables"
 
 local gallery = {}
 
@@ -34,12 +35,9 @@ end
 --- the small shapes, unless `large` is set.
 function gallery.show(exhibits, common_opts)
   for _, exhibit in ipairs(exhibits) do
-    local fault, opts = table.remove(exhibit), exhibit.opts or {}
+    local fault, opts = table.remove(exhibit), tables.merge(exhibit.opts or {}, common_opts)
     opts.where = not exhibit.large and small or nil
     exhibit.opts, exhibit.large = nil, nil
-    for name, value in pairs(common_opts) do
-      opts[name] = value
-    end
     it("catches " .. fault, function()
       gallery.expect("gemm", gallery.kernel(fault, opts.dtype), opts, exhibit)
     end)

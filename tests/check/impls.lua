@@ -1,4 +1,5 @@
 --- Puts every implementation of an op through gpu.conformance.
+local support = require "support"
 local tables = require "gpu.tables"
 
 local KINDS = {
@@ -28,9 +29,7 @@ local function takes(op, impl, kind, layout)
     local t = gpu.ones(shape, {dtype = kind.dtype})
     operands[i] = layout.x and t:channels_last() or layout.a and #shape == 2 and t:t() or t
   end
-  local ran, why = pcall(gpu[op], operands[1], operands[2], {impl = impl, precision = kind.precision})
-  assert(ran or why:find("unsupported: ", 1, true), why)
-  return ran
+  return support.is_supported(gpu[op], operands[1], operands[2], {impl = impl, precision = kind.precision})
 end
 
 --- The large cases take most of the time, so on a GPU they run once, except for `tuned`.

@@ -34,11 +34,6 @@ local function exact_gemm(a, b)
   return gpu.gemm(a, b, {impl = "reference"})
 end
 
---- What a tensor core reads of f32 operands: the top 10 bits of the fraction.
-local function cut_to_tf32(t)
-  return (t:bitcast("u32") // 8192 * 8192):bitcast("f32")
-end
-
 describe("gpu.reference.gemm", function()
   before_each(function() gpu.seed(1) end)
 
@@ -98,7 +93,7 @@ describe("gpu.reference.gemm", function()
     it("passes TF32 on " .. name .. " data only when it is declared", function()
       for _, k in ipairs {1, 32, 1024} do
         local a, b = make {16, k}, make {k, 16}
-        local got = exact_gemm(cut_to_tf32(a), cut_to_tf32(b))
+        local got = exact_gemm(support.cut_to_tf32(a), support.cut_to_tf32(b))
         gpu.assert_close(got, gpu.reference.gemm(a, b, {precision = "tf32"}))
         assert(not gpu.check(got, gpu.reference.gemm(a, b)), k)
         assert(not gpu.check(got, gpu.reference.gemm(a, b, {precision = "split"})), k)

@@ -17,7 +17,7 @@ end
 local function error_of(x, w, opts)
   local got, want = gpu.conv2d(x, w, opts), gpu.reference.conv2d(x, w, opts)
   gpu.assert_close(got, want)
-  return cases.relative_error(got, want)
+  return support.relative_error(got, want)
 end
 
 it("keeps f64 and f32 whole on a layer that suits tensor cores", function()

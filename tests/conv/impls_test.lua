@@ -9,7 +9,7 @@ end)
 
 local VIEWS = {"gapped", "first_shifted", "last_shifted", "first_cropped", "last_cropped"}
 
-for _, name in ipairs(cases.impls()) do
+for _, name in ipairs(support.impls("conv")) do
   describe(name, function()
     -- cuDNN may refuse awkward problems, but must not get them wrong.
     local check = name == "cudnn" and cases.try or cases.check
@@ -92,7 +92,7 @@ for _, name in ipairs(cases.impls()) do
           gpu.conv2d(x, w, {impl = name}), gpu.conv2d(x:channels_last(), w:channels_last(), {impl = name}),
         } do
           gpu.assert_close(got:to("cpu"), want)
-          local relative = cases.relative_error(got:to("cpu"), want)
+          local relative = support.relative_error(got:to("cpu"), want)
           assert(relative < limit, relative)
         end
       end)

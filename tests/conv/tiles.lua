@@ -85,10 +85,7 @@ return function(dtype, tiles, small)
 
   it("splits many ways, with the same bits on every run", function()
     local x, w = gpu.randn({1, 256, 5, 5}, {dtype = dtype}), gpu.randn({8, 256, 3, 3}, {dtype = dtype})
-    local first = gpu.conv2d(x, w, {impl = tuned(small, 40)})
-    gpu.assert_close(first, gpu.reference.conv2d(x, w))
-    for _ = 1, 3 do
-      support.assert_equal(gpu.conv2d(x, w, {impl = tuned(small, 40)}):totable(), first:totable())
-    end
+    local opts = {impl = tuned(small, 40)}
+    support.assert_repeats(function() return gpu.conv2d(x, w, opts) end, gpu.reference.conv2d(x, w))
   end)
 end

@@ -93,7 +93,7 @@ describe('precision "split"', function()
     local x, w = gpu.randn {3, 40, 6, 6}, gpu.randn {3, 40, 3, 3}
     local plain = gpu.conv2d(x, w, {impl = "direct", padding = 1})
     local want = gpu.reference.conv2d(x, w, {padding = 1})
-    assert(cases.relative_error(gpu.conv2d(x, w, SPLIT), want) <= cases.relative_error(plain, want))
+    assert(support.relative_error(gpu.conv2d(x, w, SPLIT), want) <= support.relative_error(plain, want))
 
     x = x * gpu.tensor {1e-25, 1, 1e25}:view {3, 1, 1, 1}
     w = w * gpu.tensor {1e-10, 1e10, 1}:view {3, 1, 1, 1}

@@ -1,20 +1,14 @@
 --- Runs a gemm on small integers, whose answer is exact, in operands of many layouts.
 --- Each operand lies in a larger buffer: NaN round the inputs shows a stray read, and the whole of the
 --- output's buffer is compared, which shows a stray write.
+local inspect = require "gpu.inspect"
+local support = require "support"
+
 local cases = {}
 
 cases.DTYPES = {"f16", "bf16", "f32", "f64", "i8"}
 cases.TUNED_TILES = {{128, 128}, {64, 128}, {64, 64}, {128, 32}, {16, 128}, {32, 64}}
 cases.F64_TILES = {{128, 128}, {128, 64}, {64, 64}, {128, 32}, {32, 64}, {16, 128}, {128, 16}}
-
---- Skips every test of the group unless the default device has wgmma.
-function cases.needs_hopper()
-  before_each(function()
-    if gpu.info().arch ~= "sm_90a" then
-      pending("needs a Hopper GPU")
-    end
-  end)
-end
 
 local function as_is(buffer)
   return buffer
@@ -69,15 +63,6 @@ local function operand(layout, sizes, dtype, surround)
   return buffer, REPEATED[layout] and function(t) return view(t):expand(sizes) end or view
 end
 
-local function describe_case(case)
-  local parts = {}
-  for key, value in pairs(case) do
-    parts[#parts + 1] = ("%s = %s"):format(key, value)
-  end
-  table.sort(parts)
-  return table.concat(parts, ", ")
-end
-
 --- `case` is {m, n, k} with any of dtype, batch, alpha, beta, precision, and the layouts a, b and out.
 --- Raises if the answer is wrong. Returns false, and why, if the implementation does not support the case.
 function cases.try(impl, case)
@@ -92,24 +77,23 @@ function cases.try(impl, case)
   end
 
   local got = want:clone():to(device)
-  local ran, why = pcall(gpu.gemm, view_a(a:to(device)), view_b(b:to(device)),
+  local ran, why = support.is_supported(gpu.gemm, view_a(a:to(device)), view_b(b:to(device)),
     {out = view_out(got), alpha = case.alpha, beta = case.beta, precision = case.precision, impl = impl})
   if not ran then
-    assert(tostring(why):find("unsupported: ", 1, true), why)
     return false, why
   end
   gpu.gemm(view_a(a), view_b(b),
     {out = view_out(want), alpha = case.alpha, beta = case.beta, impl = "reference"})
   local right = got:to("cpu"):eq(want):to("i64"):sum():item()
   assert(right == want:numel(),
-    ("%d elements are wrong with %s"):format(want:numel() - right, describe_case(case)))
+    ("%d elements are wrong with %s"):format(want:numel() - right, inspect(case)))
   return true
 end
 
 --- The same, for a case that must be supported.
 function cases.check(impl, case)
   local ran, why = cases.try(impl, case)
-  assert(ran, ("%s, with %s"):format(why, describe_case(case)))
+  assert(ran, ("%s, with %s"):format(why, inspect(case)))
 end
 
 --- What each implementation may refuse. Those not named here must take every f32 problem.
@@ -136,15 +120,6 @@ function cases.check_within_limits(name, case)
   end
   excused = excused or limits.blas and case.dtype == "i8" -- it needs rows that start at multiples of 4
   return (excused and cases.try or cases.check)(name, case)
-end
-
---- The names of the implementations on the default device, and "auto".
-function cases.impls()
-  local names = {"auto"}
-  for _, name in ipairs(gpu.impls("gemm")) do
-    names[#names + 1] = name ~= "auto" and name or nil
-  end
-  return names
 end
 
 return cases

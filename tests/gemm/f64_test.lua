@@ -40,11 +40,7 @@ describe("on the GPU", function()
 
   it("has the error of f64, and the same bits on every run", function()
     local a, b = gpu.randn({32, 4000}, {dtype = "f64"}), gpu.randn({4000, 64}, {dtype = "f64"})
-    local first = gpu.gemm(a, b, {impl = "tuned"})
-    gpu.assert_close(first, gpu.reference.gemm(a, b))
-    for _ = 1, 3 do
-      support.assert_equal(gpu.gemm(a, b, {impl = "tuned"}):totable(), first:totable())
-    end
+    support.assert_repeats(function() return gpu.gemm(a, b, {impl = "tuned"}) end, gpu.reference.gemm(a, b))
   end)
 end)
 

@@ -3,7 +3,7 @@
 local cases = require "gemm.cases"
 local support = require "support"
 
-for _, name in ipairs(cases.impls()) do
+for _, name in ipairs(support.impls("gemm")) do
   describe(name, function()
     support.needs_gpu()
 

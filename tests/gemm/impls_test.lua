@@ -28,7 +28,7 @@ end)
 local SHAPES = {{1, 1, 1}, {2, 4, 3}, {1, 31, 40}, {29, 1, 9}, {17, 23, 1}, {32, 32, 32}, {130, 133, 19}}
 local LAYOUTS = {"columns", "padded", "shifted", "interleaved", "gapped"}
 
-for _, name in ipairs(cases.impls()) do
+for _, name in ipairs(support.impls("gemm")) do
   describe(name, function()
     local function check(case)
       cases.check_within_limits(name, case)
@@ -98,8 +98,7 @@ for _, name in ipairs(cases.impls()) do
       local a, b = gpu.randn {32, 256}, gpu.randn {256, 32}
       local c, want = gpu.gemm(a, b, {impl = name}), gpu.reference.gemm(a, b)
       gpu.assert_close(c, want)
-      local exact = want.value:to("cpu")
-      local relative = (c:to("cpu"):to("f64") - exact):norm2():item() / exact:norm2():item()
+      local relative = support.relative_error(c, want)
       assert(relative < 1e-6, relative)
     end)
 

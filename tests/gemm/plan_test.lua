@@ -12,7 +12,7 @@ for _, arch in ipairs {"sm_80", "sm_90a"} do
   describe("for " .. arch, function()
     it("every implementation compiles, with no spill", function()
       assert_no_spills(plan(arch, function()
-        for _, name in ipairs(cases.impls()) do
+        for _, name in ipairs(support.impls("gemm")) do
           for _, dtype in ipairs(cases.dtypes_of(name)) do
             multiply(32, 32, 32, {impl = name}, dtype)
           end

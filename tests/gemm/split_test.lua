@@ -2,7 +2,7 @@
 local cases = require "gemm.cases"
 local support = require "support"
 
-cases.needs_hopper()
+support.needs_hopper()
 before_each(function() gpu.seed(4) end)
 
 local M, N, K = 72, 136, 1024

@@ -68,11 +68,7 @@ describe("tuned", function()
 
   it("gives the same bits on every run", function()
     local a, b = gpu.randn {40, 4000}, gpu.randn {4000, 48}
-    local first = gpu.gemm(a, b, {impl = "tuned"})
-    gpu.assert_close(first, gpu.reference.gemm(a, b))
-    for _ = 1, 3 do
-      support.assert_equal(gpu.gemm(a, b, {impl = "tuned"}):totable(), first:totable())
-    end
+    support.assert_repeats(function() return gpu.gemm(a, b, {impl = "tuned"}) end, gpu.reference.gemm(a, b))
   end)
 
   it("says when it has no such tile", function()

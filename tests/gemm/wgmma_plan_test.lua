@@ -1,11 +1,7 @@
 -- What tuned launches for the dtypes of Hopper's tensor cores, on GPUs that are only described.
 local support = require "support"
 
-before_each(function()
-  if not require("gpu.binary").cuda then
-    pending("needs a build with CUDA")
-  end
-end)
+before_each(support.needs_compiler)
 
 local SMS = 132
 

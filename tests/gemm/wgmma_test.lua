@@ -1,7 +1,8 @@
 -- tuned on Hopper's tensor cores.
 local cases = require "gemm.cases"
+local support = require "support"
 
-cases.needs_hopper()
+support.needs_hopper()
 before_each(function() gpu.seed(3) end)
 
 local function tuned(bm, bn, cluster_m, cluster_n, splits)

@@ -2,6 +2,7 @@
 --- Each operand lies in a larger buffer: NaN round the inputs shows a stray read, and the whole of the
 --- output's buffer is compared, which shows a stray write.
 local inspect = require "gpu.inspect"
+local support = require "support"
 
 local cases = {}
 
@@ -66,10 +67,9 @@ function cases.try(impl, case)
   end
 
   local got = want:clone():to(device)
-  local ran, why = pcall(gpu.gemv, view_a(a:to(device)), view_x(x:to(device)),
+  local ran, why = support.is_supported(gpu.gemv, view_a(a:to(device)), view_x(x:to(device)),
     {out = view_out(got), alpha = case.alpha, beta = case.beta, impl = impl})
   if not ran then
-    assert(tostring(why):find("unsupported: ", 1, true), why)
     return false, why
   end
   gpu.gemv(view_a(a), view_x(x),
@@ -111,15 +111,6 @@ function cases.check_within_limits(name, case)
     or limits.dense_x and (case.x == "gapped" or case.x == "repeated" or case[2] > 16384)
     or limits.blas and (case.a == "gapped" or case.a == "repeated" or case.x == "repeated")
   return (excused and cases.try or cases.check)(name, case)
-end
-
---- The names of the implementations on the default device, and "auto".
-function cases.impls()
-  local names = {"auto"}
-  for _, name in ipairs(gpu.impls("gemv")) do
-    names[#names + 1] = name ~= "auto" and name or nil
-  end
-  return names
 end
 
 return cases

@@ -29,7 +29,7 @@ local function by_columns(a)
   return a:t():contiguous():t()
 end
 
-for _, name in ipairs(cases.impls()) do
+for _, name in ipairs(support.impls("gemv")) do
   describe(name, function()
     local function check(case)
       for _, order in ipairs {false, true} do

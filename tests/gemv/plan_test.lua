@@ -1,5 +1,4 @@
 -- What gemv compiles and launches on GPUs that are only described, so these run on any machine.
-local cases = require "gemv.cases"
 local support = require "support"
 
 local function multiply(m, n, by_columns, dtype, impl)
@@ -11,7 +10,7 @@ for _, arch in ipairs {"sm_80", "sm_90a"} do
   describe("for " .. arch, function()
     it("every implementation compiles, with no spill", function()
       support.assert_no_spills(support.plan(arch, function()
-        for _, name in ipairs(cases.impls()) do
+        for _, name in ipairs(support.impls("gemv")) do
           multiply(64, 64, true, "f32", name)
         end
       end))

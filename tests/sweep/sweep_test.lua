@@ -1,5 +1,6 @@
 local Progress = require "gpu.sweep.progress"
 local Space = require "gpu.sweep.space"
+local column = require("quick").column
 local fake = require "fake_timing"
 local support = require "support"
 local tables = require "gpu.tables"
@@ -7,14 +8,6 @@ local tables = require "gpu.tables"
 --- A sweep in this process, where time is simulated.
 local function sweep(spec)
   return gpu.sweep(tables.merge(spec, {isolate = false}))
-end
-
-local function column(results, field)
-  local values = {}
-  for i, row in ipairs(results.rows) do
-    values[i] = tostring(row[field] or row.point[field])
-  end
-  return table.concat(values, " ")
 end
 
 --- A sweep in which each named function competes to make y = 2 x.
