@@ -2,8 +2,7 @@
  *
  *   at once      one error, so that handlers and <close> variables can tidy up
  *   a little on  an error at every instruction, which no pcall in a loop can outlast
- *   later still  the code is stuck in C: the process exits, or in the REPL the next Ctrl-C makes it
- */
+ *   later still  the code is stuck in C: the process exits, or in the REPL the next Ctrl-C makes it */
 #pragma once
 
 #include <lua.h>

@@ -38,8 +38,7 @@ static inline int64_t tensor_count(const Tensor *tensor) {
 
 bool tensor_is_contiguous(const Tensor *tensor);
 
-/* The width of the widest aligned packets that tile the tensor along `dim`: a power of two that
- * divides `limit`. */
+/* The widest aligned packets that tile the tensor along `dim`: a power of two that divides `limit`. */
 int64_t tensor_packet_width(const Tensor *tensor, int dim, int64_t limit);
 
 /* Whether two tensors may share an element. Never wrongly false; exact for blocks of one array,

@@ -11,7 +11,6 @@ typedef struct {
 } CudnnRequest;
 
 /* `operands` are the addresses of x, w and out. A search waits for the device and overwrites out; while a
- * graph is being recorded it cannot, so a new problem gets the first choice. The plan lasts as long as the
- * process. */
+ * graph is being recorded it cannot, so a new problem gets the first choice. The plan is never freed. */
 Status cudnn_best_plan(Device *device, cudnnHandle_t handle, const CudnnRequest *request,
                        void *const *operands, const CudnnPlan **plan);

@@ -21,12 +21,16 @@ static const TileShape fma_shapes[] = {
     {64, 128, 16, 8, 8, 3, 3, 0.7, 0.6},
 };
 
-static int64_t fma_stage_elements(const TileShape *shape) {
-    return (int64_t)shape->bk * (shape->bm + shape->bn + GEMM_TILE_PADDING);
-}
-
-static const TileSet mma_tiles = {"MmaTile", DTYPE_F64, mma_shapes, COUNT_OF(mma_shapes), mma_stage_elements};
-static const TileSet fma_tiles = {"FmaTile", DTYPE_F32, fma_shapes, COUNT_OF(fma_shapes), fma_stage_elements};
+static const TileSet mma_tiles = {.type = "MmaTile",
+                                  .dtype = DTYPE_F64,
+                                  .shapes = mma_shapes,
+                                  .count = COUNT_OF(mma_shapes),
+                                  .stage_elements = mma_stage_elements};
+static const TileSet fma_tiles = {.type = "FmaTile",
+                                  .dtype = DTYPE_F32,
+                                  .shapes = fma_shapes,
+                                  .count = COUNT_OF(fma_shapes),
+                                  .stage_elements = fma_stage_elements};
 
 static const TileSet *tiles_for(const ConvProblem *problem) {
     return problem->x.dtype == DTYPE_F64 ? &mma_tiles : &fma_tiles;

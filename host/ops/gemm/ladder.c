@@ -115,8 +115,7 @@ const Impl gemm_single_block = {.name = "single_block",
                                 .supports = single_block_supports,
                                 .run = single_block_run};
 
-/* Defines `symbol`, the table entry of the kernel `step` in kernels/gemm/`step`.cu. The rest are its Params.
- */
+/* Defines `symbol`, the entry of the kernel `step` in kernels/gemm/`step`.cu. The rest are its Params. */
 #define LADDER_STEP(symbol, step, packet, buffers, ...)                                                  \
     static const Param step##_params[] = {__VA_ARGS__, {0}};                                             \
     static const Step step = {#step, "gemm/" #step ".cu", COUNT_OF(step##_params) - 1, packet, buffers}; \

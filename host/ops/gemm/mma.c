@@ -16,7 +16,11 @@ int64_t mma_stage_elements(const TileShape *shape) {
     return (int64_t)(shape->bm + shape->bn) * (shape->bk + GEMM_TILE_PADDING);
 }
 
-static const TileSet tiles = {"MmaTile", DTYPE_F64, shapes, COUNT_OF(shapes), mma_stage_elements};
+static const TileSet tiles = {.type = "MmaTile",
+                              .dtype = DTYPE_F64,
+                              .shapes = shapes,
+                              .count = COUNT_OF(shapes),
+                              .stage_elements = mma_stage_elements};
 
 /* The loader in kernels/gemm/mma/loader.cuh for an operand whose k runs along `depth`, or NULL. */
 static const char *loader_for(const Tensor *operand, int depth) {

@@ -17,9 +17,13 @@ typedef struct {
     const TileShape *shapes;
     int count;
     int64_t (*stage_elements)(const TileShape *shape);
+    /* Where a set's fit departs from the usual model. */
+    int overhead;   /* a block's start and end, as a depth of k; 0 for one that shrinks with `resident` */
+    bool mixes_lot; /* whole and split tiles may start together */
 } TileSet;
 
-/* For the tiles of kernels/gemm/mma. */
+/* For the tiles of kernels/gemm/fma and kernels/gemm/mma. */
+int64_t fma_stage_elements(const TileShape *shape);
 int64_t mma_stage_elements(const TileShape *shape);
 
 typedef struct {

@@ -4,9 +4,7 @@
 #include "ops/gemm/problem.h"
 #include "ops/gemv/problem.h"
 
-/* cuBLAS has no plain gemv for 16-bit floats. Its gemm sees that there is one column, and picks kernels to
- * suit.
- */
+/* cuBLAS has no plain gemv for 16-bit floats, but its gemm picks kernels that suit a single column. */
 static Status run_as_gemm(const GemvProblem *problem) {
     Tensor x = problem->x, out = problem->out;
     view_insert(&x, 1);

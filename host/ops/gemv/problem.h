@@ -23,8 +23,7 @@ extern const Impl gemv_naive, gemv_coalesced, gemv_constant, gemv_shared;
 
 GemvArgs gemv_args(const GemvProblem *problem);
 
-/* The layout of `a` for cuBLAS or OpenBLAS. STATUS_UNSUPPORTED if an operand would have to be copied first.
- */
+/* The layout of `a` for cuBLAS or OpenBLAS. STATUS_UNSUPPORTED if an operand would need a copy first. */
 Status gemv_blas_layout(const GemvProblem *problem, BlasLayout *layout);
 
 /* The `supports` of an implementation that takes whatever gemv_blas_layout does. */
