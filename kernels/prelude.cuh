@@ -87,8 +87,7 @@ template <class Half> __device__ inline Half narrow(f32 x) {
     return half;
 }
 
-// Rounding twice is harmless if the first step truncates, and keeps in its last bit whether anything was
-// lost.
+// Rounding twice is harmless if the first step truncates, and notes any loss in its last bit.
 template <class Half> __device__ inline Half narrow(f64 x) {
     f32 truncated = __double2float_rz(x);
     return narrow<Half>(__uint_as_float(__float_as_uint(truncated) | (f64(truncated) != x)));

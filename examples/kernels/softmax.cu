@@ -1,6 +1,5 @@
 // Softmax along rows, a warp a row. One pass finds the maximum and the sum together, by rescaling the sum
-// whenever the maximum grows; a second writes the result. That is two reads and a write, the second read from
-// cache.
+// whenever the maximum grows; a second writes the result. That is two reads (one from cache) and a write.
 #include <float.h>
 
 __global__ void softmax(const float *x, float *y, int rows, int columns) {

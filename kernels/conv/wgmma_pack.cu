@@ -1,9 +1,7 @@
 // Prepares operands that the tensor-core convolution cannot read in place: see wgmma/args.h. One launch
-// serves both. A warp takes a piece of each of 8 neighbouring rows, and so reads whole sectors in either
-// layout.
+// serves both. A warp takes a piece of each of 8 neighbouring rows, so reads whole sectors in any layout.
 //
-// A row of the implicit matrix draws on many positions, so precision "split" has one scale for a whole
-// sample.
+// A row of the implicit matrix draws on many positions, so precision "split" has one scale a sample.
 #include "kernels/conv/implicit/indices.cuh"
 #include "kernels/conv/wgmma/args.h"
 #include "kernels/gemm/wgmma/split_format.cuh"

@@ -1,6 +1,5 @@
 /* The arithmetic that C leaves undefined or does not have, defined once for both devices.
- * Division rounds down and a remainder has the divisor's sign, as in Lua; dividing an integer by 0 gives 0.
- */
+ * Division rounds down and a remainder has the divisor's sign, as in Lua; an integer over 0 gives 0. */
 #pragma once
 
 #include "kernels/portable.h"

@@ -45,8 +45,7 @@ template <class Function, class Work, class In, int WIDTH> struct Inputs {
     }
 };
 
-// Adds each operand's offset for element number `index`. Index is 32 bits wide where that will do: it divides
-// faster.
+// Adds each operand's offset for element number `index`. Index has 32 bits if it can, to divide faster.
 template <int RANK, class Index>
 __device__ void locate(const MapDim (&dims)[RANK], Index index, i64 *offsets) {
 #pragma unroll
@@ -78,8 +77,7 @@ __global__ void __launch_bounds__(MAP_THREADS) map(MapArgs<RANK> args) {
     for (int u = 0; u < UNROLL; u++)
         if (first + u * MAP_THREADS < operands.packets) inputs[u].store(out + offsets[u][0]);
 
-    // A vector may end in less than a packet. With more dimensions, the host picks a WIDTH that divides the
-    // rows.
+    // A vector may end in less than a packet. With more dimensions, WIDTH always divides the rows.
     if constexpr (RANK == 1 && WIDTH > 1) {
         i64 element = operands.packets * WIDTH + first;
         if (element < args.dims[0].size) {

@@ -25,8 +25,7 @@ __device__ inline void tma_load(u32 to, Mbarrier barrier, const TensorMap &map, 
                  : "memory");
 }
 
-// One read of L2 that lands at `to`, and counts towards `barrier`, in each block whose rank is a bit of
-// `blocks`.
+// One read of L2 that lands at `to`, and counts towards `barrier`, in each block of the mask `blocks`.
 __device__ inline void tma_multicast(u16 blocks, u32 to, Mbarrier barrier, const TensorMap &map, int x, int y,
                                      int z) {
     asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"

@@ -1,5 +1,4 @@
-// Draws at the speed of a fill. One Philox block is 16 bytes of f32 or f64, and so one store; nothing is
-// read.
+// Draws at the speed of a fill. One Philox block is 16 bytes of f32 or f64, so one store; nothing is read.
 //
 // An H100 has about 165 issue slots for a warp in the time that its memory takes to write the warp's bytes.
 // Philox's 20 wide multiplies take four slots each, and four f32 normals take 70 more, which leaves little

@@ -1,5 +1,4 @@
-/* An element of a draw by the textbook's formulas, in f64, with the system's own logarithm, sine and cosine.
- */
+/* An element of a draw by the textbook's formulas, in f64, with the system's logarithm, sine and cosine. */
 #pragma once
 
 #include "kernels/random/sample.h"

@@ -45,8 +45,7 @@ PORTABLE double open_unit_f64(uint64_t bits) {
 }
 
 /* Box and Muller's pair of normals is a point at a radius of sqrt(2) sqrt(-log u), in a uniform direction.
- * The direction is an angle within pi / 4 of zero, and two low bits that carry it to the other three
- * quarters. */
+ * The direction is an angle within pi / 4 of zero, and two low bits that carry it to the other quarters. */
 enum { TURN_OPPOSITE = 1, TURN_MIRROR = 2 };
 
 PORTABLE float angle_f32(uint32_t bits) {

@@ -1,9 +1,7 @@
 // The baseline that frameworks once shipped: every element makes a minstd_rand, and skips it forward to its
-// index. The skip is a modular power, some fifty 64-bit remainders, so arithmetic sets the pace and memory
-// idles.
+// index. The skip is a modular power, some fifty 64-bit remainders, so arithmetic sets the pace.
 //
-// Thrust's headers need a host compiler, so nvcc builds this file with the program: see
-// scripts/cmake/thrust.cmake.
+// Thrust's headers need a host compiler, so nvcc builds this file: see scripts/cmake/thrust.cmake.
 #include "kernels/prelude.cuh"
 #include "kernels/random/thrust.h"
 

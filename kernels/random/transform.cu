@@ -1,5 +1,4 @@
-// The second pass of a draw that cuRAND has no call for: it made the words, and a thread shapes a block of
-// them.
+// The second pass of a draw that cuRAND has no call for: it made the words, and each thread shapes a block.
 #include "kernels/random/store.cuh"
 
 template <class T, Distribution DISTRIBUTION, int WIDTH>

@@ -1,5 +1,4 @@
-// Stands in for the C library's header in users' kernels. NVRTC has the functions built in, but not the
-// macros.
+// Stands in for the C library's header in users' kernels. NVRTC has the functions, but not the macros.
 #pragma once
 
 #ifndef INFINITY

@@ -14,8 +14,7 @@ __host__ __device__ auto gpulua_plain(void (*)(gpulua_P...))
 template <class gpulua_Function> __global__ void gpulua_signature() {}
 template __global__ void gpulua_signature<decltype(gpulua_plain(GPULUA_KERNEL))>();
 
-// nvcc cannot be asked for a kernel by name. Taking its address instantiates it, and shows its symbol in the
-// PTX.
+// nvcc cannot be asked for a kernel by name. Taking its address instantiates it, and puts its symbol in PTX.
 #ifndef __CUDACC_RTC__
 __device__ const void *gpulua_address = (const void *)GPULUA_KERNEL;
 #endif

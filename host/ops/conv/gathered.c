@@ -89,8 +89,7 @@ static Status run(Context *context, const ConvProblem *given) {
     return implicit_add_partials(context, &args, plan.cost, problem.out.dtype);
 }
 
-/* cuDNN has tensor cores for TF32, and its f32 does better than a tile that narrow groups leave nearly empty.
- */
+/* cuDNN has tensor cores for TF32, and its f32 beats a tile that narrow groups leave nearly empty. */
 static bool trails(const ConvProblem *problem) {
     if (problem->precision == PRECISION_TF32) return true;
     return problem->x.dtype == DTYPE_F32 && problem->groups > 1 && problem->filters < 16;

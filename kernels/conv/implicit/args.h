@@ -11,8 +11,7 @@
 #include "kernels/gemm/args.h"
 
 /* Whether an element of `a` is padding is one AND. Each tap of each padded axis has a bit; k sets the bits of
- * its taps, and a position those of the taps that fall outside x. The last bit stands for a k past the end.
- */
+ * its taps, and a position those of the taps that fall outside x. The last bit is for a k past the end. */
 enum { CONV_TAP_BITS = 31 };
 
 /* For n below 2^31, n / value is (n + the high half of n * multiplier) >> shift. */

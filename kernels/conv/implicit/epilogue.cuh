@@ -44,8 +44,7 @@ __device__ void store_outputs(const Tile &tile, const OutputTile<T> &out, const 
 }
 
 // Without aligned runs, such stores would each fill a part of many sectors, and take three times as long. So
-// the sums pass through the stages' shared memory, a few columns at a time, and leave along what is
-// contiguous.
+// the sums pass through the stages' shared memory, a few columns at a time, and leave in memory's order.
 template <typename T, typename Tile>
 __device__ void store_unaligned(const Tile &tile, const OutputTile<T> &out, const Position *positions) {
     constexpr int BM = Tile::BM, COLUMNS = Tile::BN < 32 ? Tile::BN : 32;

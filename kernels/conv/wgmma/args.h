@@ -21,8 +21,7 @@ typedef struct {
     Divisor rows, height, width;                 /* of a packed sample */
     Divisor channels;
     uint32_t length, pitch; /* of a row: its elements, and those with the zeros that follow them */
-    /* Tap t of row i along the width is at i * step + t * dilation - padding, and is 0 outside [0, extent).
-     */
+    /* Tap t of row i along the width is at i * step + t * dilation - padding, or 0 outside [0, extent). */
     uint32_t step, dilation, padding, extent;
     bool packets;            /* each run is contiguous and aligned */
     uint32_t shares, blocks; /* blocks for a sample, and in all; 0 if this operand needs no packing */

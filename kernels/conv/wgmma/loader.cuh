@@ -1,6 +1,5 @@
 // The producer of a convolution. In im2col mode the TMA walks a tile's output positions by itself, across
-// rows and samples, fetches the line of channels that one tap sees from each, and writes zeros for the
-// padding.
+// rows and samples, fetches the line of channels that one tap sees from each, and writes zeros for padding.
 #pragma once
 
 #include "kernels/conv/implicit/indices.cuh"

@@ -1,6 +1,5 @@
 // Writes a tile's sums straight from registers: four lanes cover 64 bytes of a row, so they need no staging.
-// Old values are loaded a row at a time, ahead of the stores, since the compiler may not move a load past a
-// store.
+// Old values are loaded a row at a time, ahead of the stores, as the compiler moves no load past a store.
 #pragma once
 
 #include "kernels/gemm/mma/tile.cuh"

@@ -1,6 +1,5 @@
 // A chunk is 16 rows of c by one line, and a warp's unit of traffic with c. In registers it is 16 words a
-// lane, scattered as the tensor cores leave sums; in shared memory it is whole rows, which global memory
-// wants.
+// lane, scattered as the tensor cores leave sums; in shared memory it is whole rows, as global memory wants.
 #pragma once
 
 #include "kernels/gemm/matrix.cuh"
@@ -73,8 +72,7 @@ template <typename T> struct StagedChunk {
         return at<Packet<u32, 2>>(fragment_row(i), 4 * fragment_column(i));
     }
 
-    // Lanes take neighbouring columns. `visit` learns how many of a column's rows c has, and where they
-    // start.
+    // Lanes take neighbouring columns. `visit` learns how many of a column's rows c has, and the first.
     template <typename Visit> static __device__ void for_each_column(const Matrix<T> &c, Visit visit) {
         const int rows = int(min(c.rows, i64(WGMMA_WARP_ROWS)));
 #pragma unroll

@@ -1,6 +1,5 @@
 // C = A B for square matrices whose size is a multiple of every tile. A block of BX x BY threads takes BK
-// steps of K at a time through shared memory, and each thread keeps TY x TX sums, a block's width or height
-// apart.
+// steps of K at a time through shared memory, and each thread keeps TY x TX sums, a block's side apart.
 constexpr int ROWS = BY * TY, COLUMNS = BX * TX;
 
 __global__ void tiled(const float *a, const float *b, float *c, int n) {
