@@ -102,8 +102,7 @@ for i, name in ipairs(names) do
   end
 end
 print(gpu.info().name)
-print(format.table({{title = "correct code, at its worst K"}, {title = "normal", align = "right"},
-  {title = "uniform", align = "right"}, {title = "constant", align = "right"}}, rows))
+print(format.table(format.columns({"correct code, at its worst K"}, DATA), rows))
 
 --- f32 operands as a tensor core sees them, if they were rounded first: the milder of the two ways.
 local function round_to_tf32(t)

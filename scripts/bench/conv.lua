@@ -1,6 +1,7 @@
 -- tuned against cuDNN's best plan in the same layout: on six dense layers of a ResNet, or with --random N on
 -- seeded layers.
 local format = require "gpu.format"
+local mean_and_worst = require "support.mean_and_worst"
 
 local args = gpu.args {
   dtype = "f64", precision = "ieee", layouts = {"nchw", "nhwc"}, random = 0,
@@ -86,15 +87,12 @@ local function describe(layer)
   return text
 end
 
-local columns = {{title = "layer"}}
-for _, title in ipairs {"time", "TFLOP/s", "cuDNN", "speedup", "error", "cuDNN's"} do
-  columns[#columns + 1] = {title = title, align = "right"}
-end
+local columns = format.columns({"layer"}, {"time", "TFLOP/s", "cuDNN", "speedup", "error", "cuDNN's"})
 
 local layers = args.random > 0 and random_layers(args.random) or DENSE
 for _, layout in ipairs(args.layouts) do
   assert(layout == "nchw" or layout == "nhwc", "a layout is nchw or nhwc")
-  local rows, log_sum, count, worst = {}, 0, 0, math.huge
+  local rows, speedups = {}, {}
   for i, layer in ipairs(layers) do
     local result = race(layer, layout)
     local speedup = result.tuned.speedup -- none if cuDNN does not take the problem
@@ -107,11 +105,9 @@ for _, layout in ipairs(args.layouts) do
       ("%.1e"):format(result.tuned.error),
       speedup and ("%.1e"):format(result.cudnn.error) or "",
     }
-    if speedup then
-      log_sum, count, worst = log_sum + math.log(speedup), count + 1, math.min(worst, speedup)
-    end
+    speedups[#speedups + 1] = speedup
   end
   print(format.table(columns, rows))
   print(("%s, %s, %s: geometric mean %.3f, worst %.3f\n"):format(args.dtype, args.precision, layout,
-    math.exp(log_sum / count), worst))
+    mean_and_worst(speedups)))
 end

@@ -59,9 +59,6 @@ for _, layer in ipairs(args.others and OTHERS or STANDARD) do
   end
 end
 
-local columns = {{title = "layer"}, {title = "dtype"}, {title = "layout"}}
-for _, title in ipairs {"time", "of a copy", "cuDNN", "speedup"} do
-  columns[#columns + 1] = {title = title, align = "right"}
-end
+local columns = format.columns({"layer", "dtype", "layout"}, {"time", "of a copy", "cuDNN", "speedup"})
 print(("batch %d on %s"):format(BATCH, gpu.info().name))
 print(format.table(columns, rows))

@@ -1,6 +1,7 @@
 -- tuned against cuBLAS on nine standard problems, or with --random N on seeded shapes and transpositions.
 -- Among the dtypes, "split" and "tf32" are f32 with that precision; "split" races cuBLAS's plain f32.
 local format = require "gpu.format"
+local mean_and_worst = require "support.mean_and_worst"
 local report = require "gpu.report"
 
 local args = gpu.args {
@@ -66,22 +67,21 @@ end
 local means, worsts = {"geometric mean"}, {"worst"}
 
 for _, kind in ipairs(args.dtype) do
-  local rows, log_sum, count, worst = {}, 0, 0, math.huge
+  local rows, speedups = {}, {}
   for i, problem in ipairs(problems) do
     local result = race(kind, problem)
     local speedup = result.tuned.speedup -- none if cuBLAS does not take the problem
     local ratio = speedup and (" (%.2f)"):format(speedup) or ""
     table.insert(lines[i], format.number(result.tuned.tflops) .. ratio)
-    if speedup then
-      log_sum, count, worst = log_sum + math.log(speedup), count + 1, math.min(worst, speedup)
-    end
+    speedups[#speedups + 1] = speedup
     for _, row in ipairs {result.tuned, result.cublas} do
       row.point.shape, rows[#rows + 1] = name_of(problem), row
     end
   end
   columns[#columns + 1] = {title = kind, align = "right"}
-  means[#means + 1] = count > 0 and ("%.2f"):format(math.exp(log_sum / count)) or ""
-  worsts[#worsts + 1] = count > 0 and ("%.2f"):format(worst) or ""
+  local mean, worst = mean_and_worst(speedups)
+  means[#means + 1] = #speedups > 0 and ("%.2f"):format(mean) or ""
+  worsts[#worsts + 1] = #speedups > 0 and ("%.2f"):format(worst) or ""
   documents[#documents + 1] = report.document {
     kind = "race", name = kind, mode = "cold", clock = "device", baseline_name = "cublas",
     problems = {"shape"}, params = {"entrant"}, rows = rows,

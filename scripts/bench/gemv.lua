@@ -1,5 +1,6 @@
 -- tuned against cuBLAS on six standard matrices and their transposes, or with --random N on seeded shapes.
 local format = require "gpu.format"
+local mean_and_worst = require "support.mean_and_worst"
 
 local args = gpu.args {dtype = "f32", random = 0, seconds = 0.05}
 
@@ -35,7 +36,7 @@ local function race(a)
   return result
 end
 
-local rows, log_sum, worst = {}, 0, math.huge
+local rows, speedups = {}, {}
 for _, shape in ipairs(args.random > 0 and random_shapes(args.random) or STANDARD) do
   local a <close> = gpu.randn(shape, {dtype = args.dtype})
   for _, transposed in ipairs {false, true} do
@@ -48,14 +49,11 @@ for _, shape in ipairs(args.random > 0 and random_shapes(args.random) or STANDAR
       format.number(result.cublas.gbps),
       ("%.3f"):format(result.tuned.speedup),
     }
-    log_sum, worst = log_sum + math.log(result.tuned.speedup), math.min(worst, result.tuned.speedup)
+    speedups[#speedups + 1] = result.tuned.speedup
   end
 end
 
-local columns = {{title = "rows x columns"}, {title = "matrix"}}
-for _, title in ipairs {"time", "GB/s", "cuBLAS", "speedup"} do
-  columns[#columns + 1] = {title = title, align = "right"}
-end
+local columns = format.columns({"rows x columns", "matrix"}, {"time", "GB/s", "cuBLAS", "speedup"})
 print(format.table(columns, rows))
 print(("%s on %s: geometric mean %.3f, worst %.3f"):format(args.dtype, gpu.info().name,
-  math.exp(log_sum / #rows), worst))
+  mean_and_worst(speedups)))
