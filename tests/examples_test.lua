@@ -12,8 +12,7 @@ describe("the example", function()
         local path = folder .. "/" .. name
         local arguments = name:match("_test%.lua$") and {"test", path} or {path}
         local result = support.gpulua(arguments, {cwd = support.folder()})
-        assert(result.code == 0, ("exit code %d\n%s%s"):format(result.code, result.stdout, result.stderr))
-        assert(result.stdout:find("%S"), "it printed nothing")
+        assert(support.output_of(result):find("%S"), "it printed nothing")
       end)
     end
   end

@@ -127,6 +127,14 @@ function support.gpulua(arguments, opts)
   return support.run({system.executable(), table.unpack(arguments)}, opts)
 end
 
+--- What a program printed, given the result of running it. Fails unless it exited with 0.
+function support.output_of(result)
+  if result.code ~= 0 then
+    error(("exit code %d\n%s%s"):format(result.code, result.stdout, result.stderr), 2)
+  end
+  return result.stdout
+end
+
 --- Fails unless `text` contains `part`, which is plain text.
 function support.assert_contains(text, part)
   if not text:find(part, 1, true) then

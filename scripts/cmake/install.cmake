@@ -10,7 +10,7 @@ install(TARGETS gpulua)
 
 # Side by side as in the source, so that the links between them hold.
 install(DIRECTORY docs examples DESTINATION ${data} PATTERN gpulua.1 EXCLUDE)
-install(FILES README.md DESTINATION ${data} OPTIONAL)
+install(FILES README.md DESTINATION ${data})
 install(FILES docs/gpulua.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES scripts/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
         RENAME gpulua)

@@ -10,9 +10,7 @@ local function gpulua(arguments, opts)
 end
 
 local function output(arguments, opts)
-  local result = gpulua(arguments, opts)
-  assert(result.code == 0, result.stderr)
-  return result.stdout
+  return support.output_of(gpulua(arguments, opts))
 end
 
 local function refusal(code, arguments, opts)

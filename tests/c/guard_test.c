@@ -1,4 +1,5 @@
 /* What scripts cannot do to a guarded tensor on the CPU: reach outside it. */
+#include "core/util.h"
 #include "cpu/cpu.h"
 #include "ops/guard.h"
 
@@ -72,7 +73,7 @@ static void test_poison(DType dtype, int64_t count) {
 int main(void) {
     static const int64_t counts[] = {0, 1, 3, 16, 4096, 10001};
     for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++) {
-        for (size_t i = 0; i < sizeof counts / sizeof counts[0]; i++) {
+        for (int i = 0; i < COUNT_OF(counts); i++) {
             test_fences(dtype, counts[i]);
             if (dtype != DTYPE_BOOL) test_poison(dtype, counts[i]);
         }

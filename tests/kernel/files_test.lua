@@ -18,9 +18,7 @@ local function project()
 end
 
 local function run(code, opts)
-  local result = support.gpulua({"-e", code}, opts)
-  assert(result.code == 0, result.stderr)
-  return result.stdout
+  return support.output_of(support.gpulua({"-e", code}, opts))
 end
 
 describe("a kernel's file", function()

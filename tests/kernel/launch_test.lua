@@ -6,7 +6,7 @@ local system = require "gpu.system"
 
 local assert_equal, ONE = support.assert_equal, kernels.ONE
 
-local function needs_hopper()
+local function needs_sm_90()
   if gpu.info().compute < 90 then
     pending("needs sm_90")
   end
@@ -90,7 +90,7 @@ describe("a user's kernel", function()
   end)
 
   it("runs in clusters, of any size that the GPU has", function()
-    needs_hopper()
+    needs_sm_90()
     local source = [[
       __global__ void DIMS f(unsigned *out) {
           asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(out[blockIdx.x]));
@@ -143,7 +143,7 @@ describe("a user's kernel", function()
   end)
 
   it("copies a box through a tensor map", function()
-    needs_hopper()
+    needs_sm_90()
     local k = gpu.kernel {file = support.root .. "/examples/kernels/tma_copy.cu",
       defines = {BOX_ROWS = 8, BOX_COLUMNS = 32}}
     local x, y, box = gpu.randn {20, 44}, gpu.zeros {21, 48}, {box = {8, 32}}

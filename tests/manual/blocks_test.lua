@@ -2,7 +2,7 @@
 local support = require "support"
 local system = require "gpu.system"
 
-local pages = {system.kind(support.root .. "/README.md") and "README.md" or nil}
+local pages = {"README.md"}
 for _, name in ipairs(assert(system.list(support.root .. "/docs"))) do
   pages[#pages + 1] = name ~= "reference.md" and name:match("%.md$") and "docs/" .. name or nil
 end

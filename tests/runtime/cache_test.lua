@@ -8,8 +8,7 @@ describe("the compile cache", function()
 
   local function registers(home)
     local result = support.gpulua({"--device", "cpu", "-e", SCRIPT}, {env = {XDG_CACHE_HOME = home}})
-    assert(result.code == 0, result.stderr)
-    return tonumber(result.stdout)
+    return tonumber(support.output_of(result))
   end
 
   it("is filled on first use, and a damaged entry is compiled again", function()

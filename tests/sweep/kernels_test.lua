@@ -17,9 +17,7 @@ end
 describe("a sweep of CUDA kernels", function()
   local folder, spec
   before_each(function()
-    if not require("gpu.binary").cuda then
-      pending("needs a build with CUDA")
-    end
+    support.needs_compiler()
     folder = support.folder(FILES)
     spec = {params = {times = {1, 2}}, run = type, journal = folder .. "/scale.jsonl"}
   end)
@@ -160,9 +158,7 @@ end)
 
 describe("a worker that compiles ahead", function()
   it("compiles gpulua's own implementations by running them on a paper GPU", function()
-    if not require("gpu.binary").cuda then
-      pending("needs a build with CUDA")
-    end
+    support.needs_compiler()
     local cache = support.folder()
     assert(system.setenv("XDG_CACHE_HOME", cache))
     local w <close> = worker.new("gpu.sweep.builder", worker.parcel("sweep", {

@@ -1,9 +1,11 @@
 local Progress = require "gpu.sweep.progress"
 local Space = require "gpu.sweep.space"
-local column = require("quick").column
 local fake = require "fake_timing"
+local quick = require "quick"
 local support = require "support"
 local tables = require "gpu.tables"
+
+local column = quick.column
 
 --- A sweep in this process, where time is simulated.
 local function sweep(spec)
@@ -287,11 +289,7 @@ describe("gpu.sweep", function()
   end)
 
   it("spends about ten samples on a steady point", function()
-    local values = {}
-    for i = 1, 216 do
-      values[i] = i
-    end
-    sweep {params = {i = values}, run = fake.work(0.5e-3, 0.005)}
+    sweep {params = {i = quick.range(216)}, run = fake.work(0.5e-3, 0.005)}
     assert(fake.now < 216 * 16 * 0.5e-3, fake.now)
   end)
 
