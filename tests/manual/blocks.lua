@@ -73,6 +73,7 @@ end
 return function(pages)
   local folder, examples = support.folder(), support.root .. "/examples"
   assert(system.link(examples, folder .. "/examples"))
+  assert(system.link(examples .. "/kernels", folder .. "/kernels"))
   for _, name in ipairs(assert(system.list(examples .. "/kernels"))) do
     assert(system.link(examples .. "/kernels/" .. name, folder .. "/" .. name))
   end
