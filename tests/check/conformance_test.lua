@@ -193,7 +193,8 @@ describe("gpu.conformance", function()
   end)
 
   it("leaves the default generator alone, and ignores gpu.use", function()
-    local before, defaults = gpu.default_generator():state(), gpu.use {random = "thrust", gemm = "naive"}
+    local random = require("gpu.binary").cuda and "thrust" or "reference"
+    local before, defaults = gpu.default_generator():state(), gpu.use {random = random, gemm = "naive"}
     local ok, report = gpu.conformance("gemm", right, quick())
     gpu.use(defaults)
     assert(ok, report)
