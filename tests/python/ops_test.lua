@@ -129,7 +129,8 @@ it("reductions, of everything and along a dimension", function()
         add("max", "a.max(%s)")
         add("argmax", "a.argmax(%s) + 1")
         if float then
-          add("sum", "wide(a).sum(%s)", 4, 10 * sum_scale(dtype))
+          -- The roundings of a sum in order grow as the root of its 2160 terms.
+          add("sum", "wide(a).sum(%s)", dtype == "f16" and 4 or 47, sum_scale(dtype))
           add("var", "wide(a).var(%s, ddof=1)", 16)
           add("norm2", "np.sqrt((wide(a) ** 2).sum(%s))", 8)
         else
