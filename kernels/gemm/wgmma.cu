@@ -42,7 +42,7 @@ __device__ void consume_tiles(Pipeline<Tile> &pipeline, const WgmmaArgs &args) {
 // In is f16, bf16, i8, f32 for TF32, or SplitF32.
 template <typename In, typename Tile, bool TMA_OUT, bool ADDS>
 __global__ void __launch_bounds__(Tile::THREADS, 1) wgmma_gemm(const __grid_constant__ WgmmaArgs args) {
-    using Sums = Either<is_same<In, SplitF32>, SplitSums<Tile>, PlainSums<Tile, In>>;
+    using Sums = Either<is_same<In, SplitF32>, SplitSums<Tile, true>, PlainSums<Tile, In>>;
     using Output = Epilogue<Tile, typename Sums::Sum, typename Sums::Out, TMA_OUT, ADDS>;
     // Three warpgroups start with 168 registers a thread. The producer needs few, and can give the rest away.
     constexpr bool TRADES = Tile::CONSUMERS == 2 && Sums::REGISTERS + Output::HELD_REGISTERS >= 96;

@@ -8,6 +8,7 @@
 
 #include "kernels/gemm/wgmma/split_format.cuh"
 #include "kernels/gemm/wgmma/sums.cuh"
+#include "kernels/ptx/fragments.cuh"
 #include "kernels/ptx/mma.cuh"
 
 // A warp's sums straight from the f32 operands, in f64, which holds any of their products exactly. Slow, and
@@ -53,13 +54,17 @@ struct Scaling {
     }
 };
 
-template <typename Tile> struct SplitSums {
+// Each addition to a total rounds it, so the error would still grow as the root of k. With BANKS, the top 16
+// bits of each total are put aside every few steps, and additions meet only the small remainder.
+template <typename Tile, bool BANKS = false> struct SplitSums {
     using Sum = f32;
     using Out = f32;
     static constexpr int BK = SPLIT_LINE, COUNT = Tile::BN / 2;
-    static constexpr int REGISTERS = 3 * COUNT;
+    static constexpr int REGISTERS = 3 * COUNT + (BANKS ? COUNT / 2 : 0);
 
     f32 values[COUNT] = {}, leading[COUNT] = {}, cross[COUNT] = {};
+    u32 banked[COUNT / 2] = {}; // two bf16 each
+    int steps = 0;
 
     __device__ void start(u32 a, u32 b) {
         constexpr u32 NEXT = SLICE<MAJOR_K>, LOW = 2 * NEXT;
@@ -81,6 +86,22 @@ template <typename Tile> struct SplitSums {
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
             values[i] += leading[i];
+        if (BANKS && ++steps % 8 == 0) bank();
+    }
+
+    __device__ f32 banked_part(int i) const {
+        return BANKS ? __uint_as_float(i % 2 == 0 ? banked[i / 2] << 16 : banked[i / 2] & 0xffff0000) : 0;
+    }
+
+    // Each difference is exact, and so is nearly every new remainder.
+    __device__ void bank() {
+#pragma unroll
+        for (int i = 0; i < COUNT; i += 2) {
+            const f32 first = banked_part(i), second = banked_part(i + 1);
+            banked[i / 2] = narrow_pair<bf16>(first + values[i], second + values[i + 1]);
+            values[i] += first - banked_part(i);
+            values[i + 1] += second - banked_part(i + 1);
+        }
     }
 
     // Undoes the scales, and starts again in f64 if any sum of the warp is in doubt.
@@ -121,7 +142,7 @@ template <typename Tile> struct SplitSums {
             const Scaling column = own_columns[upper / 16].in_lane(fragment_column(upper) % WARP_SIZE);
 #pragma unroll
             for (int half = 0, i = upper; half < 2; half++, i += 2) {
-                const f32 sum = fmaf(cross[i], 1 / LOW_WEIGHT, values[i]);
+                const f32 sum = fmaf(cross[i], 1 / LOW_WEIGHT, values[i]) + banked_part(i);
                 sure &= fmaf(fabsf(cross[i]), 0.5f, fabsf(sum)) >= halves[half].least_sum + column.least_sum;
                 const f32 root = halves[half].root * column.root; // its square may be beyond f32's range
                 values[i] = sum * root * root;
