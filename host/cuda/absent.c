@@ -38,6 +38,7 @@ Status kernel_launch(Kernel *kernel, Geometry geometry, void **arguments) { retu
 Status kernel_set_global(Kernel *kernel, const char *name, const void *source, int64_t bytes) { return absent(); }
 Status tensor_windows_check(const TensorWindows *windows) { return absent(); }
 Status tensor_map_encode_windows(const Tensor *tensor, const TensorWindows *windows, int count, int swizzle, TensorMap *map) { return absent(); }
+Status tensor_map_encode_tf32(const Tensor *tensor, const int64_t *box, int swizzle, TensorMap *map) { return absent(); }
 Status tensor_map_encode(const Tensor *tensor, const int64_t *box, int swizzle, TensorMap *map) { return absent(); }
 Status kernel_launch_bare(Kernel *kernel, Geometry geometry, void **arguments, int64_t count) { return absent(); }
 Status cuda_device_info(int ordinal, DeviceInfo *info) { return absent(); }

@@ -86,7 +86,8 @@ static void reverse_dimensions(const Tensor *tensor, cuuint64_t *sizes, cuuint64
     }
 }
 
-Status tensor_map_encode(const Tensor *tensor, const int64_t *box, int swizzle, TensorMap *map) {
+static Status encode_tiled(const Tensor *tensor, CUtensorMapDataType type, const int64_t *box, int swizzle,
+                           TensorMap *map) {
     TRY(check_tensor(tensor));
     TRY(check_box(tensor, box, swizzle));
     *map = (TensorMap){0};
@@ -101,10 +102,17 @@ Status tensor_map_encode(const Tensor *tensor, const int64_t *box, int swizzle, 
         steps[i] = 1;
     }
     TRY(cuda_enter(tensor_device(tensor)));
-    return DRIVER(cuTensorMapEncodeTiled, (CUtensorMap *)map, element_type(tensor->dtype), rank,
-                  tensor_data(tensor), sizes, strides + 1, sides, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
-                  swizzle_mode(swizzle), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-                  CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    return DRIVER(cuTensorMapEncodeTiled, (CUtensorMap *)map, type, rank, tensor_data(tensor), sizes,
+                  strides + 1, sides, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_mode(swizzle),
+                  CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+}
+
+Status tensor_map_encode(const Tensor *tensor, const int64_t *box, int swizzle, TensorMap *map) {
+    return encode_tiled(tensor, element_type(tensor->dtype), box, swizzle, map);
+}
+
+Status tensor_map_encode_tf32(const Tensor *tensor, const int64_t *box, int swizzle, TensorMap *map) {
+    return encode_tiled(tensor, CU_TENSOR_MAP_DATA_TYPE_TFLOAT32, box, swizzle, map);
 }
 
 Status tensor_windows_check(const TensorWindows *windows) {

@@ -16,6 +16,9 @@ enum {
  * On a described device the arguments are checked and the map is all zeros. */
 Status tensor_map_encode(const Tensor *tensor, const int64_t *box, int swizzle, TensorMap *map);
 
+/* The same for an f32 tensor whose loads round to the nearest TF32. The tensor cores would only cut. */
+Status tensor_map_encode_tf32(const Tensor *tensor, const int64_t *box, int swizzle, TensorMap *map);
+
 /* The windows of a convolution along 2 or 3 axes, the outermost first. */
 typedef struct {
     int axes;

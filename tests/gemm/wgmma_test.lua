@@ -65,3 +65,18 @@ for _, kind in ipairs {{"bf16"}, {"i8"}, {"f32", "tf32"}, {"f32", "split"}} do
     end)
   end)
 end
+
+it("tf32 rounds its operands to the nearest, so that their errors do not add up", function()
+  local a, b = gpu.full({64, 64}, 1 + 0.75 * 2 ^ -10), gpu.ones {64, 64}
+  assert(gpu.gemm(a, b:t(), {impl = "tuned", precision = "tf32"}):min():item() == 64 * (1 + 2 ^ -10))
+end)
+
+it("gives the same bits on every run, with k split or not", function()
+  for _, kind in ipairs {{"bf16"}, {"f32", "split"}} do
+    local a, b = gpu.randn({144, 2048}, {dtype = kind[1]}), gpu.randn({160, 2048}, {dtype = kind[1]}):t()
+    for _, splits in ipairs {1, 5} do
+      local opts = {impl = tuned(128, 112, 2, 1, splits), precision = kind[2]}
+      assert(gpu.gemm(a, b, opts):eq(gpu.gemm(a, b, opts)):to("i32"):min():item() == 1)
+    end
+  end
+end)

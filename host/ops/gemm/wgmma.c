@@ -66,8 +66,12 @@ Status wgmma_map_lines(const Tensor *matrices, int lines, TensorMap *map) {
 }
 
 /* The boxes are those of kernels/gemm/wgmma/loader.cuh. */
-static Status map_operand(const WgmmaOperand *operand, int width, int sharers, TensorMap *map) {
-    return wgmma_map_lines(&operand->view, (operand->k_major ? width : WGMMA_PANEL_LINES) / sharers, map);
+static Status map_operand(const WgmmaOperand *operand, Precision precision, int width, int sharers,
+                          TensorMap *map) {
+    int lines = (operand->k_major ? width : WGMMA_PANEL_LINES) / sharers;
+    if (precision != PRECISION_TF32) return wgmma_map_lines(&operand->view, lines, map);
+    int64_t box[] = {1, lines, WGMMA_LINE_BYTES / sizeof(float)};
+    return tensor_map_encode_tf32(&operand->view, box, WGMMA_LINE_BYTES, map);
 }
 
 static const char *major_of(const WgmmaOperand *operand) {
@@ -83,16 +87,17 @@ static Status multiply(const Context *context, const GemmProblem *problem, const
                       .b_columns = operands->jobs.b.magnitudes,
                       .streams_c = tensor_count(out) * size > context->device->info.l2_bytes / 2};
     bool tma_out = wgmma_writable(out);
-    TRY(map_operand(&operands->a, plan->bm, plan->cluster_n, &args.a));
-    TRY(map_operand(&operands->b, plan->bn, plan->cluster_m, &args.b));
+    Precision precision = problem->options.precision;
+    TRY(map_operand(&operands->a, precision, plan->bm, plan->cluster_n, &args.a));
+    TRY(map_operand(&operands->b, precision, plan->bn, plan->cluster_m, &args.b));
     if (tma_out) TRY(wgmma_map_lines(out, WGMMA_WARP_ROWS, &args.c));
 
-    bool split = problem->options.precision == PRECISION_SPLIT;
     return launch(context, "gemm/wgmma.cu", plan->geometry, &args,
                   "wgmma_gemm<%s, WgmmaTile<%d, %d, %d, %d, %d, %s, %s>, %s, %s>",
-                  split ? "SplitF32" : dtype_name(problem->a.dtype), plan->bm, plan->bn, plan->stages,
-                  plan->cluster_m, plan->cluster_n, major_of(&operands->a), major_of(&operands->b),
-                  tma_out ? "true" : "false", problem->options.beta != 0 ? "true" : "false");
+                  precision == PRECISION_SPLIT ? "SplitF32" : dtype_name(problem->a.dtype), plan->bm,
+                  plan->bn, plan->stages, plan->cluster_m, plan->cluster_n, major_of(&operands->a),
+                  major_of(&operands->b), tma_out ? "true" : "false",
+                  problem->options.beta != 0 ? "true" : "false");
 }
 
 Status gemm_wgmma_run(Context *context, const GemmProblem *problem) {

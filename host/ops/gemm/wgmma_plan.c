@@ -22,15 +22,17 @@ enum {
 /* The model's figures, in nanoseconds, fitted on an H100 to thousands of timings of forced plans. */
 static const double STEP_A_SUM = 0.0183;   /* a step's products, for each element of the tile */
 static const double LINE_INTO_SM = 0.72;   /* each line of a stage, to enter a multiprocessor */
-static const double LINE_FROM_L2 = 0.0145; /* and to leave L2, which serves all of them */
+static const double LINE_FROM_L2 = 0.0125; /* and to leave L2, which serves all of them */
 static const double DRAM_BYTE = 0.00036;
 static const double TILE = 500, CLUSTER_START = 330;
 static const double LAST_TILE_BYTE = 0.017; /* no products hide the writing of the last tile */
-static const double ADD_LAUNCH = 2400, PARTIAL_BYTE = 0.00038;
+static const double ADD_LAUNCH = 2400, PARTIAL_BYTE = 0.00033;
 
-/* Factors on LINE_FROM_L2. Lone blocks land side by side, and the hardware merges their reads of whole lines.
- */
-static const double SPLIT_SECTORS = 1.5, MERGED = 0.35;
+/* Factors on LINE_FROM_L2. The hardware merges reads of whole lines by neighbouring multiprocessors, which is
+ * where blocks that share b land unless they are in clusters. */
+static const double STRADDLING[] = {
+    [STRADDLES_NOTHING] = 1, [STRADDLES_LINES] = 1.2, [STRADDLES_SECTORS] = 1.75};
+static const double MERGED = 0.38;
 
 static int max_bn(const WgmmaShape *shape) {
     return shape->split ? MAX_SPLIT_BN : MAX_BN;
@@ -60,11 +62,11 @@ static double overlapped(double x, double y, double z) {
 /* What one step of one cluster asks of L2, in lines. */
 static double lines_fetched(const WgmmaShape *shape, const WgmmaPlan *plan) {
     int b = b_lines(shape, plan);
-    bool merged =
-        plan->cluster_m * plan->cluster_n == 1 && !shape->b_straddles && b == plan->bn && !shape->early;
-    double a_factor = shape->a_straddles == STRADDLES_SECTORS ? SPLIT_SECTORS : 1;
-    double b_factor = shape->b_straddles == STRADDLES_SECTORS ? SPLIT_SECTORS : merged ? MERGED : 1;
-    return plan->cluster_m * plan->bm * a_factor + plan->cluster_n * b * b_factor;
+    Straddle b_straddles =
+        shape->b_straddles == STRADDLES_NOTHING && b != plan->bn ? STRADDLES_LINES : shape->b_straddles;
+    bool merged = plan->cluster_m * plan->cluster_n == 1 && b_straddles == STRADDLES_NOTHING && !shape->early;
+    return plan->cluster_m * plan->bm * STRADDLING[shape->a_straddles] +
+           plan->cluster_n * b * (merged ? MERGED : STRADDLING[b_straddles]);
 }
 
 /* For `clusters` clusters, side by side, to sum `depth` of k each. */

@@ -63,8 +63,8 @@ template <typename Tile, bool BANKS = false> struct SplitSums {
     static constexpr int REGISTERS = 3 * COUNT + (BANKS ? COUNT / 2 : 0);
 
     f32 values[COUNT] = {}, leading[COUNT] = {}, cross[COUNT] = {};
-    u32 banked[COUNT / 2] = {}; // two bf16 each
-    int steps = 0;
+    u32 banked[COUNT / 2] = {};       // two bf16 each
+    int steps = warp_index() / 4 * 8; // the two warpgroups take turns to bank
 
     __device__ void start(u32 a, u32 b) {
         constexpr u32 NEXT = SLICE<MAJOR_K>, LOW = 2 * NEXT;
@@ -86,7 +86,7 @@ template <typename Tile, bool BANKS = false> struct SplitSums {
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
             values[i] += leading[i];
-        if (BANKS && ++steps % 8 == 0) bank();
+        if (BANKS && ++steps % 16 == 0) bank();
     }
 
     __device__ f32 banked_part(int i) const {
