@@ -5,7 +5,10 @@
 #include "cuda/tensor_map.h"
 #include "ops/gemm/tuned.h"
 
-enum { MAX_SIDE = 1 << 30 /* the TMA's coordinates are i32 */, SECTOR_BYTES = 32 };
+enum {
+    MAX_SIDE = 1 << 30, /* the TMA's coordinates are i32 */
+    SECTOR_BYTES = 32,
+};
 
 static WgmmaShape shape_of(const GemmProblem *problem) {
     return (WgmmaShape){problem->batch,
@@ -30,8 +33,7 @@ Status gemm_wgmma_supports(const GemmProblem *problem, const int *params, const 
 
 /* Splitting moves each operand three times, and TF32 may have to turn one, which only enough products for
  * each element repay. A split product is off by about 1e-7 at any depth. An f32 sum passes that at a depth of
- * 64 or so, but with too few outputs to fill the GPU a plain gemm cuts its sums into pieces, and errs less.
- */
+ * 64 or so, but with too few outputs to fill the GPU a plain gemm sums in pieces, and errs less. */
 bool gemm_wgmma_pays(const GemmProblem *problem) {
     enum {
         MIN_TF32_REUSE = 48,

@@ -4,8 +4,7 @@
 #include "kernels/gemm/wgmma/args.h"
 #include "ops/gemm/schedule.h"
 
-/* What the 128 bytes that the TMA fetches at a time lie across: lines of the cache, or its 32-byte sectors
- * too. */
+/* What each 128-byte fetch of the TMA lies across: lines of the cache, or its 32-byte sectors too. */
 typedef enum { STRADDLES_NOTHING, STRADDLES_LINES, STRADDLES_SECTORS } Straddle;
 
 /* That, for a view whose dimension `rows` leads from one fetch to the next. */
