@@ -21,8 +21,7 @@ static const TileSet tiles = {.type = "FmaTile",
                               .shapes = shapes,
                               .count = COUNT_OF(shapes),
                               .stage_elements = fma_stage_elements,
-                              .overhead = 16,
-                              .mixes_lot = true};
+                              .overhead = 16};
 
 /* The loader in kernels/gemm/fma/loaders.cuh for an operand whose k runs along `depth`, or NULL. */
 static const char *loader_for(const Tensor *operand, int depth) {

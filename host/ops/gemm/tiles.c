@@ -51,12 +51,12 @@ Status tiles_support(const TileSet *set, const GemmProblem *problem, const int *
 
 /* Blocks that start together may share a multiprocessor while another has none. So whole tiles and the pieces
  * of split ones must not be in the first lot together. */
-static GemmEstimate schedule(const TileSet *set, const GemmProblem *problem, TileCost tile, int splits,
+static GemmEstimate schedule(const GemmProblem *problem, TileCost tile, int splits,
                              const DeviceInfo *device) {
     GemmEstimate estimate = gemm_schedule(problem, tile, splits, device);
     int whole = estimate.schedule.whole_tiles;
     bool mixed = estimate.schedule.split_tiles > 0 && whole > 0 && whole < device->sm_count * tile.resident;
-    return mixed && splits == 0 && !set->mixes_lot ? gemm_schedule(problem, tile, 1, device) : estimate;
+    return mixed && splits == 0 ? gemm_schedule(problem, tile, 1, device) : estimate;
 }
 
 Status tiles_plan(Context *context, const TileSet *set, const GemmProblem *problem, TilePlan *plan) {
@@ -66,7 +66,7 @@ Status tiles_plan(Context *context, const TileSet *set, const GemmProblem *probl
     for (const TileShape *other = set->shapes; other < set->shapes + set->count; other++) {
         if (!is_candidate(set, other, problem, context->params, device)) continue;
         GemmEstimate estimate =
-            schedule(set, problem, cost_of(set, other, device), context->params[TUNED_SPLITS], device);
+            schedule(problem, cost_of(set, other, device), context->params[TUNED_SPLITS], device);
         if (estimate.cycles < best.cycles) {
             best = estimate;
             shape = other;

@@ -17,9 +17,7 @@ typedef struct {
     const TileShape *shapes;
     int count;
     int64_t (*stage_elements)(const TileShape *shape);
-    /* Where a set's fit departs from the usual model. */
-    int overhead;   /* a block's start and end, as a depth of k; 0 for one that shrinks with `resident` */
-    bool mixes_lot; /* whole and split tiles may start together */
+    int overhead; /* a block's start and end, as a depth of k; 0 for one that shrinks with `resident` */
 } TileSet;
 
 /* For the tiles of kernels/gemm/fma and kernels/gemm/mma. */
