@@ -1,5 +1,5 @@
-// Accesses to global memory. Loads and stores move 2 to 16 bytes, and only if a condition holds. They are
-// predicated rather than branched round, which lets a run of them be on their way together.
+// Accesses to global memory. Those that take a condition move 2 to 16 bytes. They are predicated rather than
+// branched round, which lets a run of them be on their way together.
 #pragma once
 
 #include "kernels/prelude.cuh"
@@ -53,6 +53,18 @@ template <typename Value> __device__ inline void store_if(bool inside, Value *to
         asm volatile(PREDICATED("%0", "st.global.b%3 [%1], %2")
                      :
                      : "r"(int(inside)), "l"(to), "r"(words[0]), "n"(8 * sizeof(Value)));
+}
+
+// Lets L2 write these lines back before any others, so a long stream leaves it in order. Only a store of 16
+// bytes gives the hint.
+template <typename Value> __device__ inline void store_streaming(Value *to, const Value &value) {
+    if constexpr (sizeof(Value) == sizeof(int4)) {
+        int4 words;
+        memcpy(&words, &value, sizeof value);
+        __stcs(reinterpret_cast<int4 *>(to), words);
+    } else {
+        *to = value;
+    }
 }
 
 __device__ inline void prefetch_to_l2(const void *address) {
