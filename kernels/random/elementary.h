@@ -17,23 +17,35 @@ typedef union {
     int64_t bits;
 } BitsF64;
 
+/* The n of 2^n. For these the GPU's own logarithm is exact, and is one instruction. */
+PORTABLE float exponent_of_power(BitsF32 power) {
+#ifdef __CUDA_ARCH__
+    float exponent;
+    asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(exponent) : "f"(power.value));
+    return exponent;
+#else
+    return (float)((power.bits >> 23) - 127);
+#endif
+}
+
 /* -log(x) for a normal x in (0, 1), as -e log(2) - log(1 + f), where x = 2^e (1 + f) and 1 + f is within a
- * factor of sqrt(2) of 1. Inverting an exponent's bits gives 2^(1 - e), so it is g = 2 f that comes cheaply.
- * The numerators are a minimax fit of -log(1 + f) / f. */
-PORTABLE float minus_log_f32(float x) {
-    BitsF32 inverse = {x * 1.41421356F};
+ * factor of sqrt(2) of 1. Inverting the bits of the exponent e + 1 gives -e. The polynomial is a minimax fit
+ * of -log(1 + f) / f. `binary` takes the logarithm to base 2, which saves a multiply. */
+PORTABLE float minus_log_f32(float x, bool binary) {
+    const double unit = binary ? 1.4426950408889634 : 1;
+    BitsF32 inverse = {x * (2 * 1.41421356F)};
     inverse.bits = ~inverse.bits & 0x7f800000;
-    float g = fmaf(x, inverse.value, -2.0F);
-    float p = -0.087349385F / 512;
-    p = fmaf(p, g, 0.143076971F / 256);
-    p = fmaf(p, g, -0.149180174F / 128);
-    p = fmaf(p, g, 0.165704891F / 64);
-    p = fmaf(p, g, -0.199620664F / 32);
-    p = fmaf(p, g, 0.250017554F / 16);
-    p = fmaf(p, g, -0.333339512F / 8);
-    p = fmaf(p, g, 0.499999911F / 4);
-    p = fmaf(p, g, -1.0F / 2);
-    return fmaf(p, g, fmaf((float)inverse.bits, 0.693147181F * 0x1p-23F, -0.693147181F * 128));
+    float f = fmaf(x, inverse.value, -1.0F);
+    float p = (float)(unit * -0.087349385);
+    p = fmaf(p, f, (float)(unit * 0.143076971));
+    p = fmaf(p, f, (float)(unit * -0.149180174));
+    p = fmaf(p, f, (float)(unit * 0.165704891));
+    p = fmaf(p, f, (float)(unit * -0.199620664));
+    p = fmaf(p, f, (float)(unit * 0.250017554));
+    p = fmaf(p, f, (float)(unit * -0.333339512));
+    p = fmaf(p, f, (float)(unit * 0.499999911));
+    p = fmaf(p, f, (float)-unit);
+    return fmaf(p, f, exponent_of_power(inverse) * (binary ? 1 : 0.693147181F));
 }
 
 /* The same split, then the series log(1 + f) = 2 (s + s^3 / 3 + s^5 / 5 ...) in s = f / (2 + f).

@@ -44,7 +44,7 @@ PORTABLE double open_unit_f64(uint64_t bits) {
     return fma((double)bits, 0x1p-64 - 0x1p-117, 0x1p-65);
 }
 
-/* Box and Muller's pair of normals is a point at a radius of sqrt(2) sqrt(-log u), in a uniform direction.
+/* Box and Muller's pair of normals is a point at a radius of sqrt(-2 log u), in a uniform direction.
  * The direction is an angle within pi / 4 of zero, and two low bits that carry it to the other quarters. */
 enum { TURN_OPPOSITE = 1, TURN_MIRROR = 2 };
 
@@ -57,9 +57,9 @@ PORTABLE double angle_f64(uint64_t bits) {
 }
 
 PORTABLE void normal_pair_f32(const ScalingF32 *scaling, uint32_t distance, uint32_t turn, Sample *pair) {
-    BitsF32 scale = {1.41421356F * scaling->scale};
+    BitsF32 scale = {1.17741002F * scaling->scale}; /* sqrt(2 log 2), as the logarithm is binary */
     scale.bits = (int32_t)((uint32_t)scale.bits + (turn << 31)); /* TURN_OPPOSITE, in one instruction */
-    float radius = root_f32(minus_log_f32(open_unit_f32(distance))) * scale.value;
+    float radius = root_f32(minus_log_f32(open_unit_f32(distance), true)) * scale.value;
     float angle = angle_f32(turn), cosine = cosine_f32(angle), sine = sine_f32(angle);
     pair[0].real = fmaf(radius, turn & TURN_MIRROR ? sine : cosine, scaling->shift);
     pair[1].real = fmaf(radius, turn & TURN_MIRROR ? cosine : sine, scaling->shift);
@@ -104,7 +104,7 @@ PORTABLE Sample sample_one(Distribution distribution, int width, const DrawParam
         break;
     case DRAW_EXPONENTIAL:
         if (width == 1)
-            sample.real = minus_log_f32(open_unit_f32(words[0])) * params->in_f32.scale;
+            sample.real = minus_log_f32(open_unit_f32(words[0]), false) * params->in_f32.scale;
         else
             sample.real = minus_log_f64(open_unit_f64(join_words(words))) * params->in_f64.scale;
         break;
