@@ -22,15 +22,22 @@ PORTABLE uint64_t join_words(const uint32_t *words) {
     return (uint64_t)words[1] << 32 | words[0];
 }
 
+/* Both forms give the same bits. On the GPU, where subnormals cost nothing, 24 bits read as an f32 are their
+ * value times 2^-149, and need no conversion. Its minimum and maximum put -0 below +0. */
 PORTABLE float uniform_f32(const ScalingF32 *scaling, uint32_t bits) {
+#ifdef __CUDA_ARCH__
+    float x = fmaf(__uint_as_float(bits >> 8) * 0x1p126F, scaling->scale, scaling->shift);
+    return fminf(fmaxf(x, scaling->least), scaling->greatest);
+#else
     float x = fmaf((float)(bits >> 8) * 0x1p-23F, scaling->scale, scaling->shift);
-    float least = scaling->least, greatest = scaling->greatest; /* read first, or each test is a branch */
-    return x < least ? least : x > greatest ? greatest : x;
+    if (x < scaling->least || (x == scaling->least && signbit(x))) x = scaling->least;
+    return x > scaling->greatest || (x == scaling->greatest && !signbit(x)) ? scaling->greatest : x;
+#endif
 }
 
 PORTABLE double uniform_f64(const ScalingF64 *scaling, uint64_t bits) {
     double x = fma((double)(int64_t)(bits >> 11) * 0x1p-52, scaling->scale, scaling->shift);
-    double least = scaling->least, greatest = scaling->greatest;
+    double least = scaling->least, greatest = scaling->greatest; /* read first, or each test is a branch */
     return x < least ? least : x > greatest ? greatest : x;
 }
 

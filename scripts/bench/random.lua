@@ -82,7 +82,7 @@ for _, target in ipairs(on_gpu and TARGETS or {}) do
     local speed = theirs / ours
     local name = target.dtype .. " " .. table.concat(target.draws, " + ")
     local verdict = speed >= target.least and "met" or "MISSED"
-    rows[#rows + 1] = {name, target.rival, format.number(speed), format.number(target.least), verdict}
+    rows[#rows + 1] = {name, target.rival, ("%.3f"):format(speed), ("%.3f"):format(target.least), verdict}
   end
 end
 if #rows > 0 then

@@ -119,6 +119,18 @@ describe("philox", function()
     end
   end)
 
+  it("gives uniforms near zero the same sign on the GPU and the CPU", function()
+    support.needs_gpu()
+    local tiny = 2 ^ -149
+    for _, range in ipairs {{0, tiny}, {-tiny / 4, 3 * tiny}, {-3 * tiny, tiny}, {-4 * tiny, tiny / 4}} do
+      local function bits(device)
+        local t = gpu.empty({1000}, {device = device})
+        return t:uniform(range[1], range[2], {generator = gpu.generator(1)}):to("cpu"):bitcast("i32")
+      end
+      gpu.assert_close(bits(gpu.device()), bits("cpu"))
+    end
+  end)
+
   it("keeps standard f32 normals on the GPU within 4 ulps of the CPU's", function()
     support.needs_gpu()
     local function bits(device)
