@@ -14,6 +14,10 @@ local function edit(folder)
   assert(system.write_file(folder .. "/factor.h", "#define FACTOR 3"))
 end
 
+local function is_outdated(row)
+  return tostring(row.warnings[1]):find("other code") ~= nil
+end
+
 describe("a sweep of CUDA kernels", function()
   local folder, spec
   before_each(function()
@@ -41,21 +45,35 @@ describe("a sweep of CUDA kernels", function()
     edit(folder)
     quick.sweep(spec, {params = {times = {1}}})
     local rows = require("gpu.sweep.journal").read(spec.journal)[1].rows
-    assert(rows[2].warnings[1]:find("other code") and not tostring(rows[1].warnings[1]):find("other code"))
+    assert(#rows == 2)
+    for _, row in ipairs(rows) do
+      assert(is_outdated(row) == (row.point.times == 2))
+    end
   end)
 
-  it("takes no time from code that was edited while it ran, and files none under the old code", function()
-    spec.kernel, spec.baseline = compile, type
-    function spec.prepare()
-      local once = not system.kind(folder .. "/edited")
-      return once and system.write_file(folder .. "/edited", "") and edit(folder)
-    end
-    local results = quick.sweep(spec)
-    assert(column(results, "final") == "nil nil" and results.rows[1].warnings[1]:find("other code"))
-    support.assert_contains(tostring(results), "edited during the sweep")
-    assert(system.write_file(folder .. "/factor.h", FILES["factor.h"]))
-    assert(column(quick.sweep(spec), "resumed") == "true nil")
-  end)
+  -- The point that compiles sooner is measured first, and so with the old code.
+  for slow = 1, 2 do
+    it("takes no time from code edited while it ran, and files none under the old code: " .. slow, function()
+      spec.baseline = type
+      function spec.kernel(p)
+        system.sleep(p.times == slow and not system.kind(folder .. "/edited") and 0.3 or 0)
+        return compile(p)
+      end
+      function spec.prepare(_, p)
+        local once = not system.kind(folder .. "/edited")
+        return once and system.write_file(folder .. "/edited", tostring(p.times)) and edit(folder)
+      end
+      local results = quick.sweep(spec)
+      local first = tonumber(support.read(folder .. "/edited"))
+      assert(column(results, "final") == "nil nil")
+      for times = 1, 2 do
+        assert(is_outdated(results.rows[times]) == (times == first))
+      end
+      support.assert_contains(tostring(results), "edited during the sweep")
+      assert(system.write_file(folder .. "/factor.h", FILES["factor.h"]))
+      assert(column(quick.sweep(spec), "resumed") == (first == 1 and "true nil" or "nil true"))
+    end)
+  end
 
   it("notices an edit to a kernel that is compiled outside `kernel`", function()
     function spec.prepare(_, p) compile(p) end

@@ -20,6 +20,7 @@ local timing = require "gpu.timing"
 ---@field problem table
 ---@field deadline number when the budget's seconds are spent
 ---@field private chosen {task: gpu.Task, row: gpu.Row?}[]
+---@field private settled gpu.Row[] in the order in which they came, which compile times decide
 ---@field private best? number the lowest median so far
 ---@field private sources gpu.Sources as they were first seen
 ---@field private edited? boolean whether any has changed since
@@ -35,7 +36,7 @@ local HOPELESS = 1.25 -- times the best median: well beyond the margin for the f
 ---@return gpu.Contest
 function Contest.new(campaign, problem)
   local deadline = native.clock() + (campaign.spec.budget.seconds or math.huge)
-  local fields = {problem = problem, deadline = deadline, chosen = {}, measured = 0, sources = {}}
+  local fields = {problem = problem, deadline = deadline, chosen = {}, settled = {}, measured = 0, sources = {}}
   return setmetatable(tables.merge(campaign, fields), Contest)
 end
 
@@ -172,6 +173,7 @@ function Contest:enter(task, on_time)
       on_time(seconds)
     end
     if row then
+      table.insert(self.settled, row)
       self.on_row(row)
     end
   end)
@@ -239,7 +241,7 @@ end
 ---@return gpu.Row[]
 function Contest:standings()
   local rows = self:rows()
-  edition.flag_outdated(rows)
+  edition.flag_outdated(self.settled)
   ranking.compare(rows)
   ranking.rank(rows)
   return rows
