@@ -36,7 +36,8 @@ local HOPELESS = 1.25 -- times the best median: well beyond the margin for the f
 ---@return gpu.Contest
 function Contest.new(campaign, problem)
   local deadline = native.clock() + (campaign.spec.budget.seconds or math.huge)
-  local fields = {problem = problem, deadline = deadline, chosen = {}, settled = {}, measured = 0, sources = {}}
+  local fields = {problem = problem, deadline = deadline, measured = 0, sources = {}}
+  fields.chosen, fields.settled = {}, {}
   return setmetatable(tables.merge(campaign, fields), Contest)
 end
 
