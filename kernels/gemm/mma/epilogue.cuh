@@ -3,8 +3,10 @@
 #pragma once
 
 #include "kernels/gemm/mma/tile.cuh"
+#include "kernels/ptx/global.cuh"
 
-// RUN neighbouring elements, which must all lie inside `c` if one does, make one access.
+// RUN neighbouring elements, which must all lie inside `c` if one does, make one access. It is spelled
+// in PTX: the compiler splits a plain store in two where it can share code with a narrower one.
 template <int RUN, typename Tile, typename T>
 __device__ void store_runs(const Tile &tile, Matrix<T> c, f64 alpha, f64 beta) {
     using Run = Packet<T, RUN>;
@@ -23,7 +25,7 @@ __device__ void store_runs(const Tile &tile, Matrix<T> c, f64 alpha, f64 beta) {
             values[j / RUN][j % RUN] = T(alpha * tile.sums[i][j] + beta * values[j / RUN][j % RUN]);
 #pragma unroll
         for (int j = 0; j < Tile::TN; j += RUN)
-            if (tile.column(j) < columns) reinterpret_cast<Run &>(row[tile.column(j)]) = values[j / RUN];
+            store_if(tile.column(j) < columns, reinterpret_cast<Run *>(row + tile.column(j)), values[j / RUN]);
     }
 }
 

@@ -22,21 +22,16 @@ template <int WIDTH_, int BK_, bool ALONG_DEPTH_, typename T = f64> struct Panel
 };
 
 // A block computes BM x BN outputs, BK of the depth at a step. A thread holds TM x TN of them, and so a warp
-// 8 TM x 4 TN. Any two rows may be a thread's top and bottom ones. With ROW_RUN = 2 they are neighbours, for
-// an `a` and a result that are both contiguous down their columns.
-template <int BM_, int BN_, int BK_, int TM_, int TN_, int STAGES_, int ROW_RUN = 1> struct MmaTile {
-    using WithRowPairs = MmaTile<BM_, BN_, BK_, TM_, TN_, STAGES_, 2>;
+// 8 TM x 4 TN.
+template <int BM_, int BN_, int BK_, int TM_, int TN_, int STAGES_> struct MmaTile {
     static constexpr int BM = BM_, BN = BN_, BK = BK_, TM = TM_, TN = TN_, STAGES = STAGES_;
     static constexpr int THREADS = BM / TM * (BN / TN);
     static constexpr int WARPS_ACROSS = BN / (4 * TN);
     static constexpr int SLICE = 4; // of the depth, for one instruction
 
-    using Run = Packet<f64, ROW_RUN>;
-
     // What a thread needs for one slice.
     struct Fragment {
-        Run a[TM / ROW_RUN];
-        f64 b[TN / 2];
+        f64 a[TM], b[TN / 2];
     };
 
     int warp_row, warp_column, group, member; // a warp's lanes are 8 groups of 4
@@ -51,32 +46,25 @@ template <int BM_, int BN_, int BK_, int TM_, int TN_, int STAGES_, int ROW_RUN 
     }
 
     // Where sums[i][j] lies in the block's tile.
-    __device__ int row(int i) const {
-        return warp_row + i / ROW_RUN * 8 * ROW_RUN + ROW_RUN * group + i % ROW_RUN;
-    }
+    __device__ int row(int i) const { return warp_row + 8 * i + group; }
     __device__ int column(int j) const { return warp_column + j / 2 * 8 + 2 * member + j % 2; }
 
     template <typename Stage> __device__ void read(Fragment &fragment, const Stage &stage, int slice) const {
         const int k = slice * SLICE + member;
 #pragma unroll
-        for (int i = 0; i < TM; i += ROW_RUN) {
-            if constexpr (ROW_RUN == 1)
-                fragment.a[i][0] = stage.a(row(i), k);
-            else
-                fragment.a[i / ROW_RUN] = reinterpret_cast<const Run &>(stage.a(row(i), k));
-        }
+        for (int i = 0; i < TM; i++)
+            fragment.a[i] = stage.a(row(i), k);
 #pragma unroll
         for (int j = 0; j < TN / 2; j++)
             fragment.b[j] = stage.b(warp_column + 8 * j + group, k);
     }
 
     __device__ void accumulate(const Fragment &fragment) {
-        const auto a = [&](int i) { return fragment.a[i / ROW_RUN][i % ROW_RUN]; };
 #pragma unroll
         for (int i = 0; i < TM; i += 2) {
 #pragma unroll
             for (int j = 0; j < TN; j += 2)
-                mma_m16n8k4(&sums[i][j], &sums[i + 1][j], a(i), a(i + 1), fragment.b[j / 2]);
+                mma_m16n8k4(&sums[i][j], &sums[i + 1][j], fragment.a[i], fragment.a[i + 1], fragment.b[j / 2]);
         }
     }
 };
