@@ -55,18 +55,6 @@ template <typename Value> __device__ inline void store_if(bool inside, Value *to
                      : "r"(int(inside)), "l"(to), "r"(words[0]), "n"(8 * sizeof(Value)));
 }
 
-// Lets L2 write these lines back before any others, so a long stream leaves it in order. Only a store of 16
-// bytes gives the hint.
-template <typename Value> __device__ inline void store_streaming(Value *to, const Value &value) {
-    if constexpr (sizeof(Value) == sizeof(int4)) {
-        int4 words;
-        memcpy(&words, &value, sizeof value);
-        __stcs(reinterpret_cast<int4 *>(to), words);
-    } else {
-        *to = value;
-    }
-}
-
 __device__ inline void prefetch_to_l2(const void *address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }

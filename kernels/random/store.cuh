@@ -1,7 +1,7 @@
 // How the kernels turn a block of words into elements of a dtype, and put them in their places.
 #pragma once
 
-#include "kernels/ptx/global.cuh"
+#include "kernels/prelude.cuh"
 #include "kernels/random/sample.h"
 
 template <class T, Distribution DISTRIBUTION, int WIDTH> struct Draw {
@@ -24,7 +24,7 @@ template <class T, Distribution DISTRIBUTION, int WIDTH> struct Draw {
 
     // For a block below args.packed_blocks. Blocks are numbered from the draw's first.
     static __device__ void store_packed(const DrawArgs &args, i64 number, Elements packet) {
-        store_streaming(static_cast<Elements *>(args.out) + number, packet);
+        static_cast<Elements *>(args.out)[number] = packet;
     }
 
     // For any block, even one past the end.

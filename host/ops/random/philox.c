@@ -65,7 +65,8 @@ static const Param params[] = {
 
 /* Short threads write memory in the best order; long ones share more of the arithmetic. */
 static int unroll_for(const RandomProblem *problem) {
-    return problem->distribution == DRAW_NORMAL || problem->distribution == DRAW_EXPONENTIAL ? 8 : 4;
+    if (problem->distribution == DRAW_NORMAL || problem->distribution == DRAW_EXPONENTIAL) return 8;
+    return problem->distribution == DRAW_UNIFORM && dtype_size(problem->out.dtype) >= 4 ? 2 : 4;
 }
 
 static Status run_cuda(Context *context, const void *problem) {
