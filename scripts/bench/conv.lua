@@ -1,10 +1,10 @@
--- tuned against cuDNN's best plan in the same layout: on six dense layers of a ResNet, or with --random N on
--- seeded layers.
+-- tuned against cuDNN's best plan in the same layout: on six dense layers of a ResNet, with --pointwise on
+-- its other 1x1 layers, or with --random N on seeded layers.
 local format = require "gpu.format"
 local mean_and_worst = require "support.mean_and_worst"
 
 local args = gpu.args {
-  dtype = "f64", precision = "ieee", layouts = {"nchw", "nhwc"}, random = 0,
+  dtype = "f64", precision = "ieee", layouts = {"nchw", "nhwc"}, pointwise = false, random = 0,
   candidates = 16, transforms = true, seconds = 0.005,
 }
 
@@ -12,6 +12,10 @@ local args = gpu.args {
 local DENSE = {
   {3, 224, 64, 7, stride = 2}, {64, 56, 64, 3}, {64, 56, 256, 1}, {128, 28, 128, 3}, {256, 14, 256, 3},
   {512, 7, 512, 3},
+}
+local POINTWISE = {
+  {256, 56, 64, 1}, {128, 28, 512, 1}, {512, 28, 128, 1}, {256, 14, 1024, 1}, {1024, 14, 256, 1},
+  {512, 7, 2048, 1}, {2048, 7, 512, 1},
 }
 
 -- cuDNN gets its Winograd and FFT engines, whose errors are this much above those of a sum of products.
@@ -89,7 +93,7 @@ end
 
 local columns = format.columns({"layer"}, {"time", "TFLOP/s", "cuDNN", "speedup", "error", "cuDNN's"})
 
-local layers = args.random > 0 and random_layers(args.random) or DENSE
+local layers = args.random > 0 and random_layers(args.random) or args.pointwise and POINTWISE or DENSE
 for _, layout in ipairs(args.layouts) do
   assert(layout == "nchw" or layout == "nhwc", "a layout is nchw or nhwc")
   local rows, speedups = {}, {}

@@ -54,11 +54,11 @@ static Status pack_filters(Context *context, ConvProblem *problem, bool channels
     return op_copy(&problem->w, &source);
 }
 
-/* Only a 1x1 filter that visits every position keeps its pairs aligned and clear of the padding. */
-static bool has_position_pairs(const ConvProblem *problem) {
+/* A 1x1 filter that visits every position, and no padding. */
+static bool is_pointwise(const ConvProblem *problem) {
     for (const ConvAxis *axis = problem->axes; axis < problem->axes + CONV_AXES; axis++)
         if (axis->taps > 1 || axis->stride > 1 || axis->out != axis->in) return false;
-    return conv_planes_have_runs(problem->x, 2);
+    return true;
 }
 
 static Status launch_tiles(const Context *context, const ConvProblem *problem, const TilePlan *plan,
@@ -68,7 +68,7 @@ static Status launch_tiles(const Context *context, const ConvProblem *problem, c
         return launch(context, "conv/fma.cu", plan->geometry, args, "fma_conv<%s, %s>", plan->arguments,
                       layout);
     bool x_pairs = channels_last ? conv_has_packets(&problem->x, CONV_CHANNEL, problem->channels)
-                                 : has_position_pairs(problem);
+                                 : is_pointwise(problem) && conv_planes_have_runs(problem->x, 2);
     bool w_pairs = args->depth % 2 == 0 && (uintptr_t)tensor_data(&problem->w) % CONV_PACKET_BYTES == 0;
     return launch(context, "conv/mma.cu", plan->geometry, args, "mma_conv<%s, %s, %d, %d>", plan->arguments,
                   layout, x_pairs ? 2 : 1, w_pairs ? 2 : 1);
@@ -89,10 +89,17 @@ static Status run(Context *context, const ConvProblem *given) {
     return implicit_add_partials(context, &args, plan.cost, problem.out.dtype);
 }
 
-/* cuDNN has tensor cores for TF32, and its f32 beats a tile that narrow groups leave nearly empty. */
+static bool is_plain_gemm(const ConvProblem *problem) {
+    return is_pointwise(problem) && problem->groups == 1 && !problem->bias.storage &&
+           conv_is_channels_last(&problem->x);
+}
+
+/* cuDNN has tensor cores for TF32 and for a plain f64 gemm, and its f32 beats a tile that narrow groups leave
+ * nearly empty. */
 static bool trails(const ConvProblem *problem) {
     if (problem->precision == PRECISION_TF32) return true;
-    return problem->x.dtype == DTYPE_F32 && problem->groups > 1 && problem->filters < 16;
+    if (problem->x.dtype == DTYPE_F64) return is_plain_gemm(problem) && problem->channels >= 256;
+    return problem->groups > 1 && problem->filters < 16;
 }
 
 const ConvFamily conv_gathered = {.supports = supports, .run = run, .trails = trails};
