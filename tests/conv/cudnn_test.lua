@@ -73,6 +73,7 @@ describe("on Hopper", function()
       return #gpu.launches(function() gpu.conv2d(x, w, opts) end) > 0
     end
     assert(not is_ours(256, "last"))
-    assert(is_ours(128, "last") and is_ours(256, "first") and is_ours(256, "last", {stride = 2}))
+    assert(is_ours(128, "last") and is_ours(257, "last"))
+    assert(is_ours(256, "first") and is_ours(256, "last", {stride = 2}))
   end)
 end)

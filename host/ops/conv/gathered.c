@@ -91,7 +91,7 @@ static Status run(Context *context, const ConvProblem *given) {
 
 static bool is_plain_gemm(const ConvProblem *problem) {
     return is_pointwise(problem) && problem->groups == 1 && !problem->bias.storage &&
-           conv_is_channels_last(&problem->x);
+           conv_has_packets(&problem->x, CONV_CHANNEL, problem->channels);
 }
 
 /* cuDNN has tensor cores for TF32 and for a plain f64 gemm, and its f32 beats a tile that narrow groups leave
