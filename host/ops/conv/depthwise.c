@@ -37,7 +37,7 @@ static const Patch channels_last_patches[][2] = {
 };
 
 /* For 3x3 in f32, where memory is the only limit, and more threads beat fewer loads. */
-static const Patch short_plane_patch = {4, 4, 4, 8}, short_channels_last_patch = {4, 4, 3, 5};
+static const Patch short_plane_patch = {4, 4, 6, 6}, short_channels_last_patch = {4, 4, 3, 5};
 
 typedef struct {
     bool channels_last;

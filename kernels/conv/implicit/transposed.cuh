@@ -24,6 +24,10 @@ template <typename Tile> struct TransposedTile {
                 sums[i][j] = product.sums[j][i];
     }
 
-    __device__ int row(int i) const { return product.column(i); }
-    __device__ int column(int j) const { return product.row(j); }
+    __device__ int row(int i) const {
+        return product.column(i);
+    }
+    __device__ int column(int j) const {
+        return product.row(j);
+    }
 };

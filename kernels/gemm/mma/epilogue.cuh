@@ -25,7 +25,8 @@ __device__ void store_runs(const Tile &tile, Matrix<T> c, f64 alpha, f64 beta) {
             values[j / RUN][j % RUN] = T(alpha * tile.sums[i][j] + beta * values[j / RUN][j % RUN]);
 #pragma unroll
         for (int j = 0; j < Tile::TN; j += RUN)
-            store_if(tile.column(j) < columns, reinterpret_cast<Run *>(row + tile.column(j)), values[j / RUN]);
+            store_if(tile.column(j) < columns, reinterpret_cast<Run *>(row + tile.column(j)),
+                     values[j / RUN]);
     }
 }
 

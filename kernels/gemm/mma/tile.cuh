@@ -64,7 +64,8 @@ template <int BM_, int BN_, int BK_, int TM_, int TN_, int STAGES_> struct MmaTi
         for (int i = 0; i < TM; i += 2) {
 #pragma unroll
             for (int j = 0; j < TN; j += 2)
-                mma_m16n8k4(&sums[i][j], &sums[i + 1][j], fragment.a[i], fragment.a[i + 1], fragment.b[j / 2]);
+                mma_m16n8k4(&sums[i][j], &sums[i + 1][j], fragment.a[i], fragment.a[i + 1],
+                            fragment.b[j / 2]);
         }
     }
 };
