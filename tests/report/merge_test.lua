@@ -1,3 +1,4 @@
+local edition = require "gpu.sweep.edition"
 local json = require "gpu.json"
 local made = require "report.made"
 local support = require "support"
@@ -47,6 +48,24 @@ describe("gpulua report", function()
     local benchmarks, said = merged(new, made.run {1, 2})
     equal(column(benchmarks[1], "median"), {5, 2})
     contains(said, "the newest is kept: k x=1")
+  end)
+
+  it("warns once in each row that was measured with other code than the newest part", function()
+    local function part(month, x, recipe, text)
+      local row = made.row({x = x}, x, {edition = edition.name(recipe, {["k.cu"] = text})})
+      return made.file(made.sweep({row}, {date = ("2026-%02d-01T00:00:00Z"):format(month)}))
+    end
+    local function warnings(...)
+      local counts = {}
+      for x, list in pairs(column(merged(...)[1], "warnings")) do
+        counts[x] = #list
+      end
+      return counts
+    end
+    local newest, old_lua = part(9, 1, "lua", "cuda"), part(1, 2, "old", "cuda")
+    equal(warnings(newest, old_lua, part(2, 3, "lua", "old"), part(3, 4, "lua", "cuda")), {0, 1, 1, 0})
+    equal(warnings(newest, old_lua, part(10, 3, "", "cuda")), {0, 1, 0}) -- the last had no journal
+    equal(warnings(made.file(merged(newest, old_lua)[1]), part(3, 3, "lua", "cuda")), {0, 1, 0})
   end)
 
   it("keeps apart what was measured differently", function()

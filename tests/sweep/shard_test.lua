@@ -57,6 +57,23 @@ describe("shards", function()
     end
   end)
 
+  it("that were measured with different code are merged with a warning, until they agree", function()
+    local folder = support.folder()
+    local function shard(text, run)
+      return gpu.sweep(tables.merge(spec, {shard = text, run = run, journal = folder .. "/tune.jsonl"}))
+    end
+    local function warns(source)
+      gpu.report(source, folder .. "/all.md")
+      return support.read(folder .. "/all.md"):find("measured with other code") ~= nil
+    end
+    local function edited() end
+    local first, second = shard("1/2", spec.run), shard("2/2", edited)
+    assert(warns(folder) and warns({first, second}))
+    assert(not warns(first) and not warns(second))
+    shard("1/2", edited)
+    assert(not warns(folder))
+  end)
+
   it("under GNU parallel merge into the points and statuses of one run", function()
     if not os.execute("command -v parallel >/dev/null") then
       pending("needs GNU parallel")

@@ -1,5 +1,6 @@
 --- Joins the parts of a sweep: its shards, or runs over different axis values. Races and benches stay apart,
 --- since a race's figures hold only between entrants that took turns.
+local edition = require "gpu.sweep.edition"
 local layout = require "gpu.report.layout"
 local points = require "gpu.report.points"
 local ranking = require "gpu.sweep.ranking"
@@ -55,6 +56,13 @@ local function smallest_first(groups, axes)
   end)
 end
 
+--- Warns in the rows that were measured with other code than those of their problem's newest part.
+local function flag_outdated(rows, part_of)
+  edition.flag_outdated(tables.sort_stably(table.move(rows, 1, #rows, 1, {}), function(a, b)
+    return is_older(part_of[a], part_of[b])
+  end))
+end
+
 --- One sweep from its parts. A point that is in several keeps its newest row, and is added to `repeated`.
 local function join(parts, repeated)
   local rows, place, part_of = {}, {}, {}
@@ -76,6 +84,7 @@ local function join(parts, repeated)
   local groups = points.group(rows, document.problems)
   for _, group in ipairs(#parts > 1 and smallest_first(groups, document.problems) or groups) do
     if not is_ranked(group, part_of) then
+      flag_outdated(group, part_of)
       rank(group)
     end
     table.move(group, 1, #group, #document.rows + 1, document.rows)

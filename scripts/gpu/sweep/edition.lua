@@ -33,8 +33,14 @@ function edition.agree(a, b)
   return true
 end
 
+local function short(list)
+  return native.digest(table.concat(list, "\0")):sub(-8)
+end
+
+local UNKNOWN_RECIPE = short({""})
+
 --- A row's `edition`: short digests of the Lua functions, of the kernels' paths and of their text.
----@param recipe string
+---@param recipe string empty in a sweep with no journal, which takes no digest of its functions
 ---@param sources gpu.Sources
 ---@return string
 function edition.name(recipe, sources)
@@ -42,22 +48,22 @@ function edition.name(recipe, sources)
   for i, key in ipairs(paths) do
     revisions[i] = sources[key]
   end
-  local function short(list)
-    return native.digest(table.concat(list, "\0")):sub(-8)
-  end
   return ("%s %s %s"):format(short({recipe}), short(paths), short(revisions))
 end
 
---- Warns in each row of a problem that a later one shows to be out of date.
+--- Warns in each row of a problem that a later one shows to be out of date. Those that have the warning
+--- already count for nothing. A row gets a new list of warnings, since it may share its list with a copy.
 ---@param rows gpu.Row[] the oldest first
 function edition.flag_outdated(rows)
   local latest_recipe, latest_texts = nil, {}
   for i = #rows, 1, -1 do
-    local recipe, paths, text = tostring(rows[i].edition):match("^(%x+) (%x+) (%x+)$")
-    if recipe then
-      latest_recipe, latest_texts[paths] = latest_recipe or recipe, latest_texts[paths] or text
-      if recipe ~= latest_recipe or text ~= latest_texts[paths] then
-        table.insert(rows[i].warnings, 1, OUTDATED)
+    local row = rows[i]
+    local recipe, paths, text = tostring(row.edition):match("^(%x+) (%x+) (%x+)$")
+    if recipe and row.warnings[1] ~= OUTDATED then
+      local known = recipe ~= UNKNOWN_RECIPE
+      latest_recipe, latest_texts[paths] = latest_recipe or known and recipe, latest_texts[paths] or text
+      if known and recipe ~= latest_recipe or text ~= latest_texts[paths] then
+        row.warnings = {OUTDATED, table.unpack(row.warnings)}
       end
     end
   end
