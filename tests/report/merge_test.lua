@@ -100,6 +100,16 @@ describe("gpulua report", function()
     contains(support.gpulua({"report", "/dev/stdin"}, {input = support.read(made.run {1})}).stdout, "1.00 s")
   end)
 
+  it("refuses a journal from a pipe, and names one that is empty", function()
+    local path, other = support.folder() .. "/a.jsonl", made.run {1}
+    gpu.sweep {params = {x = {1}}, run = function() error("no") end, journal = path, isolate = false}
+    local piped = support.gpulua({"report", other, "/dev/stdin"}, {input = support.read(path)})
+    equal({piped.code, piped.stdout}, {1, ""})
+    contains(piped.stderr, "/dev/stdin: a journal must be a file")
+    local empty = support.file("empty.jsonl", "")
+    contains(support.gpulua({"compare", other, empty}).stderr, "there are no results in " .. empty)
+  end)
+
   it("prints the tables when no file is named, and opens no device", function()
     local result = support.gpulua({"report", made.run {1e-3, "timeout"}}, {env = {GPULUA_DEVICE = "cuda:99"}})
     equal({result.code, result.stderr}, {0, ""})

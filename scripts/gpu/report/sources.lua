@@ -32,6 +32,9 @@ local function read_file(path)
   end
   local first = file:read("L") or ""
   if is_journal_name(path) or first:find(journal.FORMAT, 1, true) then
+    if not file:seek() then
+      return nil, path .. ": a journal must be a file, and this is a pipe"
+    end
     return read_journal(path)
   end
   local documents, fault = stored.read(first .. (file:read("a") or ""))
@@ -108,7 +111,8 @@ function sources.read(source)
   local list = {}
   local problem = add(list, source, nil, 1)
   if problem or #list == 0 then
-    return nil, problem or "there are no results"
+    local place = type(source) == "string" and " in " .. source or ""
+    return nil, problem or ("there are no results" .. place)
   end
   return list
 end
