@@ -77,6 +77,7 @@ describe("options", function()
 
   it("-i goes on to the REPL, also on a pipe", function()
     equal(output({"-e", "x = 4", "-i"}, {input = "x +\n1\n_ * 2\n"}), "> >> 5\n> 10\n> \n")
+    equal(output({"-e", "", "-i"}, {input = "\u{FEFF}x = 4\r\nx\r\n"}), "> > 4\n> \n")
   end)
 
   it("--version and --help answer, and list only the users' commands", function()

@@ -46,7 +46,8 @@ end
 ---@type gpu.repl.Reader
 local function read_plainly(prompt)
   io.stdout:write(prompt, " "):flush()
-  return io.stdin:read("l")
+  local line = io.stdin:read("l")
+  return line and (line:gsub("^\u{FEFF}", ""))
 end
 
 local function is_unfinished(problem)
