@@ -7,6 +7,7 @@ local stats = require "gpu.timing.stats"
 local status = require "gpu.status"
 local tables = require "gpu.tables"
 local timing = require "gpu.timing"
+local unwritten = require "gpu.check.unwritten"
 
 ---@class gpu.RaceOptions: gpu.TimingOptions
 ---@field name? string names the rows in saved files
@@ -127,6 +128,29 @@ local function qualify(run, trial, opts)
   return trial:verify(data)
 end
 
+--- A row for each entrant, in the order of `names`.
+local function qualify_all(entrants, names, trial, opts)
+  local rows, suspects = {}, {}
+  for i, name in ipairs(names) do
+    local row = qualify(entrants[name], trial, opts)
+    row.name, row.point, row.checked, row.warnings = opts.name, {entrant = name}, trial ~= nil, {}
+    rows[i] = row
+    if trial and row.status == "ok" then
+      local function run()
+        if opts.reset then
+          opts.reset()
+        end
+        entrants[name]()
+      end
+      suspects[#suspects + 1] = {row = row, run = run, kept = trial:kept()}
+    end
+  end
+  if trial then
+    unwritten.judge(trial, suspects)
+  end
+  return rows
+end
+
 --- Times the qualified entrants in turns and completes their rows.
 local function time_rows(rows, entrants, opts)
   local field, baseline = {}, nil
@@ -165,11 +189,9 @@ local function race(entrants, opts)
   local given = options.check("race", opts, RULES)
   local names = check_arguments(entrants, given)
   local trial = given.expect ~= nil and start_trial(given) or nil
-  local result, rows, qualified = {}, {}, {}
-  for i, name in ipairs(names) do
-    local row = qualify(entrants[name], trial, given)
-    row.name, row.point, row.checked, row.warnings = given.name, {entrant = name}, trial ~= nil, {}
-    result[name], rows[i] = row, row
+  local result, rows, qualified = {}, qualify_all(entrants, names, trial, given), {}
+  for _, row in ipairs(rows) do
+    result[row.point.entrant] = row
     qualified[#qualified + 1] = row.status == "ok" and row or nil
   end
   if #qualified > 0 then

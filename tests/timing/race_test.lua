@@ -107,6 +107,47 @@ describe("gpu.race", function()
       race:assert_ok()
     end)
 
+    it("fails an entrant that skips the part of `out` that starts right", function()
+      for _, dtype in ipairs {"f32", "f16", "i32", "u8"} do
+        local out = gpu.tensor({0, 0, 1, 1}, {dtype = dtype})
+        local entrants = {whole = filler(out, 1), half = filler(out:narrow(1, 1, 2), 1)}
+        for _, expect in ipairs {1, function(got) return (gpu.check(got, 1)) end} do
+          out[{{1, 2}}] = 0
+          local race = gpu.race(entrants, {out = out, expect = expect, max_samples = 3})
+          assert(race.whole.median and not race.whole.check_warning)
+          assert(race.half.status == "wrong" and not race.half.median)
+          support.assert_contains(race.half.message, "out: never written: elements 3-4 only")
+        end
+      end
+    end)
+
+    it("only warns when no entrant writes all of `out`, and not if `reset` fills it", function()
+      local out = gpu.zeros {4}
+      local entrants, opts = {part = filler(out:narrow(1, 1, 1), 1)}, {out = out, expect = {1, 0, 0, 0}}
+      local race = gpu.race(entrants, opts)
+      race:assert_ok()
+      support.assert_contains(tostring(race), "never written, but right before the race: elements 2-4 only")
+      race = gpu.race(entrants, tables.merge(opts, {reset = function() out:fill(0) end}))
+      assert(race.part.status == "ok" and not race.part.check_warning)
+    end)
+
+    it("passes work in place that leaves some elements as they were, and times it on no poison", function()
+      local x, answer, timed_on_nan = gpu.tensor {-1, 2, -3, 4}, gpu.tensor {0, 2, 0, 4}, false
+      local race = gpu.race({
+        copy = function() x:copy(answer) end,
+        guarded = function() x:copy(gpu.where(x:lt(0), 0, x)) end,
+        picky = function() x:copy(assert(x:isfinite():min():item() and answer)) end,
+        select = function()
+          timed_on_nan = timed_on_nan or fake.timing and x:isnan():max():item()
+          x:copy(gpu.where(x:gt(0), x, 0))
+        end,
+      }, {out = x, expect = answer, max_samples = 3})
+      for name, row in pairs(race) do
+        assert(row.status == "ok" and not row.check_warning, name)
+      end
+      assert(not timed_on_nan)
+    end)
+
     it("checks several outputs, or what the entrants return", function()
       local out = {x = gpu.zeros {2}, y = gpu.zeros {2}}
       local race = gpu.race({half = filler(out.x, 1)}, {out = out, expect = {x = 1, y = 1}})

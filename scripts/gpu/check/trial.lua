@@ -97,6 +97,18 @@ function Trial:restore_outputs()
   end
 end
 
+--- The elements that are bit for bit as they were at the start, for each output that has some.
+---@return table<string, gpu.Tensor> masks
+function Trial:kept()
+  local masks = {}
+  for _, entry in ipairs(self.saved) do
+    if self.expected[entry.name] ~= nil and changes(entry) < entry.tensor:numel() then
+      masks[entry.name] = tensors.changes(entry.tensor, entry.original):eq(false)
+    end
+  end
+  return masks
+end
+
 --- Whether a candidate wrote the outputs that it was given, and made none of its own.
 ---@param data table what `restore` returned
 ---@return boolean
