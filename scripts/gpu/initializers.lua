@@ -31,7 +31,7 @@ local function fans(caller, t)
   options.argument(caller, "t's dtype", t.dtype, {choices = {"f16", "bf16", "f32", "f64"}})
   local shape = t.shape
   if #shape < 2 then
-    options.fail("%s: t must have at least 2 dimensions (outputs, inputs), got %s", caller,
+    options.fail("%s: t must have at least 2 dimensions (outputs, inputs), got %d (%s)", caller, #shape,
       format.shape(shape))
   end
   local filter = 1
