@@ -64,6 +64,27 @@ describe("gpu.check", function()
     assert(gpu.check(got, {7e4, -7e4}) and not gpu.check(got, {6e4, -7e4}) and not gpu.check(got, {7e4, 7e4}))
   end)
 
+  it("judges f64 data alike at any magnitude", function()
+    gpu.seed(1)
+    local a, b = gpu.randn({24, 256}, {dtype = "f64"}), gpu.randn({256, 24}, {dtype = "f64"})
+    local usual = select(2, gpu.check(gpu.gemm(a, b), gpu.reference.gemm(a, b)))
+    for _, scale in ipairs {1, 2 ^ 700, 2 ^ -700} do
+      local got, want = gpu.gemm(a * scale, b), gpu.reference.gemm(a * scale, b)
+      local ok, report = gpu.check(got, want)
+      assert(ok and #report.warnings == 0)
+      gpu.assert_close({report.error, report.error_limit}, {usual.error, usual.error_limit})
+      assert(select(2, explanation(want.value + want.bound * 0.9, want)).kind == "precision")
+      support.assert_contains(explanation(got * 2, want), "the answer times 2")
+    end
+  end)
+
+  it("knows the 2-norm of f64 rows whose squares overflow or underflow", function()
+    local rows = gpu.tensor({{3e200, 4e200}, {3, 4}, {3e-200, 4e-200}, {0, 0}}, {dtype = "f64"})
+    local want = gpu.reference.norm2(rows, 2)
+    assert(gpu.check({5e200, 5, 5e-200, 0}, want))
+    assert(select(2, explanation({INF, 5, 0, 0}, want)).count == 2)
+  end)
+
   it("warns when zeros would pass", function()
     local small = gpu.tensor {1e-6, -2e-6}
     local ok, report = gpu.check(small, gpu.approx(small, {atol = 1e-5}))
@@ -118,6 +139,7 @@ describe("a failed check's report", function()
     assert(report.count == 2 and report.total == 2560 and report.worst.got == -1 and report.worst.want == 389)
     support.assert_contains(text, "2 of 2560 elements wrong: rows 2, 7, columns 3, 5 only")
     support.assert_contains(text, "worst at [7, 5]: got -1, expected 389")
+    support.assert_contains(explanation(7, 1), "\n  got 7, expected 1")
   end)
 
   it("says where the errors are", function()

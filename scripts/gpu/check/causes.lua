@@ -62,8 +62,8 @@ end
 local LEAST_SCALING = 0.02
 
 local function scaled(evidence)
-  local answer = evidence.answer
-  local factor = tensors.reduce(evidence.wide * answer, "sum") / tensors.reduce(answer, "norm2") ^ 2
+  local norm = tensors.norm(evidence.answer)
+  local factor = tensors.reduce(evidence.wide * (evidence.answer / norm), "sum") / norm
   local telling = evidence.count > 1 and factor ~= 0 and math.abs(factor - 1) > LEAST_SCALING
   if telling and matches(evidence.wide / factor, evidence) then
     return ("the result equals the answer times %.7g"):format(factor)

@@ -64,7 +64,7 @@ function compare.elements(got, value, bound, norm_bound)
   local found = {count = 0, total = got:numel()}
   local error_norm, answer_norm
   if all_within(errors, bound) then
-    error_norm, answer_norm = tensors.reduce(errors, "norm2"), tensors.reduce(answer, "norm2")
+    error_norm, answer_norm = tensors.norm(errors), tensors.norm(answer)
   else
     local right = right_specials(got, answer, bound)
     local wrong = (errors:le(bound) * errors:isfinite() + right):eq(false)
@@ -74,8 +74,8 @@ function compare.elements(got, value, bound, norm_bound)
       found.where, found.map = diagnose.where(wrong), map.draw(wrong)
       found.causes, found.kind = causes.find(got, answer, bound, wrong)
     end
-    error_norm = tensors.reduce(native.where(right, 0, errors), "norm2")
-    answer_norm = tensors.reduce(tensors.finite_part(answer), "norm2")
+    error_norm = tensors.norm(native.where(right, 0, errors))
+    answer_norm = tensors.norm(tensors.finite_part(answer))
     found.answer_is_nan = found.total > 1 and tensors.count(answer:isnan()) == found.total
   end
   found.error = error_norm == 0 and 0.0 or error_norm / answer_norm

@@ -52,8 +52,9 @@ end
 function Report:__tostring()
   local lines, worst = {headline(self)}, self.worst
   if worst then
-    lines[#lines + 1] = ("worst at [%s]: got %s, expected %s, allowed error %.3g"):format(
-      table.concat(worst.index, ", "), show(worst.got, worst.want), show(worst.want, worst.got), worst.bound)
+    local place = #worst.index > 0 and ("worst at [%s]: "):format(table.concat(worst.index, ", ")) or ""
+    lines[#lines + 1] = ("%sgot %s, expected %s, allowed error %.3g"):format(
+      place, show(worst.got, worst.want), show(worst.want, worst.got), worst.bound)
   end
   if self.error and self.error < math.huge then
     local limit = self.error_limit and (", allowed %.2g"):format(self.error_limit) or ""

@@ -28,6 +28,24 @@ function tensors.reduce(t, reduction)
   return t[reduction](t, tensors.own(t)):item()
 end
 
+-- Times or over this, the squares of elements whose 2-norm left f64's range are well inside it.
+tensors.RESCALE = 2.0 ^ 600
+-- Below this 2-norm, squares that count may have underflowed.
+tensors.LEAST_NORM = 2.0 ^ -450
+
+--- The 2-norm of an f64 tensor, even one whose squares overflow or underflow.
+---@param t gpu.Tensor
+---@return number
+function tensors.norm(t)
+  local norm = tensors.reduce(t, "norm2")
+  local scale = norm == math.huge and 1 / tensors.RESCALE or norm < tensors.LEAST_NORM and tensors.RESCALE
+  if not scale then
+    return norm
+  end
+  local scaled <close> = t * scale
+  return tensors.reduce(scaled, "norm2") / scale
+end
+
 --- The bytes of `t` as unsigned integers, under which NaN equals itself and 0 differs from -0.
 ---@param t gpu.Tensor
 ---@return gpu.Tensor

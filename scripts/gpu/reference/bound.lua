@@ -118,7 +118,7 @@ local function float_bounds(op, sum, value)
   local finite_typical <close> = tensors.finite_part(typical)
   local finite_worst <close> = tensors.finite_part(worst)
   -- Any one element may use all of its own bound, which matters when there are few.
-  return worst, tensors.reduce(finite_typical, "norm2") + tensors.reduce(finite_worst, "max")
+  return worst, tensors.norm(finite_typical) + tensors.reduce(finite_worst, "max")
 end
 
 --- Computes the op in f64 and bounds the error of a correct implementation. Integer results must be exact.

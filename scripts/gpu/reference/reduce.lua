@@ -47,6 +47,15 @@ local function chain_of(length, order)
   return chain + math.ceil(math.log(length / chain, 2))
 end
 
+--- `norm2`, made right for f64 elements whose squares overflow or underflow.
+local function at_any_scale(norm2)
+  return function(x)
+    local plain, scale = norm2(x), tensors.RESCALE
+    local small = native.where(plain:lt(tensors.LEAST_NORM), norm2(x * scale) / scale, plain)
+    return native.where(plain:eq(math.huge), norm2(x / scale) * scale, small)
+  end
+end
+
 local function reference(name, t, dim, opts)
   local given, evaluate = read(name, t, dim, opts)
   local rounded <close> = evaluate(t)
@@ -56,7 +65,7 @@ local function reference(name, t, dim, opts)
   local source <close> = rounded.dtype ~= t.dtype and t:to(rounded.dtype) or nil
   return bound.product_sum {
     operands = {source or t},
-    evaluate = evaluate,
+    evaluate = name == "norm2" and t.dtype == "f64" and at_any_scale(evaluate) or evaluate,
     terms = chain_of(length_of(t, rounded), given.order),
     dtype = rounded.dtype,
     slack = given.slack,
