@@ -119,6 +119,13 @@ function format.columns(texts, figures)
   return columns
 end
 
+local CONTROLS = {["\n"] = "\\n", ["\r"] = "\\r", ["\t"] = "\\t"}
+
+--- Spells out control characters, which would break a table's lines or command the terminal.
+local function visible(text)
+  return (text:gsub("[\0-\31\127]", function(c) return CONTROLS[c] or ("\\x%02x"):format(c:byte()) end))
+end
+
 --- Pads the titles and cells so that every column has one width. A missing cell is blank.
 ---@param columns gpu.format.Column[]
 ---@param rows any[][]
@@ -129,10 +136,10 @@ function format.align(columns, rows)
     lines[i] = {}
   end
   for c, column in ipairs(columns) do
-    lines[1][c] = column.title
-    local width = format.width(column.title)
+    lines[1][c] = visible(column.title)
+    local width = format.width(lines[1][c])
     for r, row in ipairs(rows) do
-      lines[r + 1][c] = row[c] == nil and "" or tostring(row[c])
+      lines[r + 1][c] = row[c] == nil and "" or visible(tostring(row[c]))
       width = math.max(width, format.width(lines[r + 1][c]))
     end
     for _, line in ipairs(lines) do
