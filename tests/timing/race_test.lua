@@ -108,7 +108,7 @@ describe("gpu.race", function()
     end)
 
     it("fails an entrant that skips the part of `out` that starts right", function()
-      for _, dtype in ipairs {"f32", "f16", "i32", "u8"} do
+      for _, dtype in ipairs {"f32", "f16", "f64"} do
         local out = gpu.tensor({0, 0, 1, 1}, {dtype = dtype})
         local entrants = {whole = filler(out, 1), half = filler(out:narrow(1, 1, 2), 1)}
         for _, expect in ipairs {1, function(got) return (gpu.check(got, 1)) end} do
@@ -119,6 +119,19 @@ describe("gpu.race", function()
           support.assert_contains(race.half.message, "out: never written: elements 3-4 only")
         end
       end
+    end)
+
+    it("never gives poison to work in place on indices", function()
+      local parents, strays = gpu.tensor({1, 1, 2}, {dtype = "i32"}), 0
+      local race = gpu.race({
+        jump = function()
+          local list = parents:totable()
+          for i, parent in ipairs(list) do
+            strays, parents[i] = strays + (list[parent] and 0 or 1), list[parent] or 1
+          end
+        end,
+      }, {out = parents, expect = 1, max_samples = 3})
+      assert(race.jump.status == "ok" and strays == 0)
     end)
 
     it("only warns when no entrant writes all of `out`, and not if `reset` fills it", function()

@@ -33,7 +33,7 @@ local function probe(trial, name, suspect)
   if whole or not suspect.kept[name] then
     return whole
   end
-  local left <close> = tensors.poisoned(out) * suspect.kept[name] -- a right integer may look like poison
+  local left <close> = tensors.poisoned(out) * suspect.kept[name]
   out:copy(native.where(left, start, out))
   return false, tensors.count(left) > 0 and trial:verify(data).status == "ok" and diagnose.where(left) or nil
 end
@@ -64,7 +64,10 @@ function unwritten.judge(trial, suspects)
     doubtful = tables.merge(doubtful, suspect.kept)
   end
   for _, name in ipairs(tables.sorted_keys(doubtful)) do
-    judge_output(trial, name, suspects)
+    -- Integers may be indices that work in place follows, and poison there would fault the device.
+    if native.dtype_info(trial:restore()[name].dtype).kind == "float" then
+      judge_output(trial, name, suspects)
+    end
   end
 end
 
