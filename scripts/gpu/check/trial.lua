@@ -97,13 +97,15 @@ function Trial:restore_outputs()
   end
 end
 
---- The elements that are bit for bit as they were at the start, for each output that has some.
+--- The elements that are bit for bit as they were at the start, for each float output that has some.
+--- Integers may be indices that work in place follows, so it is not safe to probe them with poison.
 ---@return table<string, gpu.Tensor> masks
 function Trial:kept()
   local masks = {}
   for _, entry in ipairs(self.saved) do
-    if self.expected[entry.name] ~= nil and changes(entry) < entry.tensor:numel() then
-      masks[entry.name] = tensors.changes(entry.tensor, entry.original):eq(false)
+    if self.expected[entry.name] ~= nil and native.dtype_info(entry.tensor.dtype).kind == "float" then
+      local changed <close> = tensors.changes(entry.tensor, entry.original)
+      masks[entry.name] = tensors.count(changed) < changed:numel() and changed:eq(false) or nil
     end
   end
   return masks

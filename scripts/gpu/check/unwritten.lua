@@ -64,10 +64,7 @@ function unwritten.judge(trial, suspects)
     doubtful = tables.merge(doubtful, suspect.kept)
   end
   for _, name in ipairs(tables.sorted_keys(doubtful)) do
-    -- Integers may be indices that work in place follows, and poison there would fault the device.
-    if native.dtype_info(trial:restore()[name].dtype).kind == "float" then
-      judge_output(trial, name, suspects)
-    end
+    judge_output(trial, name, suspects)
   end
 end
 
