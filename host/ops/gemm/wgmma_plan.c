@@ -26,6 +26,7 @@ static const double LINE_FROM_L2 = 0.0125; /* and to leave L2, which serves all 
 static const double DRAM_BYTE = 0.00036;
 static const double TILE = 500, CLUSTER_START = 330;
 static const double LAST_TILE_BYTE = 0.017; /* no products hide the writing of the last tile */
+static const double TILE_ROW_BYTE = 2.7;    /* a warp writes its rows no faster, however short the sums */
 static const double ADD_LAUNCH = 2400, PARTIAL_BYTE = 0.00033;
 
 /* Factors on LINE_FROM_L2. The hardware merges reads of whole lines by neighbouring multiprocessors, which is
@@ -75,7 +76,8 @@ static double wave_time(const WgmmaShape *shape, const WgmmaPlan *plan, int64_t 
     double step = overlapped(STEP_A_SUM * plan->bm * plan->bn * (shape->split ? 1.5 : 1),
                              LINE_INTO_SM * (plan->bm + b_lines(shape, plan)),
                              LINE_FROM_L2 * (double)clusters * lines_fetched(shape, plan));
-    return TILE + step * (double)ceil_div(depth, plan->cluster_tile.bk);
+    return TILE + fmax(step * (double)ceil_div(depth, plan->cluster_tile.bk),
+                       TILE_ROW_BYTE * plan->bn * shape->out_bytes);
 }
 
 static double total_time(const WgmmaShape *shape, const WgmmaPlan *plan, int wave) {
