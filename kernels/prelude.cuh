@@ -55,6 +55,12 @@ template <class T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16
     __device__ const T &operator[](int i) const { return values[i]; }
 };
 
+// The block's dynamic shared memory, which unlike a __shared__ array may exceed 48 KiB.
+template <typename Layout> __device__ Layout &shared_memory() {
+    extern __shared__ Packet<f32, 4> dynamic_shared[];
+    return *reinterpret_cast<Layout *>(dynamic_shared);
+}
+
 // The T in the low bytes of `bits`: how a value of any dtype travels in an argument struct.
 template <class T> __device__ inline T from_bits(u64 bits) {
     T value;

@@ -28,10 +28,7 @@ typedef struct {
     ConvAxis axes[CONV_AXES];
 } ConvArgs;
 
-/* A thread of a depthwise kernel computes a patch of outputs. So many patches cover one image. w is dense. */
+/* For n below 2^31, n / value is (n + the high half of n * multiplier) >> shift. */
 typedef struct {
-    ConvArgs conv;
-    uint32_t patches_down, patches_across;
-} DepthwiseArgs;
-
-enum { DEPTHWISE_THREADS = 128, DEPTHWISE_MAX_LANES = 32 };
+    uint32_t value, multiplier, shift;
+} Divisor;

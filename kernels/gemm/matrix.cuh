@@ -110,9 +110,3 @@ template <int BM, int BN> __device__ Corner tile_corner(const GemmArgs &args) {
     const u32 tiles_across = u32(ceil_div(args.n, i64(BN)));
     return {i64(blockIdx.x / tiles_across) * BM, i64(blockIdx.x % tiles_across) * BN};
 }
-
-// The block's dynamic shared memory, which unlike a __shared__ array may exceed 48 KiB.
-template <typename Layout> __device__ Layout &shared_memory() {
-    extern __shared__ Float4 dynamic_shared[];
-    return *reinterpret_cast<Layout *>(dynamic_shared);
-}

@@ -23,14 +23,32 @@ __device__ void produce_tiles(Pipeline<Tile> &pipeline, const WgmmaArgs &args) {
     pipeline.close();
 }
 
-template <typename Tile, typename Sums, typename Output>
+// A thread has sums in two rows, one in each half of its warp's. Of a split tile, the first part gets the
+// bias.
+template <typename Out> __device__ Packet<Out, 2> load_bias(const WgmmaArgs &args, const Work &work) {
+    const auto of = [&](int i) {
+        const i64 row = work.row + warp_index() * WGMMA_WARP_ROWS + fragment_row(i);
+        return load_or_zero(work.first_k == 0 && row < args.work.gemm.m,
+                            static_cast<const Out *>(args.bias) + row * args.bias_stride);
+    };
+    return {of(0), of(2)};
+}
+
+template <typename Tile, typename Sums, typename Output, bool BIASED>
 __device__ void consume_tiles(Pipeline<Tile> &pipeline, const WgmmaArgs &args) {
     Output output(args.work.gemm, args.c, args.streams_c);
     for_each_work<Tile>(args.work.schedule, args.work.gemm.k, [&](const Work &work) {
+        Packet<typename Sums::Out, 2> bias;
+        if constexpr (BIASED) bias = load_bias<typename Sums::Out>(args, work);
         Sums sums;
         pipeline.consume(ceil_div(work.depth, Sums::BK), sums,
                          [&](int steps_left) { output.meanwhile(work, steps_left); });
         sums.finish(args, work);
+        if constexpr (BIASED) {
+#pragma unroll
+            for (int i = 0; i < Tile::BN / 2; i++)
+                sums.values[i] += widen(bias[i / 2 % 2]);
+        }
         if (work.partial < 0)
             output.accept(sums.values, work);
         else
@@ -40,7 +58,7 @@ __device__ void consume_tiles(Pipeline<Tile> &pipeline, const WgmmaArgs &args) {
 }
 
 // In is f16, bf16, i8, f32 for TF32, or SplitF32.
-template <typename In, typename Tile, bool TMA_OUT, bool ADDS>
+template <typename In, typename Tile, bool TMA_OUT, bool ADDS, bool BIASED>
 __global__ void __launch_bounds__(Tile::THREADS, 1) wgmma_gemm(const __grid_constant__ WgmmaArgs args) {
     using Sums = Either<is_same<In, SplitF32>, SplitSums<Tile, true>, PlainSums<Tile, In>>;
     using Output = Epilogue<Tile, typename Sums::Sum, typename Sums::Out, TMA_OUT, ADDS>;
@@ -61,6 +79,6 @@ __global__ void __launch_bounds__(Tile::THREADS, 1) wgmma_gemm(const __grid_cons
         if (warp == Tile::CONSUMER_WARPS && elected()) produce_tiles<Tile, Sums::BK>(pipeline, args);
     } else {
         if constexpr (TRADES) warpgroup_grow<240>();
-        consume_tiles<Tile, Sums, Output>(pipeline, args);
+        consume_tiles<Tile, Sums, Output, BIASED>(pipeline, args);
     }
 }

@@ -28,8 +28,7 @@ __global__ void __launch_bounds__(GEMV_MAX_THREADS, 1) add_columns(const SplitGe
     // Groups that share a warp add up by shuffles. Each team, a warp or else a wider group, then leaves a
     // copy of the block's outputs in shared memory.
     add_across_warp(sums, blockDim.x, WARP_SIZE);
-    extern __shared__ Packet<u32, 4> dynamic_shared[];
-    Sum *copies = reinterpret_cast<Sum *>(dynamic_shared);
+    Sum *copies = &shared_memory<Sum>();
     const int thread = threadIdx.y * blockDim.x + threadIdx.x, threads = blockDim.x * blockDim.y;
     const int team_size = max(int(blockDim.x), WARP_SIZE), outputs = blockDim.x * PACKETS * WIDTH;
     if (thread % team_size < blockDim.x) {

@@ -25,6 +25,22 @@ __device__ inline void tma_load(u32 to, Mbarrier barrier, const TensorMap &map, 
                  : "memory");
 }
 
+// The same in four dimensions.
+__device__ inline void tma_load(u32 to, Mbarrier barrier, const TensorMap &map, Packet<int, 4> at) {
+    asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 " [%0], [%2, {%3, %4, %5, %6}], [%1];" ::"r"(to),
+                 "r"(barrier.address), "l"(&map), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3])
+                 : "memory");
+}
+
+// A contiguous run needs no map. Both addresses, and `bytes`, are multiples of 16.
+__device__ inline void tma_load_bytes(u32 to, Mbarrier barrier, const void *from, u32 bytes) {
+    asm volatile(
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%2], %3, [%1];" ::"r"(to),
+        "r"(barrier.address), "l"(from), "r"(bytes)
+        : "memory");
+}
+
 // One read of L2 that lands at `to`, and counts towards `barrier`, in each block of the mask `blocks`.
 __device__ inline void tma_multicast(u16 blocks, u32 to, Mbarrier barrier, const TensorMap &map, int x, int y,
                                      int z) {
@@ -67,6 +83,21 @@ __device__ inline void tma_store(u32 from, const TensorMap &map, int x, int y, i
                  " [%1, {%2, %3, %4}], [%0], %5; cp.async.bulk.commit_group;" ::"r"(from),
                  "l"(&map), "r"(x), "r"(y), "r"(z), "l"(streaming ? first : usual)
                  : "memory");
+}
+
+// In four dimensions.
+__device__ inline void tma_store(u32 from, const TensorMap &map, Packet<int, 4> at) {
+    asm volatile("cp.async.bulk.tensor.4d.global.shared::cta.bulk_group"
+                 " [%1, {%2, %3, %4, %5}], [%0]; cp.async.bulk.commit_group;" ::"r"(from),
+                 "l"(&map), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3])
+                 : "memory");
+}
+
+__device__ inline void tma_store_bytes(u32 from, void *to, u32 bytes) {
+    asm volatile(
+        "cp.async.bulk.global.shared::cta.bulk_group [%1], [%0], %2; cp.async.bulk.commit_group;" ::"r"(from),
+        "l"(to), "r"(bytes)
+        : "memory");
 }
 
 // Waits until at most PENDING of this thread's stores have yet to read their shared memory.

@@ -7,6 +7,7 @@ local support = require "support"
 local cases = {}
 
 cases.DTYPES = {"f16", "bf16", "f32", "f64", "i8"}
+cases.FLOATS = {"f16", "bf16", "f32", "f64"}
 cases.F64_TILES = {{64, 128}, {128, 64}, {64, 64}, {128, 32}, {32, 64}, {128, 16}}
 cases.F32_TILES = {{128, 128}, {128, 64}, {64, 64}, {128, 32}, {64, 128}}
 
@@ -60,6 +61,15 @@ local function cropped(layout)
   end
 end
 
+--- A dense layout with the room of a second sample after each.
+local function spaced(layout)
+  return function(shape)
+    local stored, view = layout(shape)
+    return {stored[1], 2, table.unpack(stored, 2)}, function(buffer) return view(buffer:select(2, 1)) end
+  end
+end
+
+LAYOUTS.first_spaced, LAYOUTS.last_spaced = spaced(LAYOUTS.first), spaced(LAYOUTS.last)
 LAYOUTS.first_shifted, LAYOUTS.last_shifted = shifted(LAYOUTS.first), shifted(LAYOUTS.last)
 LAYOUTS.first_cropped, LAYOUTS.last_cropped = cropped(LAYOUTS.first), cropped(LAYOUTS.last)
 
@@ -122,6 +132,24 @@ end
 function cases.check(impl, case)
   local ran, why = cases.try(impl, case)
   assert(ran, ("%s, with %s"):format(why, inspect(case)))
+end
+
+--- The same with tuned, which must launch this kernel. Returns the launches.
+function cases.check_kernel(kernel, case)
+  local launches = gpu.launches(function() cases.check("tuned", case) end)
+  for _, launch in ipairs(launches) do
+    if launch.name:find(kernel .. "<", 1, true) then
+      return launches
+    end
+  end
+  error(("%s was not launched for %s"):format(kernel, inspect(case)))
+end
+
+--- Completes a case of {x's shape, a filter's sizes}, with `multiplier` filters a channel.
+function cases.depthwise(case)
+  local channels = case[1][2]
+  case[2], case.groups = {channels * (case.multiplier or 1), 1, table.unpack(case[2])}, channels
+  return case
 end
 
 --- A small case of random sizes, spacing and groups, from `math.random`.

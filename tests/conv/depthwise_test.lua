@@ -1,46 +1,32 @@
--- tuned's kernels for filters that see one channel each. Each case compiles a kernel of its own, so they
--- are few, and each is awkward in several ways.
+-- tuned's depthwise kernels that work in global memory, and the choice among all of them. Each case compiles
+-- a kernel of its own, so they are few, and each is awkward in several ways.
 local cases = require "conv.cases"
 local support = require "support"
 
 before_each(function() gpu.seed(1) end)
 
---- Completes a case of {x's shape, a filter's sizes}, with `multiplier` filters a channel.
-local function depthwise(case)
-  local channels = case[1][2]
-  case[2], case.groups = {channels * (case.multiplier or 1), 1, table.unpack(case[2])}, channels
-  return case
-end
-
-local function check_with(kernel, case)
-  local launches = gpu.launches(function() cases.check("tuned", depthwise(case)) end)
-  for _, launch in ipairs(launches) do
-    if launch.name:find(kernel .. "<", 1, true) then
-      return
-    end
-  end
-  error(kernel .. " was not launched")
-end
-
+-- Each case has something that keeps it from the kernels that work in shared memory.
 for layout, kernel in pairs {first = "depthwise_planes", last = "depthwise_channels_last"} do
   describe(kernel, function()
     support.needs_gpu()
 
     local function check(case)
       case.layout = layout
-      check_with(kernel, case)
+      cases.check_kernel(kernel, cases.depthwise(case))
     end
 
     it("takes every dtype, with patches that hang over the edges", function()
-      for _, dtype in ipairs {"f16", "bf16", "f32", "f64"} do
-        check {{3, 70, 9, 24}, {3, 3}, padding = 1, bias = true, dtype = dtype}
+      for _, dtype in ipairs(cases.FLOATS) do
+        check {{3, 71, 9, 24}, {3, 3}, padding = 1, bias = true, dtype = dtype, x = layout .. "_spaced"}
       end
+      check {{3, 70, 9, 24}, {3, 3}, padding = 1, bias = true, dtype = "bf16", x = layout .. "_spaced"}
     end)
 
     it("takes filters up to 7x7, with strides and uneven padding", function()
-      check {{2, 48, 4, 16}, {7, 7}, padding = 3, dtype = "bf16"}
-      check {{2, 5, 17, 28}, {5, 5}, padding = {{2, 1}, {1, 2}}, stride = 2}
-      check {{1, 24, 9, 32}, {2, 3}, padding = {3, 0}, stride = {1, 2}, dtype = "f16"}
+      check {{2, 48, 4, 16}, {7, 7}, padding = 3, dtype = "bf16", x = layout .. "_shifted"}
+      check {{2, 5, 17, 28}, {5, 5}, padding = {{2, 1}, {1, 2}}, stride = 2, x = layout .. "_spaced"}
+      check {{2, 24, 9, 32}, {2, 3}, padding = {3, 0}, stride = {1, 2}, dtype = "f16",
+        x = layout .. "_spaced"}
     end)
 
     it("takes dilation, also past the size of the result", function()
@@ -50,7 +36,7 @@ for layout, kernel in pairs {first = "depthwise_planes", last = "depthwise_chann
 
     it("takes several filters a channel, and one axis", function()
       check {{2, 4, 3, 8}, {3, 3}, multiplier = 3, padding = 1, bias = true, dtype = "f16"}
-      check {{2, 33, 100}, {4}, padding = {{3, 0}}, bias = true}
+      check {{2, 33, 100}, {4}, padding = {{3, 0}}, bias = true, x = layout .. "_spaced"}
     end)
 
     it("takes views, and an input in the other layout", function()
@@ -62,26 +48,45 @@ for layout, kernel in pairs {first = "depthwise_planes", last = "depthwise_chann
   end)
 end
 
-local function plan_layer(arch, dtype, taps, stride, channels_last)
-  return support.plan(arch, function()
-    local x = channels_last and gpu.empty({8, 56, 56, 96}, {dtype = dtype}):permute {1, 4, 2, 3}
-      or gpu.empty({8, 96, 56, 56}, {dtype = dtype})
-    gpu.conv2d(x, gpu.empty({96, 1, taps, taps}, {dtype = dtype}),
-      {groups = 96, stride = stride, padding = taps // 2, impl = "tuned"})
+--- `layer` is {channels, size, taps, stride}, with a dtype and any of last = true and a dilation.
+local function plan(layer, arch)
+  local channels, size, taps, stride = table.unpack(layer)
+  local opts = {dtype = layer.dtype}
+  return support.plan(arch or "sm_90a", function()
+    local x = layer.last and gpu.empty({32, size, size, channels}, opts):permute {1, 4, 2, 3}
+      or gpu.empty({32, channels, size, size}, opts)
+    gpu.conv2d(x, gpu.empty({channels, 1, taps, taps}, opts),
+      {groups = channels, stride = stride, dilation = layer.dilation, padding = taps // 2, impl = "tuned"})
   end)
 end
 
-it("the depthwise kernels compile with their hungriest patches, with no spill", function()
-  for _, channels_last in ipairs {false, true} do
-    support.assert_no_spills(plan_layer("sm_90a", "bf16", 3, 1, channels_last))
-    support.assert_no_spills(plan_layer("sm_90a", "f32", 7, 1, channels_last))
-    support.assert_no_spills(plan_layer("sm_90a", "f64", 7, 2, channels_last))
-    support.assert_no_spills(plan_layer("sm_80", "f32", 3, 1, channels_last))
+local function assert_kernel(name, layer, arch)
+  local launches = plan(layer, arch)
+  support.assert_equal({#launches, launches[1].name:match("^[%w_]+")}, {1, name})
+  support.assert_no_spills(launches)
+end
+
+it("Hopper stages dense layers in shared memory, and the hungriest patches do not spill", function()
+  for name, last in pairs {depthwise_whole_planes = false, depthwise_tiles = true} do
+    assert_kernel(name, {96, 56, 3, dtype = "bf16", last = last})
+    assert_kernel(name, {96, 56, 7, dtype = "bf16", last = last})
+    assert_kernel(name, {96, 56, 7, 2, dtype = "f64", last = last})
   end
 end)
 
+it("other layers and GPUs work in global memory, and the hungriest patches do not spill", function()
+  assert_kernel("depthwise_planes", {96, 224, 3, dtype = "bf16"})
+  assert_kernel("depthwise_planes", {96, 112, 7, dtype = "f32"})
+  assert_kernel("depthwise_planes", {96, 112, 7, 2, dtype = "f64"})
+  assert_kernel("depthwise_planes", {96, 56, 3, dtype = "f32"}, "sm_80")
+  assert_kernel("depthwise_channels_last", {16, 56, 3, dtype = "bf16", last = true})
+  assert_kernel("depthwise_channels_last", {96, 56, 7, dtype = "f32", dilation = 2, last = true})
+  assert_kernel("depthwise_channels_last", {97, 56, 7, 2, dtype = "f64", last = true})
+  assert_kernel("depthwise_channels_last", {96, 56, 3, dtype = "f32", last = true}, "sm_80")
+end)
+
 it("larger filters and strides, and integers, go to other kernels", function()
-  for _, layer in ipairs {{"f32", 9, 1}, {"f32", 3, 3}, {"i8", 3, 1}} do
-    assert(not plan_layer("sm_90a", table.unpack(layer))[1].name:find("depthwise"))
+  for _, layer in ipairs {{96, 56, 9}, {96, 56, 3, 3}, {96, 56, 3, dtype = "i8"}} do
+    assert(not plan(layer)[1].name:find("depthwise"))
   end
 end)

@@ -1,7 +1,7 @@
 -- What convolution compiles and launches on GPUs that are only described, so these run on any machine.
 local support = require "support"
 
---- `case` is {channels, size, filters, taps} with any of dtype, last = true and the op's options.
+--- `case` is {channels, size, filters, taps} with any of dtype, last = true, bias = true and options.
 local function plan(case, arch)
   return support.plan(arch or "sm_90a", function()
     local channels, size, filters, taps = table.unpack(case)
@@ -11,7 +11,8 @@ local function plan(case, arch)
       return case.last and t:permute {1, 4, 2, 3} or t
     end
     gpu.conv2d(operand(32, channels, size), operand(filters, channels // (case.groups or 1), taps),
-      {padding = taps // 2, groups = case.groups, precision = case.precision, impl = case.impl})
+      {padding = taps // 2, groups = case.groups, precision = case.precision, impl = case.impl,
+        bias = case.bias and gpu.empty({filters}, {dtype = case.dtype})})
   end)
 end
 
@@ -45,10 +46,17 @@ describe("on Hopper, auto", function()
     assert_kernels(plan {3, 56, 64, 7, dtype = "bf16", last = true}, {"pack", "wgmma_conv"})
   end)
 
-  it('gives precision "split" to the tensor cores, unless its sums are short', function()
+  it("gives bf16 1x1 in NCHW to gemm's kernel, unless its planes are small or unaligned", function()
+    assert_kernels(plan {64, 56, 256, 1, dtype = "bf16", bias = true, impl = "tuned"}, {"wgmma_gemm"})
+    assert_kernels(plan {64, 14, 256, 1, dtype = "bf16", impl = "tuned"}, {"pack", "wgmma_conv"})
+    assert_kernels(plan {64, 4, 256, 1, dtype = "bf16", impl = "tuned"}, {"pack", "wgmma_conv"})
+  end)
+
+  it('splits f32 for precision "split", but sums short or thin problems in f64', function()
     assert_kernels(plan {64, 56, 64, 3, precision = "split"},
       {"measure_shares", "split_samples", "wgmma_conv"})
-    assert_kernels(plan {32, 56, 64, 1, precision = "split", last = true}, {"fma_conv"})
+    assert_kernels(plan {32, 56, 256, 1, precision = "split", last = true}, {"mma_conv"})
+    assert_kernels(plan {256, 56, 64, 1, precision = "split"}, {"mma_conv"})
   end)
 end)
 

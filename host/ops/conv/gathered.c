@@ -3,9 +3,6 @@
 #include "ops/conv/implicit.h"
 #include "ops/conv/tuned.h"
 #include "ops/gemm/tiles.h"
-#include "ops/map/copy.h"
-
-#include <string.h>
 
 /* Shares measured on an H100. Gathering costs more than loading filters, so wide tiles gain. The f64 tiles
  * all fit a multiprocessor twice, as a lone block cannot hide its gathering. */
@@ -32,8 +29,10 @@ static const TileSet fma_tiles = {.type = "FmaTile",
                                   .count = COUNT_OF(fma_shapes),
                                   .stage_elements = fma_stage_elements};
 
-static const TileSet *tiles_for(const ConvProblem *problem) {
-    return problem->x.dtype == DTYPE_F64 ? &mma_tiles : &fma_tiles;
+/* With precision "split", f32 that comes here is summed in f64. That is no slower, and errs less. */
+static const TileSet *tiles_for(const ConvProblem *problem, const DeviceInfo *device) {
+    bool widened = problem->precision == PRECISION_SPLIT && device->compute == 90;
+    return problem->x.dtype == DTYPE_F64 || widened ? &mma_tiles : &fma_tiles;
 }
 
 static Status supports(const ConvProblem *problem, const int *params, const DeviceInfo *device) {
@@ -42,36 +41,20 @@ static Status supports(const ConvProblem *problem, const int *params, const Devi
         return fail(STATUS_UNSUPPORTED, "tuned has no tiles for %s on %s", dtype_name(dtype), device->arch);
     TRY(implicit_supports(problem));
     GemmProblem sizes = implicit_sizes(problem);
-    return tiles_support(tiles_for(problem), &sizes, params, device);
-}
-
-/* Gives the problem a copy of its filters, unless they are dense in the wanted layout already. */
-static Status pack_filters(Context *context, ConvProblem *problem, bool channels_last) {
-    if (conv_is_dense(&problem->w, channels_last)) return STATUS_OK;
-    Tensor source = problem->w, layout = conv_layout(source.shape, source.dtype, channels_last);
-    TRY(context_tensor(context, source.shape, source.dtype, &problem->w));
-    memcpy(problem->w.strides, layout.strides, sizeof layout.strides);
-    return op_copy(&problem->w, &source);
-}
-
-/* A 1x1 filter that visits every position, and no padding. */
-static bool is_pointwise(const ConvProblem *problem) {
-    for (const ConvAxis *axis = problem->axes; axis < problem->axes + CONV_AXES; axis++)
-        if (axis->taps > 1 || axis->stride > 1 || axis->out != axis->in) return false;
-    return true;
+    return tiles_support(tiles_for(problem, device), &sizes, params, device);
 }
 
 static Status launch_tiles(const Context *context, const ConvProblem *problem, const TilePlan *plan,
                            const ImplicitArgs *args, bool channels_last) {
     const char *layout = channels_last ? "true" : "false";
-    if (problem->x.dtype == DTYPE_F32)
+    if (plan->cost.sum_bytes == sizeof(float))
         return launch(context, "conv/fma.cu", plan->geometry, args, "fma_conv<%s, %s>", plan->arguments,
                       layout);
     bool x_pairs = channels_last ? conv_has_packets(&problem->x, CONV_CHANNEL, problem->channels)
-                                 : is_pointwise(problem) && conv_planes_have_runs(problem->x, 2);
+                                 : conv_is_pointwise(problem) && conv_planes_have_runs(problem->x, 2);
     bool w_pairs = args->depth % 2 == 0 && (uintptr_t)tensor_data(&problem->w) % CONV_PACKET_BYTES == 0;
-    return launch(context, "conv/mma.cu", plan->geometry, args, "mma_conv<%s, %s, %d, %d>", plan->arguments,
-                  layout, x_pairs ? 2 : 1, w_pairs ? 2 : 1);
+    return launch(context, "conv/mma.cu", plan->geometry, args, "mma_conv<%s, %s, %d, %d, %s>",
+                  plan->arguments, layout, x_pairs ? 2 : 1, w_pairs ? 2 : 1, dtype_name(problem->x.dtype));
 }
 
 static Status run(Context *context, const ConvProblem *given) {
@@ -80,9 +63,10 @@ static Status run(Context *context, const ConvProblem *given) {
     /* With one position in a sample, only the channels are contiguous. */
     bool channels_last =
         conv_is_channels_last(&problem.x) || (problem.channels > 1 && conv_is_dense(&problem.x, true));
+    const TileSet *tiles = tiles_for(&problem, &context->device->info);
     TilePlan plan;
-    TRY(pack_filters(context, &problem, channels_last));
-    TRY(tiles_plan(context, tiles_for(&problem), &sizes, &plan));
+    TRY(conv_pack_filters(context, &problem, channels_last));
+    TRY(tiles_plan(context, tiles, &sizes, &plan));
 
     ImplicitArgs args = implicit_args(&problem, plan.schedule, channels_last);
     TRY(launch_tiles(context, &problem, &plan, &args, channels_last));
@@ -90,7 +74,7 @@ static Status run(Context *context, const ConvProblem *given) {
 }
 
 static bool is_plain_gemm(const ConvProblem *problem) {
-    return is_pointwise(problem) && problem->groups == 1 && !problem->bias.storage &&
+    return conv_is_pointwise(problem) && problem->groups == 1 && !problem->bias.storage &&
            conv_has_packets(&problem->x, CONV_CHANNEL, problem->channels);
 }
 

@@ -39,13 +39,6 @@ GemmProblem implicit_sizes(const ConvProblem *problem) {
                          .k = problem->channels * conv_taps(problem)};
 }
 
-Divisor divisor_of(int64_t value) {
-    uint64_t above = (uint64_t)power_of_two_above(value);
-    return (Divisor){.value = (uint32_t)value,
-                     .multiplier = (uint32_t)(((above - value) << 32) / value + 1),
-                     .shift = (uint32_t)__builtin_ctzll(above)};
-}
-
 static void describe_depth(ImplicitArgs *args, bool channels_last) {
     const ConvArgs *conv = &args->conv;
     ConvDigit *digit = args->digits;
@@ -103,6 +96,7 @@ ImplicitArgs implicit_args(const ConvProblem *problem, GemmSchedule schedule, bo
 
 Status implicit_add_partials(const Context *context, const ImplicitArgs *args, TileCost tile, DType out) {
     if (args->schedule.split_tiles == 0) return STATUS_OK;
+    DType sum = out == DTYPE_I32 ? out : tile.sum_bytes == sizeof(double) ? DTYPE_F64 : DTYPE_F32;
     return launch(context, "conv/add_partials.cu", gemm_partials_geometry(&args->schedule, tile), args,
-                  "add_partials<%s, %d, %d>", dtype_name(out), tile.bm, tile.bn);
+                  "add_partials<%s, %s, %d, %d>", dtype_name(out), dtype_name(sum), tile.bm, tile.bn);
 }

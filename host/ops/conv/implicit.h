@@ -19,9 +19,6 @@ ImplicitArgs implicit_args(const ConvProblem *problem, GemmSchedule schedule, bo
 /* Finishes the split tiles, if there are any. */
 Status implicit_add_partials(const Context *context, const ImplicitArgs *args, TileCost tile, DType out);
 
-/* For a value from 1 to 2^31 - 1. */
-Divisor divisor_of(int64_t value);
-
 /* Whether dimension `dim` is contiguous, and each run of `length` along it is made of aligned packets. */
 bool conv_has_packets(const Tensor *tensor, int dim, int64_t length);
 

@@ -1,6 +1,8 @@
 #include "ops/conv/problem.h"
 
+#include "core/util.h"
 #include "core/view.h"
+#include "ops/map/copy.h"
 
 #include <string.h>
 
@@ -34,6 +36,12 @@ int64_t conv_taps(const ConvProblem *problem) {
     return problem->axes[0].taps * problem->axes[1].taps * problem->axes[2].taps;
 }
 
+bool conv_is_pointwise(const ConvProblem *problem) {
+    for (const ConvAxis *axis = problem->axes; axis < problem->axes + CONV_AXES; axis++)
+        if (axis->taps > 1 || axis->stride > 1 || axis->out != axis->in) return false;
+    return true;
+}
+
 bool conv_is_channels_last(const Tensor *tensor) {
     if (tensor->shape.sizes[CONV_CHANNEL] < 2 || tensor->strides[CONV_CHANNEL] == 0) return false;
     for (int d = tensor->shape.rank - 1; d >= CONV_SPACE; d--)
@@ -57,4 +65,24 @@ bool conv_is_dense(const Tensor *tensor, bool channels_last) {
     for (int d = 0; d < tensor->shape.rank; d++)
         if (tensor->shape.sizes[d] > 1 && tensor->strides[d] != dense.strides[d]) return false;
     return true;
+}
+
+Tensor conv_channels_to_end(Tensor tensor) {
+    view_permute(&tensor, (int[]){CONV_OUTER, CONV_SPACE, CONV_SPACE + 1, CONV_SPACE + 2, CONV_CHANNEL});
+    return tensor;
+}
+
+Status conv_pack_filters(Context *context, ConvProblem *problem, bool channels_last) {
+    if (conv_is_dense(&problem->w, channels_last)) return STATUS_OK;
+    Tensor source = problem->w, layout = conv_layout(source.shape, source.dtype, channels_last);
+    TRY(context_tensor(context, source.shape, source.dtype, &problem->w));
+    memcpy(problem->w.strides, layout.strides, sizeof layout.strides);
+    return op_copy(&problem->w, &source);
+}
+
+Divisor divisor_of(int64_t value) {
+    uint64_t above = (uint64_t)power_of_two_above(value);
+    return (Divisor){.value = (uint32_t)value,
+                     .multiplier = (uint32_t)(((above - value) << 32) / value + 1),
+                     .shift = (uint32_t)__builtin_ctzll(above)};
 }

@@ -25,6 +25,9 @@ ConvArgs conv_args(const ConvProblem *problem);
 int64_t conv_positions(const ConvProblem *problem);
 int64_t conv_taps(const ConvProblem *problem);
 
+/* Whether the filter is 1x1 and visits every position, with no padding. */
+bool conv_is_pointwise(const ConvProblem *problem);
+
 /* Whether a tensor of samples x channels x sizes has several channels and positions, and its channels lie
  * closer together than its positions. */
 bool conv_is_channels_last(const Tensor *tensor);
@@ -34,3 +37,12 @@ Tensor conv_layout(Shape shape, DType dtype, bool channels_last);
 
 /* Whether the tensor has those very strides, along every dimension whose size is above 1. */
 bool conv_is_dense(const Tensor *tensor, bool channels_last);
+
+/* The view whose last dimension is the channels. */
+Tensor conv_channels_to_end(Tensor tensor);
+
+/* Gives the problem a copy of its filters, unless they are dense in the wanted layout already. */
+Status conv_pack_filters(Context *context, ConvProblem *problem, bool channels_last);
+
+/* For a value from 1 to 2^31 - 1. */
+Divisor divisor_of(int64_t value);

@@ -5,11 +5,18 @@
 
 /* In order of preference. */
 static const ConvFamily *const families[] = {
-    &conv_depthwise,
+    &conv_depthwise_tiles,
+    &conv_depthwise_whole_planes,
+    &conv_depthwise_global,
+    &conv_pointwise,
     &conv_wgmma,
     &conv_gathered,
     NULL,
 };
+
+bool conv_asks_for_a_tile(const int *params) {
+    return params[TUNED_BM] || params[TUNED_BN] || params[TUNED_SPLITS];
+}
 
 static const ConvFamily *family_for(const ConvProblem *problem, const int *params, const DeviceInfo *device) {
     const ConvFamily *const *family = families;
@@ -25,7 +32,7 @@ bool conv_tuned_leads(const ConvProblem *problem, const DeviceInfo *device) {
 
 /* Left to itself tuned takes everything. Parameters ask for a particular tile, which may refuse. */
 static Status supports(const void *data, const int *params, const DeviceInfo *device) {
-    if (!params[TUNED_BM] && !params[TUNED_BN] && !params[TUNED_SPLITS]) return STATUS_OK;
+    if (!conv_asks_for_a_tile(params)) return STATUS_OK;
     const ConvProblem *problem = data;
     bool exact = dtype_size(problem->x.dtype) >= 4 && problem->precision == PRECISION_IEEE;
     return (exact ? &conv_gathered : &conv_wgmma)->supports(problem, params, device);

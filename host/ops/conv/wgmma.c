@@ -11,8 +11,9 @@
 #include <string.h>
 
 enum {
-    MAX_COUNT = 1 << 30, /* for what becomes a coordinate, which is an i32 */
-    SHORTEST_SPLIT = 64, /* products in a sum: on shorter ones, plain f32 errs less */
+    MAX_COUNT = 1 << 30,     /* for what becomes a coordinate, which is an i32 */
+    SHORTEST_SPLIT = 64,     /* products in a sum: on shorter ones, plain f32 errs less */
+    LEAST_SPLIT_REUSE = 192, /* fewer products for each element of x do not repay two more passes over it */
 };
 
 /* A packed x may have MAX_GROWTH times the elements of x and out, or SMALL_COUNT. */
@@ -63,6 +64,11 @@ static Status supports_rows(const ConvProblem *problem, const ConvRows *rows) {
     return tensor_windows_check(&windows);
 }
 
+static double reuse(const ConvProblem *problem) {
+    return (double)tensor_count(&problem->out) * (double)implicit_sizes(problem).k /
+           (double)tensor_count(&problem->x);
+}
+
 static Status supports(const ConvProblem *problem, const int *params, const DeviceInfo *device) {
     DType dtype = problem->x.dtype;
     if (device->compute != 90 || dtype == DTYPE_F64 ||
@@ -72,6 +78,9 @@ static Status supports(const ConvProblem *problem, const int *params, const Devi
     if (problem->precision == PRECISION_SPLIT && implicit_sizes(problem).k < SHORTEST_SPLIT)
         return fail(STATUS_UNSUPPORTED, "tuned's tiles for \"split\" need sums of %d products",
                     SHORTEST_SPLIT);
+    if (problem->precision == PRECISION_SPLIT && !conv_asks_for_a_tile(params) &&
+        reuse(problem) < LEAST_SPLIT_REUSE)
+        return fail(STATUS_UNSUPPORTED, "splitting x would take longer than summing in f64");
     ConvRows rows = conv_rows(problem);
     TRY(supports_rows(problem, &rows));
     WgmmaShape shape = shape_of(problem, &rows);
@@ -153,12 +162,13 @@ static Status run(Context *context, const ConvProblem *problem) {
     return implicit_add_partials(context, &args.implicit, plan.cluster_tile, problem->out.dtype);
 }
 
-/* cuDNN has narrower tiles for few filters or a short depth, and runs a 1x1 layer in NCHW with no packing. */
+/* cuDNN has narrower tiles for few filters or a short depth, and runs a 1x1 layer of TF32 in NCHW with no
+ * packing. */
 static bool trails(const ConvProblem *problem) {
     if (problem->precision == PRECISION_SPLIT) return false;
     bool pointwise = conv_taps(problem) == 1 && problem->axes[CONV_AXES - 1].stride == 1;
     return problem->filters < 32 || implicit_sizes(problem).k < 64 ||
-           (pointwise && !conv_is_channels_last(&problem->x));
+           (pointwise && problem->x.dtype == DTYPE_F32 && !conv_is_channels_last(&problem->x));
 }
 
 const ConvFamily conv_wgmma = {.supports = supports, .run = run, .trails = trails};

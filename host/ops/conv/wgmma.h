@@ -17,9 +17,6 @@ ConvRows conv_rows(const ConvProblem *problem);
 /* The elements in a packed copy of x. */
 int64_t conv_packed_count(const ConvProblem *problem, const ConvRows *rows);
 
-/* The view whose last dimension is the channels. */
-Tensor conv_channels_to_end(Tensor tensor);
-
 typedef struct {
     Tensor x; /* samples x depth x height x width x row */
     Tensor w; /* taps x filters x row */

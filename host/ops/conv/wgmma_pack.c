@@ -39,11 +39,6 @@ int64_t conv_packed_count(const ConvProblem *problem, const ConvRows *rows) {
            round_up(problem->groups * rows->length, CONV_PACK_PIECE);
 }
 
-Tensor conv_channels_to_end(Tensor tensor) {
-    view_permute(&tensor, (int[]){CONV_OUTER, CONV_SPACE, CONV_SPACE + 1, CONV_SPACE + 2, CONV_CHANNEL});
-    return tensor;
-}
-
 /* Row i of the copy holds the `taps` that `along` gives its output i. */
 static Status reserve(Context *context, const Tensor *source, ConvAxis along, Tensor *copy,
                       ConvPackJob *job) {

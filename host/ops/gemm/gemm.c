@@ -101,7 +101,7 @@ static Tensor normalised(const Tensor *tensor, int64_t batch) {
     return view;
 }
 
-static GemmProblem describe(const Tensor *out, const Tensor *a, const Tensor *b, GemmOptions options) {
+GemmProblem gemm_describe(const Tensor *out, const Tensor *a, const Tensor *b, GemmOptions options) {
     int64_t batch = as_batch(out).shape.sizes[GEMM_BATCH];
     GemmProblem problem = {
         .a = normalised(a, batch), .b = normalised(b, batch), .out = normalised(out, batch)};
@@ -136,7 +136,7 @@ Status op_gemm(const Choice *choice, const Tensor *out, const Tensor *a, const T
     TRY(check_options(options, a->dtype));
     if (tensor_count(out) == 0) return STATUS_OK;
 
-    GemmProblem problem = describe(out, a, b, options);
+    GemmProblem problem = gemm_describe(out, a, b, options);
     if (problem.k == 0 || options.alpha == 0) return scale_only(device, problem);
     return op_run(&gemm_op, choice, device, &problem);
 }

@@ -21,6 +21,9 @@ extern const Impl gemm_cuda_reference, gemm_cublas, gemm_tuned;
 extern const Impl gemm_single_block, gemm_naive, gemm_block_tile, gemm_thread_tile, gemm_vectorized,
     gemm_double_buffer;
 
+/* For operands that op_gemm would accept. */
+GemmProblem gemm_describe(const Tensor *out, const Tensor *a, const Tensor *b, GemmOptions options);
+
 /* The same work, put so that the rows of `out` are contiguous if its rows or its columns are: by way of
  * out' = b' * a'. */
 GemmProblem gemm_by_rows(const GemmProblem *problem);

@@ -16,6 +16,9 @@ Status gemm_fma_run(Context *context, const GemmProblem *problem);
 Status gemm_wgmma_supports(const GemmProblem *problem, const int *params, const DeviceInfo *device);
 Status gemm_wgmma_run(Context *context, const GemmProblem *problem);
 
+/* The same, for 16-bit floats, adding an element of `bias` to each row of the sums. It may be NULL. */
+Status gemm_wgmma_run_with_bias(Context *context, const GemmProblem *problem, const Tensor *bias);
+
 /* For f32: whether wgmma is quicker than the other families, and with "split" no less accurate than FMAs. */
 bool gemm_wgmma_pays(const GemmProblem *problem);
 

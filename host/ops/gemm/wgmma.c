@@ -81,12 +81,14 @@ static const char *major_of(const WgmmaOperand *operand) {
 }
 
 static Status multiply(const Context *context, const GemmProblem *problem, const WgmmaPlan *plan,
-                       const WgmmaOperands *operands, const ScheduledGemmArgs *work) {
+                       const WgmmaOperands *operands, const ScheduledGemmArgs *work, const Tensor *bias) {
     const Tensor *out = &problem->out;
     int64_t size = dtype_size(out->dtype);
     WgmmaArgs args = {.work = *work,
                       .a_rows = operands->jobs.a.magnitudes,
                       .b_columns = operands->jobs.b.magnitudes,
+                      .bias = bias ? tensor_data(bias) : NULL,
+                      .bias_stride = bias ? bias->strides[0] : 0,
                       .streams_c = tensor_count(out) * size > context->device->info.l2_bytes / 2};
     bool tma_out = wgmma_writable(out);
     Precision precision = problem->options.precision;
@@ -95,14 +97,14 @@ static Status multiply(const Context *context, const GemmProblem *problem, const
     if (tma_out) TRY(wgmma_map_lines(out, WGMMA_WARP_ROWS, &args.c));
 
     return launch(context, "gemm/wgmma.cu", plan->geometry, &args,
-                  "wgmma_gemm<%s, WgmmaTile<%d, %d, %d, %d, %d, %s, %s>, %s, %s>",
+                  "wgmma_gemm<%s, WgmmaTile<%d, %d, %d, %d, %d, %s, %s>, %s, %s, %s>",
                   precision == PRECISION_SPLIT ? "SplitF32" : dtype_name(problem->a.dtype), plan->bm,
                   plan->bn, plan->stages, plan->cluster_m, plan->cluster_n, major_of(&operands->a),
                   major_of(&operands->b), tma_out ? "true" : "false",
-                  problem->options.beta != 0 ? "true" : "false");
+                  problem->options.beta != 0 ? "true" : "false", bias ? "true" : "false");
 }
 
-Status gemm_wgmma_run(Context *context, const GemmProblem *problem) {
+Status gemm_wgmma_run_with_bias(Context *context, const GemmProblem *problem, const Tensor *bias) {
     WgmmaOperands operands;
     TRY(wgmma_reserve_operands(context, problem, &operands));
     WgmmaShape shape = shape_of(problem);
@@ -117,7 +119,11 @@ Status gemm_wgmma_run(Context *context, const GemmProblem *problem) {
     TRY(gemm_reserve_partials(context, plan.cluster_tile, &work.schedule));
 
     TRY(wgmma_pack_operands(context, problem, &operands));
-    TRY(multiply(context, problem, &plan, &operands, &work));
+    TRY(multiply(context, problem, &plan, &operands, &work, bias));
     DType out = problem->out.dtype;
     return gemm_add_partials(context, &work, plan.cluster_tile, out == DTYPE_I32 ? out : DTYPE_F32, out);
+}
+
+Status gemm_wgmma_run(Context *context, const GemmProblem *problem) {
+    return gemm_wgmma_run_with_bias(context, problem, NULL);
 }

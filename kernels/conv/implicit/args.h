@@ -14,11 +14,6 @@
  * its taps, and a position those of the taps that fall outside x. The last bit is for a k past the end. */
 enum { CONV_TAP_BITS = 31 };
 
-/* For n below 2^31, n / value is (n + the high half of n * multiplier) >> shift. */
-typedef struct {
-    uint32_t value, multiplier, shift;
-} Divisor;
-
 /* k is a number of four digits: a channel, and a tap along each axis, in the order that w stores them. */
 enum { CONV_DIGITS = CONV_AXES + 1 };
 

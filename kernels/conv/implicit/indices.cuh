@@ -1,17 +1,10 @@
 // Where the rows and the columns of the implicit matrix lie. See args.h.
 #pragma once
 
+#include "kernels/conv/digits.cuh"
 #include "kernels/conv/implicit/args.h"
-#include "kernels/prelude.cuh"
 
 constexpr u32 PAST_THE_END = 1u << CONV_TAP_BITS;
-
-// Divides n, and returns the remainder.
-__device__ inline u32 take_digit(u32 &n, const Divisor &base) {
-    const u32 whole = n;
-    n = (n + __umulhi(n, base.multiplier)) >> base.shift;
-    return whole - n * base.value;
-}
 
 struct Position {
     u32 x_offset, outside, out_offset;
@@ -40,13 +33,16 @@ struct Position {
     }
 };
 
-// The BM positions from `first` on, which the block works out together, once.
+// The BM positions from `first` on, which the block works out together, once. Past the last they start
+// again, since lanes that all copy from one address take turns.
 template <int BM, int THREADS>
 __device__ const Position *share_positions(const ImplicitArgs &args, u32 first) {
     __shared__ Position positions[BM];
 #pragma unroll 1
-    for (int row = threadIdx.x; row < BM; row += THREADS)
-        positions[row] = Position::of(args, first + row);
+    for (int row = threadIdx.x; row < BM; row += THREADS) {
+        const u32 number = first + row;
+        positions[row] = Position::of(args, number < args.positions ? number : number % args.positions);
+    }
     __syncthreads();
     return positions;
 }

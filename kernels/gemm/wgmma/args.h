@@ -41,5 +41,7 @@ typedef struct {
     TensorMap a, b, c;      /* of the packed copies, if there are any; c only if the TMA can write it */
     ScheduledGemmArgs work; /* with the operands as they were given. A tile is a whole cluster's. */
     const Magnitudes *a_rows, *b_columns;
+    const void *bias; /* of c's dtype, one for each row: for a convolution that is a gemm */
+    int64_t bias_stride;
     bool streams_c; /* c is too large to stay in L2, and should not push a and b out */
 } WgmmaArgs;

@@ -1,0 +1,38 @@
+-- f32 with precision "split" that is too thin to split, and that tuned sums in f64.
+local cases = require "conv.cases"
+local support = require "support"
+
+support.needs_hopper()
+before_each(function()
+  gpu.seed(6)
+  math.randomseed(6)
+end)
+
+local function check(case)
+  case.precision = "split"
+  cases.check_kernel("mma_conv", case)
+end
+
+it("is right in both layouts, with and without aligned pairs", function()
+  for _, layout in ipairs {"first", "last"} do
+    check {{3, 72, 8, 9}, {68, 72, 1, 1}, bias = true, layout = layout}
+    check {{2, 3, 7, 7}, {5, 3, 3, 3}, bias = true, padding = 1, layout = layout}
+    check {{1, 1024, 3, 3}, {9, 1024, 2, 2}, bias = true, layout = layout} -- the depth is split
+    check {{8, 16, 56, 56}, {16, 16, 1, 1}, bias = true, layout = layout} -- in taller tiles
+  end
+end)
+
+it("takes views", function()
+  for _, operand in ipairs {"x", "w", "out"} do
+    for _, view in ipairs {"gapped", "first_shifted", "last_shifted", "last_cropped"} do
+      check {{2, 8, 4, 6}, {8, 4, 3, 3}, groups = 2, padding = 1, layout = "last", [operand] = view}
+    end
+  end
+end)
+
+it("rounds only its result", function()
+  local x, w = gpu.randn {2, 512, 6, 6}, gpu.randn {16, 512, 1, 1}
+  local exact = gpu.conv2d(x:to("f64"), w:to("f64"), {impl = "reference"})
+  local got = gpu.conv2d(x, w, {impl = "tuned", precision = "split"})
+  gpu.assert_close(got:to("f64"), gpu.approx(exact, {rtol = 2 ^ -24, atol = 1e-12}))
+end)
