@@ -57,8 +57,6 @@ local function layouts_of(op, impl, kind, turn)
   local without_i8 = op == "gemv" or impl == "cudnn" -- which compiles for seconds at each new shape of i8
   if kind.precision and not uses_tensor_cores or kind.dtype == "i8" and without_i8 then
     return {}
-  elseif impl == "cudnn" and kind.dtype == "i8" then -- it compiles a kernel for each shape, for seconds
-    return {}
   end
   local taken = {}
   for _, layout in ipairs(OPS[op].layouts) do

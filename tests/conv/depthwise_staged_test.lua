@@ -33,6 +33,20 @@ for layout, kernel in pairs {first = "depthwise_whole_planes", last = "depthwise
       check {{2, 16, 7, 7}, {7, 7}, bias = true, dtype = "f64"}
     end)
 
+    it("conforms", function()
+      local stored = layout == "last" and "channels_last" or "rows"
+      local used = false
+      assert(gpu.conformance("conv2d", function(x, w, _, opts)
+        opts.impl = "tuned"
+        local launches = gpu.launches(function() gpu.conv2d(x, w, opts) end)
+        used = used or launches[#launches].name:find(kernel, 1, true)
+      end, {
+        groups = "depthwise", multiple_of = {c = 16}, padding = 1, bias = true, isolate = false,
+        layout = {x = stored, y = stored}, where = function(s) return s.r > 1 and s.n * s.h > 12 end,
+      }))
+      assert(used)
+    end)
+
     it("takes random problems", function()
       for i = 1, 8 do
         local taps = {math.random(7), math.random(7)}

@@ -26,6 +26,15 @@ def conv(x, w, bias=None, *, stride, padding, dilation, groups):
     return np.moveaxis(y if bias is None else y + wide(bias), -1, 1)
 
 
+def torch_conv(x, w, bias, *spacing):
+    import torch
+
+    convolve = getattr(torch.nn.functional, f"conv{x.ndim - 2}d")
+    return convolve(*map(torch.tensor, (x, w, bias)), *spacing).numpy()
+
+
+FUNCTIONS = {"np": np, "wide": wide, "conv": conv, "torch_conv": torch_conv}
+
 results = {}
 with safetensors.safe_open(sys.argv[1], "np") as file, np.errstate(all="ignore"):
     operands = {case: {} for case in file.metadata()}
@@ -33,6 +42,6 @@ with safetensors.safe_open(sys.argv[1], "np") as file, np.errstate(all="ignore")
         case, name = key.split("/")
         operands[case][name] = file.get_tensor(key)
     for case, expression in file.metadata().items():
-        result = eval(expression, {"np": np, "wide": wide, "conv": conv}, operands[case])
+        result = eval(expression, FUNCTIONS, operands[case])
         results[case] = np.array(result, order="C")
 safetensors.numpy.save_file(results, sys.argv[2])

@@ -57,20 +57,11 @@ end
 
 --- Lets `build` add cases, has one run of Python work them all out, and compares.
 local function agree(build)
-  local cases, tensors, expressions = setmetatable({}, Cases), {}, {}
+  local cases = setmetatable({}, Cases)
   build(cases)
+  local answers = python.evaluate(cases)
   for i, case in ipairs(cases) do
-    expressions[tostring(i)] = case.numpy
-    for name, t in pairs(case.operands) do
-      tensors[i .. "/" .. name] = t
-    end
-  end
-  local inputs, results = support.file("inputs.safetensors"), support.file("results.safetensors")
-  gpu.save(inputs, tensors, {metadata = expressions})
-  python.run("evaluate.py", inputs, results)
-  local answers = gpu.load(results)
-  for i, case in ipairs(cases) do
-    local ok, why = pcall(compare, case, answers[tostring(i)])
+    local ok, why = pcall(compare, case, answers[i])
     assert(ok, ("%s, with a of %s: %s"):format(case.lua, case.operands.a.dtype, why))
   end
 end

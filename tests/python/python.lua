@@ -16,10 +16,38 @@ function python.needs_packages()
   end
 end
 
+--- The same for PyTorch as well, which no Python need have.
+function python.needs_pytorch()
+  python.needs_packages()
+  local look = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('torch'))"
+  if support.run {NAMED or "python3", "-c", look}.code ~= 0 then
+    pending("needs PyTorch")
+  end
+end
+
 --- Runs a script of this folder with some arguments, and fails if it does.
 function python.run(script, ...)
   local result = support.run {NAMED or "python3", support.root .. "/tests/python/" .. script, ...}
   assert(result.code == 0, result.stdout .. result.stderr)
+end
+
+--- The value of each case's expression, `numpy`, on its `operands`, from one run of Python.
+function python.evaluate(cases)
+  local tensors, expressions = {}, {}
+  for i, case in ipairs(cases) do
+    expressions[tostring(i)] = case.numpy
+    for name, t in pairs(case.operands) do
+      tensors[i .. "/" .. name] = t
+    end
+  end
+  local inputs, results = support.file("inputs.safetensors"), support.file("results.safetensors")
+  gpu.save(inputs, tensors, {metadata = expressions})
+  python.run("evaluate.py", inputs, results)
+  local named, answers = gpu.load(results), {}
+  for i = 1, #cases do
+    answers[i] = assert(named[tostring(i)])
+  end
+  return answers
 end
 
 return python
