@@ -134,12 +134,12 @@ function cases.check(impl, case)
   assert(ran, ("%s, with %s"):format(why, inspect(case)))
 end
 
---- The same with tuned, which must launch this kernel. Returns the launches.
-function cases.check_kernel(kernel, case)
-  local launches = gpu.launches(function() cases.check("tuned", case) end)
+--- The same with tuned and any of its `params`, which must launch this kernel.
+function cases.check_kernel(kernel, case, params)
+  local launches = gpu.launches(function() cases.check(gpu.impl("conv", "tuned", params), case) end)
   for _, launch in ipairs(launches) do
     if launch.name:find(kernel .. "<", 1, true) then
-      return launches
+      return
     end
   end
   error(("%s was not launched for %s"):format(kernel, inspect(case)))

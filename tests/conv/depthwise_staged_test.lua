@@ -27,9 +27,8 @@ for layout, kernel in pairs {first = "depthwise_whole_planes", last = "depthwise
       check {{1, 32, 9, 32}, {2, 3}, padding = {3, 0}, stride = {1, 2}, dtype = "f16"}
     end)
 
-    it("takes padding wider than a block's share, one axis, and a single position", function()
+    it("takes padding wider than a block's share, and a single position", function()
       check {{2, 16, 3, 4}, {3, 3}, padding = {{20, 0}, {0, 30}}, bias = true}
-      check {{2, 40, 300}, {4}, padding = {{3, 0}}, bias = true, dtype = "bf16"}
       check {{2, 16, 7, 7}, {7, 7}, bias = true, dtype = "f64"}
     end)
 
@@ -61,7 +60,9 @@ for layout, kernel in pairs {first = "depthwise_whole_planes", last = "depthwise
   end)
 end
 
-it("tiles take views with gaps between their samples", function()
+it("tiles take one axis, and views with gaps between their samples", function()
+  cases.check_kernel("depthwise_tiles",
+    cases.depthwise {{2, 40, 300}, {4}, padding = {{3, 0}}, bias = true, dtype = "bf16", layout = "last"})
   cases.check_kernel("depthwise_tiles",
     cases.depthwise {{3, 16, 9, 9}, {3, 3}, padding = 1, layout = "last_spaced"})
 end)

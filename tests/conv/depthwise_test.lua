@@ -76,6 +76,7 @@ end)
 
 it("other layers and GPUs work in global memory, and the hungriest patches do not spill", function()
   assert_kernel("depthwise_planes", {96, 224, 3, dtype = "bf16"})
+  assert_kernel("depthwise_planes", {96, 74, 5, dtype = "bf16"})
   assert_kernel("depthwise_planes", {96, 112, 7, dtype = "f32"})
   assert_kernel("depthwise_planes", {96, 112, 7, 2, dtype = "f64"})
   assert_kernel("depthwise_planes", {96, 56, 3, dtype = "f32"}, "sm_80")
@@ -83,6 +84,18 @@ it("other layers and GPUs work in global memory, and the hungriest patches do no
   assert_kernel("depthwise_channels_last", {96, 56, 7, dtype = "f32", dilation = 2, last = true})
   assert_kernel("depthwise_channels_last", {97, 56, 7, 2, dtype = "f64", last = true})
   assert_kernel("depthwise_channels_last", {96, 56, 3, dtype = "f32", last = true}, "sm_80")
+end)
+
+it("sequences of many lengths share a kernel", function()
+  local names, count = {}, 0
+  for _, launch in ipairs(support.plan("sm_90a", function()
+    for length = 100, 140, 4 do
+      gpu.conv1d(gpu.empty {8, 64, length}, gpu.empty {64, 1, 4}, {groups = 64, padding = {{3, 0}}})
+    end
+  end)) do
+    count, names[launch.name] = count + (names[launch.name] and 0 or 1), true
+  end
+  support.assert_equal(count, 1)
 end)
 
 it("larger filters and strides, and integers, go to other kernels", function()

@@ -47,9 +47,9 @@ describe("on Hopper, auto", function()
   end)
 
   it("gives bf16 1x1 in NCHW to gemm's kernel, unless its planes are small or unaligned", function()
-    assert_kernels(plan {64, 56, 256, 1, dtype = "bf16", bias = true, impl = "tuned"}, {"wgmma_gemm"})
-    assert_kernels(plan {64, 14, 256, 1, dtype = "bf16", impl = "tuned"}, {"pack", "wgmma_conv"})
-    assert_kernels(plan {64, 4, 256, 1, dtype = "bf16", impl = "tuned"}, {"pack", "wgmma_conv"})
+    assert_kernels(plan {64, 56, 256, 1, dtype = "bf16", bias = true}, {"wgmma_gemm"})
+    assert_kernels(plan {64, 14, 256, 1, dtype = "bf16"}, {"pack", "wgmma_conv"})
+    assert_kernels(plan {64, 4, 256, 1, dtype = "bf16"}, {"pack", "wgmma_conv"})
   end)
 
   it('splits f32 for precision "split", but sums short or thin problems in f64', function()

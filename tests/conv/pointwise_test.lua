@@ -13,8 +13,8 @@ end)
 
 it("adds the bias once, in large tiles and when the depth is split", function()
   for _, params in ipairs {{bm = 128, bn = 256, splits = 1}, {bm = 64, bn = 64, splits = 3}} do
-    cases.check(gpu.impl("conv", "tuned", params),
-      {{2, 200, 12, 22}, {136, 200, 1, 1}, dtype = "bf16", bias = true})
+    cases.check_kernel("wgmma_gemm", {{2, 200, 12, 22}, {136, 200, 1, 1}, dtype = "bf16", bias = true},
+      params)
   end
 end)
 

@@ -8,9 +8,9 @@ before_each(function()
   math.randomseed(6)
 end)
 
-local function check(case)
+local function check(case, params)
   case.precision = "split"
-  cases.check_kernel("mma_conv", case)
+  cases.check_kernel("mma_conv", case, params)
 end
 
 it("is right in both layouts, with and without aligned pairs", function()
@@ -18,7 +18,15 @@ it("is right in both layouts, with and without aligned pairs", function()
     check {{3, 72, 8, 9}, {68, 72, 1, 1}, bias = true, layout = layout}
     check {{2, 3, 7, 7}, {5, 3, 3, 3}, bias = true, padding = 1, layout = layout}
     check {{1, 1024, 3, 3}, {9, 1024, 2, 2}, bias = true, layout = layout} -- the depth is split
-    check {{8, 16, 56, 56}, {16, 16, 1, 1}, bias = true, layout = layout} -- in taller tiles
+  end
+end)
+
+it("is right with each tile, whole and split", function()
+  for i, tile in ipairs(cases.F64_TILES) do
+    for splits = 1, 2 do
+      check({{4, 6, 6, 6}, {tile[2] + 4, 6, 3, 3}, padding = 1, layout = i % 2 == 0 and "first" or "last"},
+        {bm = tile[1], bn = tile[2], splits = splits})
+    end
   end
 end)
 

@@ -44,10 +44,10 @@ static Status supports(const ConvProblem *problem, const int *params, const Devi
     return tiles_support(tiles_for(problem, device), &sizes, params, device);
 }
 
-static Status launch_tiles(const Context *context, const ConvProblem *problem, const TilePlan *plan,
-                           const ImplicitArgs *args, bool channels_last) {
+static Status launch_tiles(const Context *context, const ConvProblem *problem, const TileSet *tiles,
+                           const TilePlan *plan, const ImplicitArgs *args, bool channels_last) {
     const char *layout = channels_last ? "true" : "false";
-    if (plan->cost.sum_bytes == sizeof(float))
+    if (tiles == &fma_tiles)
         return launch(context, "conv/fma.cu", plan->geometry, args, "fma_conv<%s, %s>", plan->arguments,
                       layout);
     bool x_pairs = channels_last ? conv_has_packets(&problem->x, CONV_CHANNEL, problem->channels)
@@ -69,8 +69,8 @@ static Status run(Context *context, const ConvProblem *given) {
     TRY(tiles_plan(context, tiles, &sizes, &plan));
 
     ImplicitArgs args = implicit_args(&problem, plan.schedule, channels_last);
-    TRY(launch_tiles(context, &problem, &plan, &args, channels_last));
-    return implicit_add_partials(context, &args, plan.cost, problem.out.dtype);
+    TRY(launch_tiles(context, &problem, tiles, &plan, &args, channels_last));
+    return implicit_add_partials(context, &args, plan.cost, tiles->dtype, problem.out.dtype);
 }
 
 static bool is_plain_gemm(const ConvProblem *problem) {

@@ -94,9 +94,9 @@ ImplicitArgs implicit_args(const ConvProblem *problem, GemmSchedule schedule, bo
     return args;
 }
 
-Status implicit_add_partials(const Context *context, const ImplicitArgs *args, TileCost tile, DType out) {
+Status implicit_add_partials(const Context *context, const ImplicitArgs *args, TileCost tile, DType sum,
+                             DType out) {
     if (args->schedule.split_tiles == 0) return STATUS_OK;
-    DType sum = out == DTYPE_I32 ? out : tile.sum_bytes == sizeof(double) ? DTYPE_F64 : DTYPE_F32;
     return launch(context, "conv/add_partials.cu", gemm_partials_geometry(&args->schedule, tile), args,
                   "add_partials<%s, %s, %d, %d>", dtype_name(out), dtype_name(sum), tile.bm, tile.bn);
 }

@@ -16,8 +16,9 @@ GemmProblem implicit_sizes(const ConvProblem *problem);
 /* With `channels_last`, k runs through the channels first, and otherwise through the taps. */
 ImplicitArgs implicit_args(const ConvProblem *problem, GemmSchedule schedule, bool channels_last);
 
-/* Finishes the split tiles, if there are any. */
-Status implicit_add_partials(const Context *context, const ImplicitArgs *args, TileCost tile, DType out);
+/* Finishes the split tiles, if there are any, whose partial sums have the dtype `sum`. */
+Status implicit_add_partials(const Context *context, const ImplicitArgs *args, TileCost tile, DType sum,
+                             DType out);
 
 /* Whether dimension `dim` is contiguous, and each run of `length` along it is made of aligned packets. */
 bool conv_has_packets(const Tensor *tensor, int dim, int64_t length);

@@ -30,10 +30,11 @@ bool conv_tuned_leads(const ConvProblem *problem, const DeviceInfo *device) {
     return device->compute == 90 && family && !(family->trails && family->trails(problem));
 }
 
-/* Left to itself tuned takes everything. Parameters ask for a particular tile, which may refuse. */
+/* Left to itself tuned takes everything. Parameters ask for a particular tile, and if no family has it, the
+ * usual one for the dtype says why. */
 static Status supports(const void *data, const int *params, const DeviceInfo *device) {
-    if (!conv_asks_for_a_tile(params)) return STATUS_OK;
     const ConvProblem *problem = data;
+    if (!conv_asks_for_a_tile(params) || family_for(problem, params, device)) return STATUS_OK;
     bool exact = dtype_size(problem->x.dtype) >= 4 && problem->precision == PRECISION_IEEE;
     return (exact ? &conv_gathered : &conv_wgmma)->supports(problem, params, device);
 }

@@ -159,7 +159,8 @@ static Status run(Context *context, const ConvProblem *problem) {
                "wgmma_conv<%s, WgmmaTile<%d, %d, %d, 1, 1, MAJOR_K, MAJOR_K>, %s>",
                shape.split ? "SplitF32" : dtype_name(problem->x.dtype), plan.bm, plan.bn, plan.stages,
                output_names[output]));
-    return implicit_add_partials(context, &args.implicit, plan.cluster_tile, problem->out.dtype);
+    DType sum = problem->out.dtype == DTYPE_I32 ? DTYPE_I32 : DTYPE_F32;
+    return implicit_add_partials(context, &args.implicit, plan.cluster_tile, sum, problem->out.dtype);
 }
 
 /* cuDNN has narrower tiles for few filters or a short depth, and runs a 1x1 layer of TF32 in NCHW with no

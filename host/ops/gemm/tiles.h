@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     const char *type; /* "MmaTile" */
-    DType dtype;      /* of operands and sums */
+    DType dtype;      /* of the sums, and the widest of an operand */
     const TileShape *shapes;
     int count;
     int64_t (*stage_elements)(const TileShape *shape);

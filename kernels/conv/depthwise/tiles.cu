@@ -36,9 +36,10 @@ struct Tile {
 };
 
 template <typename T, class Down, class Across, class Wide, int LANES, int PATCHES_DOWN, int PATCHES_ACROSS,
-          int RESIDENT>
-__global__ void __launch_bounds__(LANES *PATCHES_DOWN *PATCHES_ACROSS, RESIDENT)
+          int THREADS, int RESIDENT>
+__global__ void __launch_bounds__(THREADS, RESIDENT)
     depthwise_tiles(const __grid_constant__ DepthwiseTileArgs args) {
+    static_assert(THREADS == LANES * PATCHES_DOWN * PATCHES_ACROSS);
     using Shared = Tile<T, Down, Across, Wide, LANES, PATCHES_DOWN, PATCHES_ACROSS>;
     extern __shared__ __align__(DEPTHWISE_BOX_ALIGNMENT) u8 boxes[];
     Shared &tile = *reinterpret_cast<Shared *>(boxes);
@@ -64,7 +65,7 @@ __global__ void __launch_bounds__(LANES *PATCHES_DOWN *PATCHES_ACROSS, RESIDENT)
     Slider<T, Down, Across, Wide, 0, typename Shared::Patch> thread(
         {tile, patch / PATCHES_ACROSS * Down::OUTPUTS, patch % PATCHES_ACROSS * Across::OUTPUTS,
          lane * Wide::CHANNELS});
-    tile.filters.template hand_out<LANES * PATCHES_DOWN * PATCHES_ACROSS>(thread, conv, channel);
+    tile.filters.template hand_out<THREADS>(thread, conv, channel);
 
     arrived.wait(0);
     thread.slide();

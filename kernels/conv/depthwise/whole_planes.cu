@@ -12,7 +12,7 @@ template <int IN_, int OUT_, int PADDING_> struct Side {
 };
 
 // Where a patch lies along a Side. With the sizes as constants, only what can cross an edge is tested.
-template <class Along, class Plane> struct Placement : Plane {
+template <class Along, class Plane> struct PlaceOnSide : Plane {
     using Plane::IN, Plane::OUT, Plane::PADDING;
     static constexpr int PATCHES = ceil_div(OUT, Along::OUTPUTS);
     static constexpr int LAST_OUT = (PATCHES - 1) * Along::OUTPUTS,
@@ -20,7 +20,7 @@ template <class Along, class Plane> struct Placement : Plane {
 
     int first_out, first_in;
 
-    __device__ explicit Placement(int patch)
+    __device__ explicit PlaceOnSide(int patch)
         : first_out(patch * Along::OUTPUTS), first_in(first_out * Along::STRIDE - PADDING) {}
 
     __device__ bool has_input(int i) const {
@@ -54,8 +54,8 @@ template <typename T, class Rows, class Columns> struct PlanePatch {
 template <typename T, class Down, class Across, class Wide, class Height, class Width, int PLANES,
           int THREADS, int RESIDENT>
 __global__ void __launch_bounds__(THREADS, RESIDENT) depthwise_whole_planes(const DepthwiseArgs args) {
-    using Rows = Placement<Down, Height>;
-    using Columns = Placement<Across, Width>;
+    using Rows = PlaceOnSide<Down, Height>;
+    using Columns = PlaceOnSide<Across, Width>;
     constexpr int PATCHES = Rows::PATCHES * Columns::PATCHES;
     static_assert(THREADS == PLANES * PATCHES);
     using In = T[Height::IN * Width::IN];

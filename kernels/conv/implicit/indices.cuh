@@ -34,7 +34,8 @@ struct Position {
 };
 
 // The BM positions from `first` on, which the block works out together, once. Past the last they start
-// again, since lanes that all copy from one address take turns.
+// again, since lanes that all copy from one address take turns. Where positions are copied in pairs there is
+// an even number, so the pairs stay aligned.
 template <int BM, int THREADS>
 __device__ const Position *share_positions(const ImplicitArgs &args, u32 first) {
     __shared__ Position positions[BM];

@@ -136,9 +136,10 @@ static Status run(Context *context, const ConvProblem *given) {
     TRY(map_boxes(&problem.x, plan.x, &args.x));
     TRY(map_boxes(&problem.out, plan.out, &args.out));
     Geometry geometry = geometry_of(&plan, &problem);
-    return launch(context, "conv/depthwise/tiles.cu", geometry, &args, "depthwise_tiles<%s, %d, %d, %d, %d>",
-                  depthwise_slider(&problem, &plan.patch).text, (int)plan.lanes, (int)plan.patches_down,
-                  (int)plan.patches_across, depthwise_resident(geometry.block[0], plan.registers));
+    return launch(context, "conv/depthwise/tiles.cu", geometry, &args,
+                  "depthwise_tiles<%s, %d, %d, %d, %d, %d>", depthwise_slider(&problem, &plan.patch).text,
+                  (int)plan.lanes, (int)plan.patches_down, (int)plan.patches_across, (int)geometry.block[0],
+                  depthwise_resident(geometry.block[0], plan.registers));
 }
 
 const ConvFamily conv_depthwise_tiles = {.supports = supports, .run = run};

@@ -2,7 +2,8 @@
 #include "cuda/tensor_map.h"
 #include "ops/conv/depthwise/depthwise.h"
 
-enum { MAX_BYTES = 64 << 10 }; /* of a block's planes, so that three blocks share a multiprocessor */
+/* A block loads, sums and stores in turn, so it needs neighbours to keep its multiprocessor busy. */
+enum { MAX_BYTES = 64 << 10, FEWEST_RESIDENT = 2 };
 
 typedef struct {
     int rows, columns; /* the most outputs of a thread; the columns are a power of two */
@@ -30,12 +31,8 @@ static int64_t common_power(int64_t a, int64_t b, int64_t c) {
 }
 
 static Tuning tuning_of(const ConvProblem *problem, const DeviceInfo *device) {
-    int64_t size = dtype_size(problem->x.dtype);
-    Tuning tuning = tunings[size / 4][depthwise_filter_class(problem)];
-    if (problem->axes[HEIGHT].out == 1)
-        tuning.columns = (int)(TENSOR_MAP_ALIGNMENT / size);
-    else if (depthwise_is_strided(problem))
-        tuning.columns = 2;
+    Tuning tuning = tunings[dtype_size(problem->x.dtype) / 4][depthwise_filter_class(problem)];
+    if (depthwise_is_strided(problem)) tuning.columns = 2;
     /* Too few outputs to fill the GPU are better spread over more threads. */
     int64_t threads = tensor_count(&problem->out) / tuning.rows / tuning.columns;
     if (threads < (int64_t)DEPTHWISE_THREADS * device->sm_count) tuning.rows = 7;
@@ -73,10 +70,12 @@ static bool is_one_run(const Tensor *tensor) {
 
 static Status supports(const ConvProblem *problem, const int *params, const DeviceInfo *device) {
     TRY(depthwise_supports_staging(problem, params, device));
+    if (problem->axes[HEIGHT].in == 1)
+        return fail(STATUS_UNSUPPORTED, "sequences come in many lengths, and each would need a kernel");
     if (problem->axes[DEPTH].in > 1 || !is_one_run(&problem->x) || !is_one_run(&problem->out))
         return fail(STATUS_UNSUPPORTED, "staged planes must be contiguous, in aligned packets");
     Plan plan = plan_of(problem, device);
-    if (plan.geometry.shared_bytes > MAX_BYTES || plan.resident == 0)
+    if (plan.geometry.shared_bytes > MAX_BYTES || plan.resident < FEWEST_RESIDENT)
         return fail(STATUS_UNSUPPORTED, "the planes are too large to stage");
     return STATUS_OK;
 }
