@@ -37,6 +37,9 @@ static inline void *test_object(lua_State *L, int index, const void *metatable) 
 /* Raises "script.lua:3: function: message". The format is printf's. */
 _Noreturn void raise_error(lua_State *L, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Raises the message of a call that failed, with its status as the error's kind. */
+_Noreturn void raise_status(lua_State *L, Status status);
+
 /* Pushes and returns a value as messages show it: 3, 'text', nil, a table. */
 const char *push_description(lua_State *L, int index);
 
@@ -47,7 +50,7 @@ _Noreturn void raise_expected(lua_State *L, int index, const char *what, const c
 _Noreturn void raise_unknown(lua_State *L, const char *what, const char *name, const char *const *names);
 
 static inline void check_status(lua_State *L, Status status) {
-    if (status != STATUS_OK) raise_error(L, "%s", status_message());
+    if (status != STATUS_OK) raise_status(L, status);
 }
 
 /* check_status for a call that may allocate: if memory runs out, collects garbage and calls once more. */

@@ -24,6 +24,7 @@ static Bytes *push_bytes(lua_State *L, const void *data, size_t size, size_t mos
 
 static void add_storage(Bytes *bytes, Storage *storage) {
     storage_retain(storage);
+    storage->anchored = true;
     bytes->storages[bytes->storage_count++] = storage;
 }
 

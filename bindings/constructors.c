@@ -5,6 +5,7 @@
 #include "bindings/value.h"
 #include "core/util.h"
 #include "cpu/cpu.h"
+#include "cuda/kernel.h"
 #include "ops/map/copy.h"
 #include "ops/map/map.h"
 
@@ -43,7 +44,14 @@ static int empty(lua_State *L) {
     Shape shape = check_shape(L, 1, "the shape");
     check_options(L, 2, OPTIONS);
     const Tensor *tensor = push_constructed(L, shape, DTYPE_F32, 2);
-    if (poison_empty_tensors) check_status(L, op_poison(tensor));
+    if (poison_empty_tensors) {
+        LaunchObserver *observer = launch_observer;
+        launch_observer = NULL; /* the fill is the judge's, and no launch of the script's */
+        Status status = op_poison(tensor);
+        launch_observer = observer;
+        check_status(L, status);
+    }
+    tensor->storage->blank = !tensor->storage->pinned; /* which a GPU may write through its mapping */
     return 1;
 }
 

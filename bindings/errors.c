@@ -1,4 +1,4 @@
-/* How errors are worded and raised. The library's Lua half words its own with the same three functions. */
+/* How errors are worded and raised. The library's Lua half words its own with the same functions. */
 #include "bindings/arguments.h"
 #include "bindings/native.h"
 #include "core/util.h"
@@ -8,9 +8,10 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LONGEST_QUOTE = 60 };
+enum { LONGEST_QUOTE = 60, REMEMBERED_ERRORS = 64 };
 
 static const char PUBLIC_NAMES[] = "gpu.public_names"; /* in the registry: function -> name */
+static const char KINDS[] = "gpu.error_kinds";         /* likewise: the latest errors' messages -> kinds */
 
 static bool is_in_library(const lua_Debug *frame) {
     return strncmp(frame->source, "@gpu/", strlen("@gpu/")) == 0;
@@ -46,20 +47,57 @@ static void push_caller_position(lua_State *L) {
     lua_pushliteral(L, "");
 }
 
+/* Raises the message on top of the stack. Scripts search and join errors as strings, so the kind is kept
+ * beside the message rather than in an object. */
+static _Noreturn void raise_with_kind(lua_State *L, const char *kind) {
+    static unsigned raised;
+    luaL_checkstack(L, 3, NULL);
+    if (++raised % REMEMBERED_ERRORS == 0) {
+        lua_pushnil(L);
+        lua_setfield(L, LUA_REGISTRYINDEX, KINDS);
+    }
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, KINDS);
+    lua_pushvalue(L, -2);
+    lua_pushstring(L, kind);
+    lua_rawset(L, -3);
+    lua_pop(L, 1);
+    lua_error(L);
+    __builtin_unreachable();
+}
+
+static void push_message(lua_State *L, const char *text) {
+    luaL_checkstack(L, 2, NULL);
+    const char *function = called_name(L);
+    push_caller_position(L);
+    lua_pushfstring(L, "%s%s%s", function ? function : "", function ? ": " : "", text);
+    lua_concat(L, 2);
+}
+
 void raise_error(lua_State *L, const char *format, ...) {
     char text[MAX_MESSAGE_BYTES];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    push_message(L, text);
+    raise_with_kind(L, "error");
+}
 
-    luaL_checkstack(L, 2, NULL);
-    const char *function = called_name(L);
-    push_caller_position(L);
-    lua_pushfstring(L, "%s%s%s", function ? function : "", function ? ": " : "", text);
-    lua_concat(L, 2);
-    lua_error(L);
-    __builtin_unreachable();
+static const char *kind_of(Status status) {
+    switch (status) {
+    case STATUS_UNSUPPORTED: return "unsupported";
+    case STATUS_NO_MEMORY: return "memory";
+    case STATUS_COMPILE: return "compile";
+    case STATUS_FAULT: return "crash";
+    default: return "error";
+    }
+}
+
+void raise_status(lua_State *L, Status status) {
+    char text[MAX_MESSAGE_BYTES]; /* a finaliser that runs while it is pushed may fail too */
+    snprintf(text, sizeof text, "%.*s", (int)sizeof text - 1, status_message());
+    push_message(L, text);
+    raise_with_kind(L, kind_of(status));
 }
 
 const char *push_description(lua_State *L, int index) {
@@ -133,6 +171,22 @@ static int caller_position(lua_State *L) {
     return 1;
 }
 
+/* raise(kind, message) */
+static int raise_kind(lua_State *L) {
+    const char *kind = luaL_checkstring(L, 1);
+    luaL_checkstring(L, 2);
+    lua_settop(L, 2);
+    raise_with_kind(L, kind);
+}
+
+static int error_kind(lua_State *L) {
+    lua_settop(L, 1);
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, KINDS);
+    lua_pushvalue(L, 1);
+    lua_rawget(L, -2);
+    return 1;
+}
+
 static int describe(lua_State *L) {
     push_description(L, 1);
     return 1;
@@ -155,8 +209,12 @@ static int suggest(lua_State *L) {
 }
 
 void open_errors(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"caller_position", caller_position}, {"describe", describe}, {"suggest", suggest}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"caller_position", caller_position},
+                                         {"describe", describe},
+                                         {"suggest", suggest},
+                                         {"raise", raise_kind},
+                                         {"error_kind", error_kind},
+                                         {NULL, NULL}};
     register_functions(L, functions);
     luaL_getsubtable(L, LUA_REGISTRYINDEX, PUBLIC_NAMES);
     lua_setfield(L, -2, "public_names");

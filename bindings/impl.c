@@ -48,8 +48,9 @@ static void read_params(lua_State *L, int index, Choice *choice) {
         int place = check_name(L, -2, "parameter", names);
         int64_t value = check_integer(L, -1, names[place]);
         if (value < params[place].min || value > params[place].max)
-            raise_error(L, "unsupported: %s of %s must be from %d to %d, got %" PRId64, names[place],
-                        choice->impl->name, params[place].min, params[place].max, value);
+            raise_status(L,
+                         fail(STATUS_UNSUPPORTED, "%s of %s must be from %d to %d, got %" PRId64,
+                              names[place], choice->impl->name, params[place].min, params[place].max, value));
         choice->params[place] = (int)value;
     }
 }

@@ -11,6 +11,7 @@ int luaopen_gpu_native(lua_State *L) {
     open_copies(L);
     open_pinned(L);
     open_guards(L);
+    open_watch(L);
     open_values(L);
     open_map(L);
     open_reduce(L);

@@ -15,6 +15,7 @@ void open_indexing(lua_State *L);
 void open_copies(lua_State *L);
 void open_pinned(lua_State *L);
 void open_guards(lua_State *L);
+void open_watch(lua_State *L);
 void open_values(lua_State *L);
 void open_map(lua_State *L);
 void open_reduce(lua_State *L);

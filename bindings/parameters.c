@@ -35,6 +35,8 @@ static inline void use_storage(lua_State *L, const Parameter *parameter, Storage
                     own->described ? "a described " : "", own->label,
                     (*device)->described ? "a described " : "", (*device)->label);
     *device = own;
+    check_status(L, storage_use(storage, true));
+    if (!storage->guard.moved) storage->anchored = true; /* a kernel may store the pointer for another */
     if (own->recording) check_status(L, graph_hold(own->recording, storage));
 }
 

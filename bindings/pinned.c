@@ -25,6 +25,7 @@ Tensor *push_pinned_tensor(lua_State *L, Shape shape, DType dtype) {
     *tensor = tensor_layout(shape, dtype);
     collect_before_allocating(L, cpu_device(), bytes);
     CHECK_RETRYING(L, cuda_create_pinned(gpu, bytes, &tensor->storage));
+    tensor->storage->dtype = dtype;
     return tensor;
 }
 
@@ -40,6 +41,7 @@ static int tensor_pin(lua_State *L) {
     Storage *storage = check_host_tensor(L)->storage;
     if (real_gpu(L)) CHECK_RETRYING(L, cuda_pin(real_gpu(L), storage));
     storage->pinned = true;
+    storage->blank = false;
     return 1;
 }
 

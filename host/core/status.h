@@ -16,8 +16,7 @@ typedef enum {
 enum { MAX_MESSAGE_BYTES = 16384 };
 
 /* Sets the message. Its arguments may include the previous message.
- * "unsupported: ", "compile error: " and "device fault: " are put in front for those statuses;
- * sweeps tell failures apart by them. */
+ * "unsupported: ", "compile error: " and "device fault: " are put in front for those statuses. */
 void status_record(Status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Sets the message and yields `status`: return fail(STATUS_INVALID, "x is %s", name); */

@@ -9,21 +9,34 @@ void storage_release_to_device(Storage *storage) {
     storage->device->calls->release(storage->device, storage->data, storage->bytes);
 }
 
+int64_t storages_made;
+StorageObserver *storage_observer;
+
+/* `sign` is 1 for memory that a storage has just got, and -1 for memory that it is giving back. */
+static void count_memory(const Storage *storage, int sign) {
+    Device *device = storage->device;
+    device->storage_count += sign;
+    device->bytes_in_use += sign * (storage->guard.before + storage->bytes + storage->guard.after);
+    device->peak_bytes = max_i64(device->peak_bytes, device->bytes_in_use);
+}
+
 Status storage_adopt(Device *device, void *data, int64_t bytes, void (*release)(Storage *), void *owner,
                      Storage **storage) {
-    Storage adopted = {
-        .device = device, .data = data, .bytes = bytes, .references = 1, .release = release, .owner = owner};
+    Storage adopted = {.device = device,
+                       .data = data,
+                       .bytes = bytes,
+                       .dtype = DTYPE_U8,
+                       .serial = ++storages_made,
+                       .references = 1,
+                       .release = release,
+                       .owner = owner};
     *storage = malloc(sizeof adopted);
     if (!*storage) {
         if (data) release(&adopted);
         return out_of_host_memory();
     }
     **storage = adopted;
-    if (data) {
-        device->storage_count++;
-        device->bytes_in_use += bytes;
-        device->peak_bytes = max_i64(device->peak_bytes, device->bytes_in_use);
-    }
+    if (data) count_memory(*storage, 1);
     return STATUS_OK;
 }
 
@@ -46,6 +59,8 @@ static Storage *exposed; /* the latest first */
 
 void storage_expose(Storage *storage, DType dtype) {
     if (!storage->data) return;
+    storage->anchored = true;
+    storage->blank = false;
     storage->exposed_as |= 1U << dtype;
     if (storage->exposed_from) return;
     storage->next_exposed = exposed;
@@ -73,8 +88,15 @@ static void give_back(Storage *storage) {
     if (storage->exposed_from) conceal(storage);
     storage->release(storage);
     storage->data = NULL;
-    storage->device->storage_count--;
-    storage->device->bytes_in_use -= storage->bytes;
+    count_memory(storage, -1);
+}
+
+void storage_replace(Storage *storage, char *data, Guard guard, void (*release)(Storage *)) {
+    give_back(storage);
+    storage->data = data;
+    storage->guard = guard;
+    storage->release = release;
+    count_memory(storage, 1);
 }
 
 void storage_retain(Storage *storage) {

@@ -16,7 +16,13 @@ Status tensor_create(Tensor *tensor, Shape shape, DType dtype, Device *device) {
     tensor->storage = NULL;
     TRY(shape_check(shape));
     *tensor = tensor_layout(shape, dtype);
-    return storage_create(device, shape_count(shape) * dtype_size(dtype), &tensor->storage);
+    TRY(storage_create(device, shape_count(shape) * dtype_size(dtype), &tensor->storage));
+    tensor->storage->dtype = dtype;
+    return STATUS_OK;
+}
+
+Tensor tensor_of_storage(Storage *storage) {
+    return (Tensor){storage, storage->dtype, {1, {storage->bytes / dtype_size(storage->dtype)}}, {1}, 0};
 }
 
 void tensor_retain(const Tensor *tensor) {

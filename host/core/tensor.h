@@ -20,6 +20,9 @@ Tensor tensor_layout(Shape shape, DType dtype);
 /* Row-major, with undefined contents. After a failure the tensor may still be released. */
 Status tensor_create(Tensor *tensor, Shape shape, DType dtype, Device *device);
 
+/* All of a storage as one vector, which borrows it. */
+Tensor tensor_of_storage(Storage *storage);
+
 void tensor_retain(const Tensor *tensor);
 void tensor_release(Tensor *tensor); /* repeatable, and harmless on a zeroed struct */
 

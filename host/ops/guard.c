@@ -7,7 +7,9 @@
 
 enum {
     LEAST_POISON_BYTES = 16 << 10,
-    POISON_KINDS = 63, /* the signalling NaNs of bf16, for one sign */
+    MARGIN_BYTES = 128 << 10,
+    MOVED_ALIGNMENT = 32, /* what wmma and the widest loads need: a script that chose no guard expects it */
+    POISON_KINDS = 63,    /* the signalling NaNs of bf16, for one sign */
     CHUNK_BYTES = 2 << 20,
 };
 
@@ -25,8 +27,58 @@ static uint64_t next_poison(DType dtype) {
     }
 }
 
+static void release_memory(Device *device, char *data, int64_t bytes, Guard guard) {
+    const DeviceCalls *calls = device->calls;
+    (guard.side == GUARD_MARGINS ? calls->release : calls->release_fenced)(
+        device, data - guard.before, guard.before + bytes + guard.after);
+}
+
 static void release(Storage *storage) {
-    storage->device->calls->release_fenced(storage->device, storage->data, storage->bytes);
+    release_memory(storage->device, storage->data, storage->bytes, storage->guard);
+}
+
+/* Finds room for `bytes`, and sets the sizes of the guard round them. */
+static Status allocate(Device *device, int64_t bytes, Guard *guard, char **data) {
+    if (bytes > device->info.memory_bytes) return storage_exhausted(device, bytes);
+    bool fenced = guard->side != GUARD_MARGINS;
+    int64_t whole = bytes + (fenced ? LEAST_POISON_BYTES : 2 * MARGIN_BYTES);
+    void *start = NULL;
+    Status status = fenced ? device->calls->allocate_fenced(device, &whole, &start)
+                           : device->calls->allocate(device, whole, &start);
+    TRY(status == STATUS_NO_MEMORY ? storage_exhausted(device, bytes) : status);
+    guard->before = fenced ? 0 : MARGIN_BYTES;
+    if (guard->side == GUARD_END)
+        guard->before = whole - round_up(bytes, guard->moved ? MOVED_ALIGNMENT : GUARD_ALIGNMENT);
+    guard->after = whole - guard->before - bytes;
+    *data = (char *)start + guard->before;
+    return STATUS_OK;
+}
+
+static Tensor part_of(Storage *storage, int64_t first, int64_t bytes) {
+    int64_t size = dtype_size(storage->dtype);
+    return (Tensor){storage, storage->dtype, {1, {bytes / size}}, {1}, first / size};
+}
+
+Tensor guard_before(Storage *storage) {
+    return part_of(storage, -storage->guard.before, storage->guard.before);
+}
+
+Tensor guard_after(Storage *storage) {
+    return part_of(storage, storage->bytes, storage->guard.after);
+}
+
+static Status fill_with_poison(Tensor part) {
+    part.dtype = dtype_bits(part.dtype);
+    uint64_t poison = part.storage->guard.poison >> (64 - 8 * dtype_size(part.dtype));
+    return op_fill(&part, (Value){.u = poison});
+}
+
+Status guard_mend(Storage *storage) {
+    bool blank = storage->blank;
+    TRY(fill_with_poison(guard_before(storage)));
+    TRY(fill_with_poison(guard_after(storage)));
+    storage->blank = blank;
+    return STATUS_OK;
 }
 
 Status guard_create(Tensor *tensor, Shape shape, DType dtype, Device *device, GuardSide side) {
@@ -34,34 +86,50 @@ Status guard_create(Tensor *tensor, Shape shape, DType dtype, Device *device, Gu
     TRY(shape_check(shape));
     TRY(device_may_wait(device));
     int64_t bytes = shape_count(shape) * dtype_size(dtype);
-    if (bytes > device->info.memory_bytes) return storage_exhausted(device, bytes);
-
-    int64_t mapped = bytes + LEAST_POISON_BYTES;
-    void *data = NULL;
-    Status status = device->calls->allocate_fenced(device, &mapped, &data);
-    TRY(status == STATUS_NO_MEMORY ? storage_exhausted(device, bytes) : status);
     *tensor = tensor_layout(shape, dtype);
-    TRY(storage_adopt(device, data, mapped, release, NULL, &tensor->storage));
+    TRY(storage_adopt(device, NULL, bytes, release, NULL, &tensor->storage));
+    tensor->storage->dtype = dtype;
 
-    int64_t start = side == GUARD_START ? 0 : mapped - round_up(bytes, GUARD_ALIGNMENT);
-    tensor->offset = start / dtype_size(dtype);
-    tensor->storage->guard = (Guard){side, start, start + bytes, dtype_size(dtype), next_poison(dtype)};
-    Tensor words = {tensor->storage, DTYPE_U64, {1, {mapped / 8}}, {1}, 0};
-    return op_fill(&words, (Value){.u = tensor->storage->guard.poison});
+    Guard guard = {.side = side, .poison = next_poison(dtype)};
+    char *data = NULL;
+    TRY(allocate(device, bytes, &guard, &data));
+    storage_replace(tensor->storage, data, guard, release);
+    return fill_with_poison(part_of(tensor->storage, -guard.before, guard.before + bytes + guard.after));
+}
+
+bool guard_can_move(const Storage *storage) {
+    bool plain = storage->release == storage_release_to_device || storage->guard.moved;
+    return plain && storage->data && !storage->pinned && storage->holds == 0 && !storage->device->described &&
+           !storage->device->recording;
+}
+
+Status guard_move(Storage *storage, GuardSide side) {
+    Device *device = storage->device;
+    Guard guard = {.side = side, .poison = next_poison(storage->dtype), .moved = true};
+    char *data = NULL;
+    TRY(allocate(device, storage->bytes, &guard, &data));
+    Status status = device->calls->copy(device, data, storage->data, storage->bytes, false);
+    if (status != STATUS_OK) {
+        release_memory(device, data, storage->bytes, guard);
+        return status;
+    }
+    storage_replace(storage, data, guard, release);
+    TRY(guard_mend(storage));
+    return device->calls->sync(device); /* the next to use it may be on another stream */
 }
 
 /* Adds what is not poison among the `bytes` at `first` of a storage, which lie on one side of its tensor. */
 static Status inspect_chunk(const Storage *storage, int64_t first, int64_t bytes, GuardDamage *damage) {
     static char found[CHUNK_BYTES]; /* faulting in a fresh buffer would take longer than the copy */
     const Guard *guard = &storage->guard;
-    int64_t size = guard->element_size;
+    int64_t size = dtype_size(storage->dtype);
     TRY(storage->device->calls->copy(storage->device, found, storage->data + first, bytes, true));
     /* The usual case, quickly: the first element is poison, and every element equals the next. */
     if (memcmp(found, &guard->poison, size) == 0 && memcmp(found, found + size, bytes - size) == 0)
         return STATUS_OK;
     for (int64_t at = first; at < first + bytes; at += size) {
         if (memcmp(found + (at - first), &guard->poison, size) == 0) continue;
-        int64_t distance = at < guard->start ? (guard->start - at) / size : (at - guard->end) / size + 1;
+        int64_t distance = at < 0 ? -at / size : (at - storage->bytes) / size + 1;
         if (damage->count++ == 0 || distance < damage->nearest) damage->nearest = distance;
     }
     return STATUS_OK;
@@ -76,10 +144,8 @@ static Status inspect_side(const Storage *storage, int64_t first, int64_t end, G
 
 Status guard_inspect(const Tensor *tensor, GuardDamage *before, GuardDamage *after) {
     const Storage *storage = tensor->storage;
-    if (!storage->guard.side)
-        return fail(STATUS_INVALID, "the tensor has no guard: make it with guard = true");
     TRY(device_may_wait(storage->device));
     TRY(storage->device->calls->sync(storage->device));
-    TRY(inspect_side(storage, 0, storage->guard.start, before));
-    return inspect_side(storage, storage->guard.end, storage->bytes, after);
+    TRY(inspect_side(storage, -storage->guard.before, 0, before));
+    return inspect_side(storage, storage->bytes, storage->bytes + storage->guard.after, after);
 }

@@ -9,21 +9,26 @@ Choice choice_of(const Impl *impl) {
     return choice;
 }
 
-Status op_input(Device *device, const Tensor *tensor, const char *name) {
+static Status use_tensor(Device *device, const Tensor *tensor, const char *name, bool writes) {
     if (tensor->storage->freed) return fail(STATUS_INVALID, "%s has been freed", name);
     const Device *own = tensor_device(tensor);
     if (own != device)
         return fail(STATUS_INVALID, "%s is on %s%s, and the other operands are on %s%s", name,
                     own->described ? "a described " : "", own->label, device->described ? "a described " : "",
                     device->label);
+    TRY(storage_use(tensor->storage, writes));
     return device->recording ? graph_hold(device->recording, tensor->storage) : STATUS_OK;
+}
+
+Status op_input(Device *device, const Tensor *tensor, const char *name) {
+    return use_tensor(device, tensor, name, false);
 }
 
 Status op_output(Device *device, const Tensor *tensor, const char *name) {
     if (tensor_repeats_elements(tensor))
         return fail(STATUS_INVALID, "%s is an expanded view, whose elements overlap, so it cannot be written",
                     name);
-    return op_input(device, tensor, name);
+    return use_tensor(device, tensor, name, true);
 }
 
 Status op_expect(const Tensor *out, Shape shape, DType dtype) {

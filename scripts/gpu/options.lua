@@ -29,7 +29,7 @@ options.suggest = native.suggest
 ---@param ... any
 ---@return any never so that it can stand in `value or options.fail(...)`
 function options.fail(message, ...)
-  error(options.caller_position() .. message:format(...), 0)
+  native.raise("error", options.caller_position() .. message:format(...))
 end
 
 --- Has native errors carry the name of the public function that was called, and not of what that one calls.

@@ -1,7 +1,10 @@
 --- The status that a row of results gets when its code raises an error.
+local native = require "gpu.native"
+
 local status = {}
 
--- The host marks these kinds of error in their text. A dead context comes first: it outranks its cause.
+-- A script has only text to raise, so it names a kind with these words, as gpulua's own messages do. A dead
+-- context comes first: it outranks its cause.
 local MARKS = {
   {text = "device fault: ", status = "crash"},
   {text = "compile error: ", status = "compile"},
@@ -11,12 +14,16 @@ local MARKS = {
 --- Every status, in the order in which summaries list them.
 status.ALL = {"ok", "wrong", "compile", "unsupported", "error", "crash", "timeout"}
 
---- The status for an error.
----@param message any
+--- The status for an error. One that gpulua raised has its kind as a value, whatever text it quotes.
+---@param problem any
 ---@return "crash"|"compile"|"unsupported"|"error"
-function status.of_error(message)
+function status.of_error(problem)
+  local kind = native.error_kind(problem)
+  if kind then
+    return kind == "memory" and "error" or kind --[[@as "error"]]
+  end
   for _, mark in ipairs(MARKS) do
-    if tostring(message):find(mark.text, 1, true) then
+    if tostring(problem):find(mark.text, 1, true) then
       return mark.status
     end
   end

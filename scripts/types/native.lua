@@ -309,6 +309,54 @@ function native.poison(tensor) end
 ---@return boolean previous
 function native.poison_empty(on) end
 
+--- Moves a tensor's storage between margins of poison, or lays its end or its start against unmapped pages.
+--- Memory that is pinned, in a graph or made with a guard stays where it is. Without `force`, so does memory
+--- whose address may have been kept: by `t:pointer()`, a tensor map, or a kernel that it was passed to.
+---@param t gpu.Tensor
+---@param side "margins"|"end"|"start"
+---@param force? boolean
+---@return boolean surrounded
+function native.surround(t, side, force) end
+
+--- What has been written in the poison round a tensor's storage, if anything.
+---@param t gpu.Tensor
+---@return string? damage
+function native.damage(t) end
+
+--- The poison before and after a tensor's storage. They are empty if it has none, and last until it moves.
+---@param t gpu.Tensor
+---@return gpu.Tensor before
+---@return gpu.Tensor after
+function native.margins(t) end
+
+--- Renews the poison round a tensor's storage.
+---@param t gpu.Tensor
+function native.mend(t) end
+
+--- What is known of a storage.
+---@class gpu.StorageInfo
+---@field tensor gpu.Tensor all of it, as a vector
+---@field serial integer the later it was made, the higher
+---@field blank boolean it comes from `gpu.empty`, and nothing has written it yet
+---@field may_write? boolean from `watch`: it was an op's output, or a kernel's argument
+---@field start? gpu.Tensor from `watch`: what it held before its first use
+
+--- The storage of a tensor.
+---@param t gpu.Tensor
+---@return gpu.StorageInfo
+function native.storage(t) end
+
+--- The serial of the latest storage to be made.
+---@return integer
+function native.newest_storage() end
+
+--- Calls `fn`, and lists the storages older than the call that its ops and launches used, as they were just
+--- before. With `protect`, each is first copied and given margins, if there is memory to spare.
+---@param fn function
+---@param protect? boolean
+---@return gpu.StorageInfo[]
+function native.watch(fn, protect) end
+
 --- Whether a tensor was made under `gpu.plan`, and so has no values.
 ---@param t gpu.Tensor
 ---@return boolean
@@ -317,6 +365,20 @@ function native.is_described(t) end
 --- The nearest line outside the library, which is the user's call, as "script.lua:12: ". Empty if none.
 ---@return string
 function native.caller_position() end
+
+--- What an error is, whatever its message says.
+---@alias gpu.ErrorKind "unsupported"|"compile"|"crash"|"memory"|"error"
+
+--- Raises a message as it is, and remembers its kind.
+---@param kind gpu.ErrorKind
+---@param message string
+---@return any never
+function native.raise(kind, message) end
+
+--- The kind of an error that gpulua has raised lately; nil for any other value.
+---@param problem any
+---@return gpu.ErrorKind?
+function native.error_kind(problem) end
 
 --- A value as an error message shows it: 3, 'text', nil, a table.
 ---@param value any

@@ -1,5 +1,6 @@
 --- Words a failed compile for the user: their file and line, and a hint where the cause is a known trap.
 local description = require "gpu.kernel.description"
+local native = require "gpu.native"
 local options = require "gpu.options"
 local source = require "gpu.kernel.source"
 local tables = require "gpu.tables"
@@ -131,7 +132,8 @@ function diagnostics.fail(spec, log, kernels)
   end
   log = shortened(diagnostics.warnings(log))
   advice = advice and "\nhint: " .. advice or ""
-  return options.fail("kernel: compile error: %s\n%s%s", spec.name, log, advice)
+  local message = ("kernel: compile error: %s\n%s%s"):format(spec.name, log, advice)
+  return native.raise("compile", options.caller_position() .. message)
 end
 
 --- To the compiler it is only a warning when the source overrides one of `defines`. But a sweep over that

@@ -11,7 +11,6 @@ local names = require "gpu.worker.names"
 local native = require "gpu.native"
 local pack = require "gpu.worker.pack"
 local process = require "gpu.process"
-local status = require "gpu.status"
 local system = require "gpu.system"
 local tables = require "gpu.tables"
 local unpack = require "gpu.worker.unpack"
@@ -167,7 +166,7 @@ function Worker:finished()
   local code, signal = self.child:wait(0) -- before listening, so that no last word is missed
   local answer = self:listen()
   if answer and answer.error then
-    return self:fail(status.of_error(answer.error), answer.error)
+    return self:fail(answer.status, answer.error)
   elseif answer then
     return {status = "ok", value = answer.value, doing = self.doing}
   elseif signal then

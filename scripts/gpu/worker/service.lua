@@ -3,6 +3,7 @@ local native = require "gpu.native"
 local pack = require "gpu.worker.pack"
 local process = require "gpu.process"
 local script = require "gpu.script"
+local status = require "gpu.status"
 local unpack = require "gpu.worker.unpack"
 
 local service = {}
@@ -64,7 +65,7 @@ function service.serve()
     local ok, message = xpcall(answer, script.message, request)
     io.stdout:flush()
     if not ok then
-      send({done = true, error = message})
+      send({done = true, error = message, status = status.of_error(message)})
     end
   end
 end
