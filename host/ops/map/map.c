@@ -99,8 +99,12 @@ Status op_fill(const Tensor *out, Value value) {
     return op_map(MAP_COPY, out->dtype, out, (MapInput[MAP_MAX_INPUTS]){{.constant = value}});
 }
 
+uint64_t poison_bits(DType dtype) {
+    return (dtype_is_float(dtype) ? UINT64_MAX : 0xa5a5a5a5a5a5a5a5U) >> (64 - 8 * dtype_size(dtype));
+}
+
 Status op_poison(const Tensor *out) {
     Tensor bits = *out;
     bits.dtype = dtype_bits(out->dtype);
-    return op_fill(&bits, (Value){.u = dtype_is_float(out->dtype) ? UINT64_MAX : 0xa5a5a5a5a5a5a5a5U});
+    return op_fill(&bits, (Value){.u = poison_bits(out->dtype)});
 }

@@ -71,6 +71,7 @@ Status op_fill(const Tensor *out, Value value);
 
 /* Fills with a pattern that no computation gives: a NaN of all ones in floats, bytes of 0xA5 in integers. */
 Status op_poison(const Tensor *out);
+uint64_t poison_bits(DType dtype); /* one such element, in the low end of a word */
 
 /* out[i] = first + i * step along a contiguous vector, worked out in `working`, which is f64 or i64. */
 Status op_sequence(const Tensor *out, DType working, Value first, Value step);

@@ -1,71 +1,60 @@
 --- What the wrong elements of a result have in common.
-local tensors = require "gpu.check.tensors"
+local boxes = require "gpu.check.boxes"
 
 local causes = {}
 
----@class gpu.Evidence
----@field got gpu.Tensor the result as it came
----@field wide gpu.Tensor the result in f64
----@field answer gpu.Tensor
----@field bound gpu.Tensor
----@field wrong gpu.Tensor
----@field count integer
-
---- A sentence about the wrong elements that are in `mask`, or nil if none is.
-local function share(evidence, mask, what)
-  local count = tensors.count(evidence.wrong * mask)
+--- A sentence about `count` of the wrong elements, or nil if that is none.
+local function share(tally, count, what)
   if count > 0 then
-    return count == evidence.count and what or ("%d of them: %s"):format(count, what)
+    return count == tally.wrong and what or ("%d of them: %s"):format(count, what)
   end
 end
 
-local OWN_ROUNDING = 1e-14 -- of making a candidate in f64, which matters where the bound is 0
-
-local function matches(candidate, evidence)
-  local allowed = evidence.bound + evidence.answer:abs() * OWN_ROUNDING
-  return tensors.reduce((candidate - evidence.answer):abs() - allowed, "max") <= 0
+local function unwritten(tally)
+  return share(tally, tally.poisoned, "never written (or made from unwritten memory)")
 end
 
-local function unwritten(evidence)
-  return share(evidence, tensors.poisoned(evidence.got), "never written (or made from unwritten memory)")
+local function nan(tally)
+  return share(tally, tally.nan, "NaN")
 end
 
-local function nan(evidence)
-  return share(evidence, evidence.wide:isnan() * tensors.poisoned(evidence.got):eq(false), "NaN")
-end
-
-local function infinite(evidence)
-  return share(evidence, evidence.wide:abs():eq(math.huge), "infinite")
+local function infinite(tally)
+  return share(tally, tally.infinite, "infinite")
 end
 
 --- A few zeros among wrong integers are chance.
-local function zero(evidence)
-  local mask = evidence.wide:eq(0)
-  if 2 * tensors.count(evidence.wrong * mask) > evidence.count then
-    return share(evidence, mask, "exactly zero, so perhaps never written")
+local function zero(tally)
+  if 2 * tally.zero > tally.wrong then
+    return share(tally, tally.zero, "exactly zero, so perhaps never written")
   end
 end
 
---- Of each matrix: the right values, stored by columns.
-local function transposed(evidence)
-  local shape = evidence.wide.shape
+--- Of each matrix: the right values, stored by columns. A large result is tried only if that takes no copy.
+local function transposed(_, compared)
+  local got, shape = compared.got, compared.got.shape
   local rank = #shape
-  if rank >= 2 then
-    shape[rank], shape[rank - 1] = shape[rank - 1], shape[rank]
-    if matches(evidence.wide:reshape(shape):t(), evidence) then
-      return "the result equals the transpose of the answer"
-    end
+  if rank < 2 then
+    return nil
+  end
+  shape[rank], shape[rank - 1] = shape[rank - 1], shape[rank]
+  local affordable = got:numel() <= boxes.PIECE or pcall(got.view, got, shape)
+  if affordable and compared:with({got = got:reshape(shape):t()}):tally().wrong == 0 then
+    return "the result equals the transpose of the answer"
   end
 end
 
 --- A factor this near to 1 is lost precision, which on constant data is the same everywhere.
 local LEAST_SCALING = 0.02
+local OWN_ROUNDING = 1e-9 -- of the long sums that find the factor, which matters where the bound is 0
 
-local function scaled(evidence)
-  local norm = tensors.norm(evidence.answer)
-  local factor = tensors.reduce(evidence.wide * (evidence.answer / norm), "sum") / norm
-  local telling = evidence.count > 1 and factor ~= 0 and math.abs(factor - 1) > LEAST_SCALING
-  if telling and matches(evidence.wide / factor, evidence) then
+local function scaled(tally, compared)
+  local norm = tally.answer_norm
+  if tally.wrong == 1 or norm == 0 or tally.error_norm ~= tally.error_norm then
+    return nil
+  end
+  local factor = compared:tally({weight = 1 / norm}).product / norm
+  local telling = factor ~= 0 and math.abs(factor - 1) > LEAST_SCALING
+  if telling and compared:tally({scale = 1 / factor, rtol = compared.rtol + OWN_ROUNDING}).wrong == 0 then
     return ("the result equals the answer times %.7g"):format(factor)
   end
 end
@@ -81,18 +70,14 @@ local DETECTORS = {
 }
 
 --- Looks for known kinds of fault.
----@param got gpu.Tensor
----@param answer gpu.Tensor in f64
----@param bound gpu.Tensor
----@param wrong gpu.Tensor mask with at least one element set
+---@param compared gpu.check.Comparison
+---@param tally gpu.native.Tally its tally, with at least one wrong element
 ---@return string[] sentences
 ---@return string? kind that of the first
-function causes.find(got, answer, bound, wrong)
-  local evidence = {got = got, answer = answer, bound = bound, wrong = wrong}
-  evidence.wide, evidence.count = got:to("f64"), tensors.count(wrong)
+function causes.find(compared, tally)
   local sentences, kind = {}, nil
   for _, detector in ipairs(DETECTORS) do
-    local sentence = detector.detect(evidence)
+    local sentence = detector.detect(tally, compared)
     sentences[#sentences + 1] = sentence
     kind = kind or sentence and detector.kind
   end

@@ -1,89 +1,112 @@
---- Decides whether a result meets an expectation. A correct, finite result costs a few passes over the data
---- on its own device; masks for NaN, Inf and wrong elements are made only when those passes find something.
+--- Decides whether a result meets an expectation. A right result costs one pass over the data on its own
+--- device, and no temporary. Only a wrong one is explained, by further passes.
 local causes = require "gpu.check.causes"
+local comparison = require "gpu.check.comparison"
 local diagnose = require "gpu.check.diagnose"
+local expectation = require "gpu.check.expectation"
+local format = require "gpu.format"
+local hint = require "gpu.check.hint"
 local map = require "gpu.check.map"
+local marks = require "gpu.check.marks"
 local native = require "gpu.native"
-local tensors = require "gpu.check.tensors"
 
 local compare = {}
 
-local OVERFLOW_MARGIN = 0.01 -- however loose the bound, an answer must be this near to overflowing for Inf
+local NO_DOUBT = 0.999 -- an excess this far inside the added atol is inside it however sums are rounded
 
---- |got - value| in f64.
-local function distances(got, value)
-  if got.dtype == value.dtype and got.dtype ~= "f64" then -- 64-bit integers: subtract before rounding
-    local high <close> = got:maximum(value)
-    local low <close> = got:minimum(value)
-    local gap <close> = high - low
-    return tensors.bits(gap):to("f64")
+local function shapes_agree(got, want)
+  local shape = want.value.shape
+  return #shape == 0 or table.concat(shape, "x") == table.concat(got.shape, "x")
+end
+
+--- The default atol grows with the answer's mean, which only a pass over it gives. So that pass compares with
+--- the least atol, and a second one is needed only if the rest of it would not cover the worst excess.
+local function tally_by_default(got, want, opts)
+  local rtol, least = expectation.default_tolerances(want, got.dtype, 0)
+  local compared = comparison.new {got = got, want = want.value, rtol = rtol, atol = least}
+  local tally = compared:tally(opts)
+  local mean = tally.answer_sum / math.max(got:numel(), 1)
+  compared.atol = select(2, expectation.default_tolerances(want, got.dtype, mean))
+  local added = compared.atol - least
+  if tally.wrong == 0 or tally.excess < NO_DOUBT * added then
+    tally.wrong, tally.zero_excess = 0, math.max(tally.zero_excess - added, 0)
+  elseif added > 0 then
+    tally = compared:tally(opts)
   end
-  local wide_got <close> = got.dtype ~= "f64" and got:to("f64") or nil
-  local wide_value <close> = value.dtype ~= "f64" and value:to("f64") or nil
-  local difference <close> = (wide_got or got) - (wide_value or value)
-  return difference:abs()
+  return compared, tally
 end
 
---- Whether every size is within its bound. A NaN on either side makes it false.
-local function all_within(sizes, bound)
-  local excess <close> = sizes - bound
-  return tensors.reduce(excess, "max") <= 0
-end
-
---- Where a NaN or an Inf is the right result: the answer has the same one, or overflows the result's dtype.
-local function right_specials(got, answer, bound)
-  local wide = got:to("f64")
-  local right = wide:isnan() * answer:isnan() + wide:eq(answer)
-  if native.dtype_info(got.dtype).kind == "float" then
-    local margin = bound:minimum(answer:abs() * OVERFLOW_MARGIN)
-    local overflows = got:eq((answer + margin):to(got.dtype)) + got:eq((answer - margin):to(got.dtype))
-    right = right + overflows * answer:isfinite()
+--- Returns whether the result passes, its relative error, and the comparison and tally that say so.
+local function decide(got, want)
+  local norm_bound = want.norm_bound or math.huge
+  local opts = {skip_unbounded = norm_bound < math.huge} -- what may be anything must not fail by the norm
+  local compared, tally
+  if want.bound then
+    compared = comparison.new {got = got, want = want.value, bound = want.bound, rtol = 0, atol = 0}
+    tally = compared:tally(opts)
+  else
+    compared, tally = tally_by_default(got, want, opts)
   end
-  return right * wide:isfinite():eq(false)
+  local relative = tally.error_norm == 0 and 0.0 or tally.error_norm / tally.answer_norm
+  return tally.wrong == 0 and tally.error_norm <= norm_bound, relative, compared, tally
 end
 
---- Whether all zeros would meet both bounds.
-local function zeros_pass(answer, bound, answer_norm, norm_bound)
-  if answer_norm > norm_bound then
+--- Whether a result meets an expectation, with no word on why not.
+---@param got gpu.Tensor
+---@param want gpu.Expectation
+---@return boolean ok
+---@return number? relative_error the 2-norm of the errors over that of the answer; nil if the shapes differ
+function compare.passes(got, want)
+  if not shapes_agree(got, want) then
     return false
   end
-  local sizes <close> = answer:abs()
-  return all_within(sizes, bound)
+  local ok, relative = decide(got, want)
+  return ok, relative
 end
 
---- Compares a non-empty result with an answer of its shape, on its device.
+local function explain_wrong(found, compared, tally)
+  local wrong = marks.of_comparison(compared, tally.wrong)
+  local _ <close> = wrong.mask
+  found.worst = diagnose.worst(compared, tally.worst)
+  found.where, found.map = diagnose.where(wrong), map.draw(wrong)
+  found.causes, found.kind = causes.find(compared, tally)
+  found.hint = not compared.bound and not found.kind and hint.offer(compared, tally) or nil
+  found.kind = found.kind or "wrong"
+  found.unwritten = tally.poisoned
+  local poison_is_nan = native.dtype_info(compared.got.dtype).kind == "float"
+  found.not_finite = tally.nan + tally.infinite + (poison_is_nan and tally.poisoned or 0)
+end
+
+local function shape_mismatch(got, want)
+  local got_shape, want_shape = format.shape(got.shape), format.shape(want.value.shape)
+  return {
+    ok = false, kind = "shape", count = got:numel(), total = got:numel(), unwritten = 0, not_finite = 0,
+    mismatch = ("shapes differ: the result is %s and the answer is %s"):format(got_shape, want_shape),
+  }
+end
+
+--- Compares a result with an expectation, and says what is wrong.
 ---@param got gpu.Tensor
----@param value gpu.Tensor
----@param bound gpu.Tensor
----@param norm_bound number
+---@param want gpu.Expectation
 ---@return gpu.CheckReport fields
-function compare.elements(got, value, bound, norm_bound)
-  local wide_value <close> = value.dtype ~= "f64" and value:to("f64") or nil
-  local answer = wide_value or value
-  local errors <close> = distances(got, value)
-  local found = {count = 0, total = got:numel()}
-  local error_norm, answer_norm
-  if all_within(errors, bound) then
-    error_norm, answer_norm = tensors.norm(errors), tensors.norm(answer)
-  else
-    local right = right_specials(got, answer, bound)
-    local wrong = (errors:le(bound) * errors:isfinite() + right):eq(false)
-    found.count = tensors.count(wrong)
-    if found.count > 0 then
-      found.worst = diagnose.worst(got, value, bound, errors, wrong)
-      found.where, found.map = diagnose.where(wrong), map.draw(wrong)
-      found.causes, found.kind = causes.find(got, answer, bound, wrong)
-    end
-    error_norm = tensors.norm(native.where(right, 0, errors))
-    answer_norm = tensors.norm(tensors.finite_part(answer))
-    found.answer_is_nan = found.total > 1 and tensors.count(answer:isnan()) == found.total
+function compare.explain(got, want)
+  if not shapes_agree(got, want) then
+    return shape_mismatch(got, want)
+  elseif got:numel() == 0 then
+    return {ok = true, count = 0, total = 0, error = 0.0}
   end
-  found.error = error_norm == 0 and 0.0 or error_norm / answer_norm
-  found.error_limit = norm_bound / answer_norm < math.huge and norm_bound / answer_norm or nil
-  found.ok = found.count == 0 and error_norm <= norm_bound
-  found.kind = not found.ok and (found.kind or found.count == 0 and "precision" or "wrong") or nil
-  found.zeros_pass = zeros_pass(answer, bound, answer_norm, norm_bound)
-  found.answer_is_zero = found.zeros_pass and tensors.reduce(answer, "amax") == 0
+  local ok, relative, compared, tally = decide(got, want)
+  local found = {ok = ok, count = tally.wrong, total = got:numel(), error = relative}
+  local norm_bound = want.norm_bound or math.huge
+  found.error_limit = norm_bound / tally.answer_norm < math.huge and norm_bound / tally.answer_norm or nil
+  found.zeros_pass = tally.zero_excess == 0 and tally.answer_norm <= norm_bound
+  found.answer_is_zero = found.zeros_pass and tally.answer_norm == 0
+  found.answer_is_nan = found.total > 1 and tally.nan_answers == found.total
+  if tally.wrong > 0 then
+    explain_wrong(found, compared, tally)
+  elseif not ok then
+    found.kind, found.unwritten, found.not_finite = "precision", 0, 0
+  end
   return found
 end
 

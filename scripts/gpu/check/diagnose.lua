@@ -1,4 +1,7 @@
 --- Explains a failed check: the worst element, and where the wrong ones lie.
+local boxes = require "gpu.check.boxes"
+local expectation = require "gpu.check.expectation"
+local marks = require "gpu.check.marks"
 local native = require "gpu.native"
 local tensors = require "gpu.check.tensors"
 
@@ -23,19 +26,16 @@ end
 ---@field want number
 ---@field bound number
 
---- The wrong element that exceeds its bound by most. A NaN comes before any number.
----@param got gpu.Tensor
----@param value gpu.Tensor
----@param bound gpu.Tensor
----@param errors gpu.Tensor
----@param wrong gpu.Tensor mask with at least one element set
+--- The element with this row-major number.
+---@param comparison gpu.check.Comparison
+---@param position integer
 ---@return gpu.WorstElement
-function diagnose.worst(got, value, bound, errors, wrong)
-  local index = unravel(tensors.reduce(native.where(wrong, errors - bound, 0), "argmax"), got.shape)
-  local function at(t)
-    return #index == 0 and t:item() or t[index]
-  end
-  return {index = index, got = at(got), want = at(value), bound = at(bound)}
+function diagnose.worst(comparison, position)
+  local index = unravel(position, comparison.got.shape)
+  local one = comparison:within(boxes.element(index))
+  local want = expectation.number(one.want)
+  local bound = one.bound and one.bound:item() or one.atol + (one.rtol > 0 and one.rtol * math.abs(want) or 0.0)
+  return {index = index, got = one.got:item(), want = want, bound = bound}
 end
 
 --- What an index along `dim` is called.
@@ -45,15 +45,6 @@ local function noun(dim, rank)
   end
   return ({[0] = "column", "row", rank == 3 and "batch item" or nil})[rank - dim]
     or ("dimension %d, position"):format(dim)
-end
-
---- For each index along `dim`, the number of wrong elements that have it.
-local function project(wrong, dim)
-  local shape, before = wrong.shape, 1
-  for d = 1, dim - 1 do
-    before = before * shape[d]
-  end
-  return tensors.sum(tensors.sum(wrong:reshape({before, shape[dim], -1}), 3), 1)
 end
 
 --- The stretches of set elements in a 1-D mask, as {first, last} pairs.
@@ -84,60 +75,110 @@ local function run_text(run)
   return run[1] == run[2] and tostring(run[1]) or ("%d-%d"):format(run[1], run[2])
 end
 
---- The set elements of a 1-D mask in words: "columns 1009-1024". Nil if all are set or they have no pattern.
-local function describe_indices(mask, name)
-  local size, count = mask:numel(), tensors.count(mask)
-  local label = count == 1 and name or name .. "s"
+--- The indices along `dim` that have at least `least` wrong elements, as a mask over those of the box.
+local function flagged(wrong, box, dim, least)
+  local counts <close> = wrong:project(box, dim, dim)
+  return counts:ge(least)
+end
+
+--- How many indices along a long dimension are flagged, and the first and the last of them.
+local function extent(wrong, dim, least)
+  local count, first, last = 0, nil, nil
+  for _, slab in ipairs(boxes.split(boxes.whole(wrong.shape), dim, dim)) do
+    local mask <close> = flagged(wrong, slab, dim, least)
+    local here, from, to = tensors.count(mask), slab.first[dim], slab.first[dim] + slab.shape[dim] - 1
+    if here > 0 then
+      local indices <close> = native.arange(from, to, {dtype = "i64", device = mask.device})
+      local lows <close> = native.where(mask, indices, to)
+      local highs <close> = native.where(mask, indices, from)
+      count, first, last = count + here, first or tensors.reduce(lows, "min"), tensors.reduce(highs, "max")
+    end
+  end
+  return count, first, last
+end
+
+--- The same for any dimension, and along a short one the runs of them too.
+local function survey(wrong, dim, least)
+  if wrong.shape[dim] > LONGEST_LISTED then
+    return extent(wrong, dim, least)
+  end
+  local mask <close> = flagged(wrong, boxes.whole(wrong.shape), dim, least)
+  local runs, count = runs_of(mask), 0
+  for _, run in ipairs(runs) do
+    count = count + run[2] - run[1] + 1
+  end
+  return count, runs[1] and runs[1][1], runs[1] and runs[#runs][2], runs
+end
+
+--- A few runs, or regular ones, in words.
+local function describe_runs(runs)
+  if #runs <= MOST_RUNS then
+    local texts = {}
+    for i, run in ipairs(runs) do
+      texts[i] = run_text(run)
+    end
+    return table.concat(texts, ", ")
+  elseif period_of(runs) then
+    local list = ("%s, %s ... %s"):format(run_text(runs[1]), run_text(runs[2]), run_text(runs[#runs]))
+    return ("%s (every %d)"):format(list, period_of(runs))
+  end
+end
+
+--- The flagged indices in words: "columns 1009-1024". Nil if all are flagged or they have no pattern.
+local function describe_indices(wrong, dim, least)
+  local size, name = wrong.shape[dim], noun(dim, #wrong.shape)
+  local count, first, last, runs = survey(wrong, dim, least)
   if count == size or count == 0 then
     return nil
   end
-  local first, last
-  if size > LONGEST_LISTED then
-    local positions = native.arange(1, size, {dtype = "i64", device = mask.device})
-    first = tensors.reduce(native.where(mask, positions, size), "min")
-    last = tensors.reduce(native.where(mask, positions, 1), "max")
-  else
-    local runs = runs_of(mask)
-    if #runs <= MOST_RUNS then
-      local texts = {}
-      for i, run in ipairs(runs) do
-        texts[i] = run_text(run)
-      end
-      return label .. " " .. table.concat(texts, ", ")
-    elseif period_of(runs) then
-      local list = ("%s, %s ... %s"):format(run_text(runs[1]), run_text(runs[2]), run_text(runs[#runs]))
-      return ("%s %s (every %d)"):format(label, list, period_of(runs))
-    end
-    first, last = runs[1][1], runs[#runs][2]
-  end
-  if count == last - first + 1 then
-    return label .. " " .. run_text({first, last})
+  local label = count == 1 and name or name .. "s"
+  local text = runs and describe_runs(runs) or count == last - first + 1 and run_text({first, last})
+  if text then
+    return label .. " " .. text
   end
   return 2 * (last - first) < size and ("some of %s %d-%d"):format(label, first, last) or nil
+end
+
+--- Whether every wrong element of a matrix is in a flagged row or a flagged column.
+local function is_cross(wrong, least_in_row, least_in_column)
+  local whole = boxes.whole(wrong.shape)
+  local rows <close> = flagged(wrong, whole, 1, least_in_row)
+  local columns <close> = flagged(wrong, whole, 2, least_in_column)
+  local stray = 0
+  wrong:each(whole, function(mask, box)
+    local its_rows = rows:narrow(1, box.first[1], box.shape[1]):view {box.shape[1], 1}
+    local cross <close> = its_rows + columns:narrow(1, box.first[2], box.shape[2])
+    local outside <close> = mask:gt(cross)
+    stray = stray + tensors.count(outside)
+  end)
+  return stray == 0
 end
 
 --- Whole rows together with whole columns, such as two unwritten edges, which touch every row and column.
 local function describe_cross(wrong)
   local height, width = table.unpack(wrong.shape)
-  local rows = project(wrong, 1):ge(math.ceil(FULL_LINE * width))
-  local columns = project(wrong, 2):ge(math.ceil(FULL_LINE * height))
-  local cross = rows:reshape({height, 1}) + columns:reshape({1, width})
-  local row_text, column_text = describe_indices(rows, "row"), describe_indices(columns, "column")
-  if row_text and column_text and tensors.count(wrong * cross:eq(false)) == 0 then
+  if math.max(height, width) > boxes.PIECE then
+    return nil
+  end
+  local least_in_row, least_in_column = math.ceil(FULL_LINE * width), math.ceil(FULL_LINE * height)
+  local row_text = describe_indices(wrong, 1, least_in_row)
+  local column_text = row_text and describe_indices(wrong, 2, least_in_column)
+  if column_text and is_cross(wrong, least_in_row, least_in_column) then
     return ("%s and %s only"):format(row_text, column_text)
   end
 end
 
 --- Where the wrong elements lie, in words: "columns 1009-1024 only".
----@param wrong gpu.Tensor mask with at least one element set
+---@param mask gpu.Tensor|gpu.check.Marks with at least one element set
 ---@return string
-function diagnose.where(wrong)
+function diagnose.where(mask)
+  local wrong = native.is_tensor(mask) and marks.of_mask(mask --[[@as gpu.Tensor]]) or mask
   local rank, parts = #wrong.shape, {}
-  if tensors.count(wrong) == wrong:numel() then
+  if wrong.count == boxes.count(boxes.whole(wrong.shape)) then
     return "everywhere"
   end
   for dim = 1, rank do
-    parts[#parts + 1] = describe_indices(project(wrong, dim):gt(0), noun(dim, rank))
+    parts[#parts + 1] = describe_indices(wrong, dim, 1)
   end
   if #parts > 0 then
     return table.concat(parts, ", ") .. " only"

@@ -1,5 +1,6 @@
 --- A small picture of where a matrix is wrong. Its cells have sides that are powers of two, so that a faulty
 --- tile fills whole cells.
+local boxes = require "gpu.check.boxes"
 local native = require "gpu.native"
 local tensors = require "gpu.check.tensors"
 
@@ -17,30 +18,61 @@ local function divide(size, most)
 end
 
 --- Sums a matrix in groups of `side` rows, of which the last may be short.
-local function pool_rows(matrix, side, count)
+local function pool_rows(matrix, side)
   local height, width = table.unpack(matrix.shape)
+  side = math.min(side, height)
+  local count = (height + side - 1) // side
   local padded <close> = native.zeros({count * side, width}, {dtype = matrix.dtype, device = matrix.device})
   padded:narrow(1, 1, height):copy(matrix)
   return tensors.sum(padded:view {count, side, width}, 2)
 end
 
---- Draws the last two dimensions of a mask, with the matrices of any others laid on top of each other.
----@param wrong gpu.Tensor
+--- Adds a box's wrong places to the cells' counts, and returns how many it has. Along each side, a box from
+--- `boxes.split` starts where a cell does or lies inside one.
+local function add_box(counts, wrong, box, cell_height, cell_width)
+  local rank = #box.shape
+  local stacked <close> = wrong:project(box, rank - 1, rank)
+  local places <close> = stacked:gt(0)
+  local strips <close> = pool_rows(places, cell_height)
+  local cells <close> = pool_rows(strips:t(), cell_width)
+  local above, before, total = (box.first[rank - 1] - 1) // cell_height, (box.first[rank] - 1) // cell_width, 0
+  for j, column in ipairs(cells:totable()) do
+    for i, count in ipairs(column) do
+      counts[above + i][before + j], total = counts[above + i][before + j] + count, total + count
+    end
+  end
+  return total
+end
+
+local function zeros(rows, columns)
+  local counts = {}
+  for i = 1, rows do
+    counts[i] = {}
+    for j = 1, columns do
+      counts[i][j] = 0
+    end
+  end
+  return counts
+end
+
+--- Draws the last two dimensions, with the matrices of any others laid on top of each other.
+---@param wrong gpu.check.Marks
 ---@return string[]? lines nil if the picture would say no more than words do
 function map.draw(wrong)
-  local shape = wrong.shape
+  local shape, whole = wrong.shape, boxes.whole(wrong.shape)
   local height, width = shape[#shape - 1], shape[#shape]
-  if not height or height == 1 or width == 1 then
-    return nil
-  end
-  local flat = wrong:numel() == height * width and wrong:reshape {height, width}
-    or tensors.sum(wrong:reshape {-1, height, width}, 1):gt(0)
-  if tensors.count(flat) == height * width then
+  if not height or height == 1 or width == 1 or wrong.count == boxes.count(whole) then
     return nil
   end
   local cell_height, rows = divide(height, MOST_ROWS)
   local cell_width, columns = divide(width, MOST_COLUMNS)
-  local counts = pool_rows(pool_rows(flat, cell_height, rows):t(), cell_width, columns):t():totable()
+  local counts, total = zeros(rows, columns), 0
+  for _, box in ipairs(boxes.split(whole, #shape - 1, #shape)) do
+    total = total + add_box(counts, wrong, box, cell_height, cell_width)
+  end
+  if total == height * width then
+    return nil
+  end
 
   local legend = cell_height * cell_width == 1 and "# is wrong"
     or ("a character is %dx%d elements; # is all wrong, + some"):format(cell_height, cell_width)

@@ -9,12 +9,15 @@ local report = {}
 ---@field kind? "shape"|"unwritten"|"nan"|"transposed"|"scaled"|"precision"|"wrong" the likeliest fault
 ---@field count integer the elements beyond their bounds
 ---@field total integer
+---@field unwritten? integer if it failed: the wrong elements that hold poison
+---@field not_finite? integer if it failed: the wrong elements that are NaN or Inf, as a float's poison is
 ---@field error? number the 2-norm of the errors over the 2-norm of the answer
 ---@field error_limit? number the most that `error` may be, if the expectation limits it
 ---@field worst? gpu.WorstElement
 ---@field where? string where the wrong elements lie
 ---@field map? string[] the same as lines of a picture, if the result has two dimensions or more
 ---@field causes? string[] what they have in common
+---@field hint? string after a near miss of the default tolerance: how to get one that fits
 ---@field mismatch? string why no elements were compared
 ---@field zeros_pass? boolean whether all zeros would have passed too
 ---@field answer_is_zero? boolean
@@ -60,6 +63,7 @@ function Report:__tostring()
     local limit = self.error_limit and (", allowed %.2g"):format(self.error_limit) or ""
     lines[#lines + 1] = ("relative error of the whole: %.2g%s"):format(self.error, limit)
   end
+  lines[#lines + 1] = self.hint
   if self.map then
     table.move(self.map, 1, #self.map, #lines + 1, lines)
   end
@@ -71,9 +75,13 @@ end
 
 --- Makes a report of its fields.
 ---@param fields gpu.CheckReport
+---@param blind? string what the expectation's bound is too loose to tell
 ---@return gpu.CheckReport
-function report.new(fields)
+function report.new(fields, blind)
   fields.warnings = {fields.zeros_pass and ZEROS_WARNING or fields.answer_is_nan and NAN_WARNING or nil}
+  if fields.ok and type(blind) == "string" then
+    table.insert(fields.warnings, blind)
+  end
   return setmetatable(fields, Report)
 end
 

@@ -4,6 +4,7 @@ local native = require "gpu.native"
 local tensors = {}
 
 local UNSIGNED_OF_SIZE = {[1] = "u8", [2] = "u16", [4] = "u32", [8] = "u64"}
+local BITWISE = {bitwise = true}
 
 --- Options that keep a reduction of `t` on gpulua's own code, whatever `gpu.use` has chosen.
 ---@param t gpu.Tensor
@@ -74,6 +75,21 @@ end
 ---@return gpu.Tensor mask
 function tensors.changes(a, b)
   return tensors.bits(a):ne(tensors.bits(b))
+end
+
+--- How many elements of two tensors of one shape and dtype differ in any bit. It makes no temporary.
+---@param a gpu.Tensor
+---@param b gpu.Tensor
+---@return integer
+function tensors.count_changes(a, b)
+  return native.tally(a, b, BITWISE).wrong
+end
+
+--- How many elements of `t` hold poison. It makes no temporary.
+---@param t gpu.Tensor
+---@return integer
+function tensors.count_poisoned(t)
+  return t:numel() - native.tally(t, nil, BITWISE).wrong
 end
 
 --- Where `t` holds the poison that fills outputs before a check.
