@@ -1,3 +1,5 @@
+local compare = require "gpu.check.compare"
+local expectation = require "gpu.check.expectation"
 local native = require "gpu.native"
 local support = require "support"
 
@@ -100,6 +102,38 @@ describe("gpu.check", function()
     assert(#select(2, gpu.check({1, 0 / 0}, {1, 0 / 0})).warnings == 0)
   end)
 
+  it("gives an expectation's blind spot as a warning, if it passes", function()
+    local want = gpu.approx({1, 2}, {atol = 0.1})
+    want.blind, want.operands = "a sum without its last term would pass", {}
+    support.assert_equal(select(2, gpu.check({1, 2}, want)).warnings, {want.blind})
+    support.assert_equal(select(2, gpu.check({1, 3}, want)).warnings, {})
+  end)
+
+  it("lets any finite value meet an infinite bound, whatever the bound on the norm", function()
+    local want = gpu.approx({1, 2}, gpu.tensor {0.1, INF})
+    want.norm_bound = 0.05
+    assert(gpu.check({1, 1e30}, want) and not gpu.check({1, INF}, want) and not gpu.check({1, NAN}, want))
+    assert(select(2, explanation({1.08, 2}, want)).kind == "precision")
+  end)
+
+  it("allows a share of the answer's mean, up to its very edge", function()
+    local want = gpu.tensor({0, 20}, {dtype = "f64"})
+    assert(gpu.check(gpu.tensor {0.9999e-4, 20}, want) and gpu.check(gpu.tensor {0.5e-4, 20}, want))
+    local _, report = explanation(gpu.tensor {1.0001e-4, 20.0002}, want)
+    assert(report.count == 1 and report.worst.index[1] == 1)
+    gpu.assert_close(report.worst.bound, 1e-4)
+  end)
+
+  it("has a quick path, which agrees with it", function()
+    local want = gpu.approx({3, 4}, {atol = 1})
+    support.assert_equal({compare.passes(gpu.tensor {3, 5}, want)}, {true, 0.2})
+    support.assert_equal({compare.passes(gpu.tensor {3, 6}, want)}, {false, 0.4})
+    support.assert_equal({compare.passes(gpu.tensor {{3, 4}}, want)}, {false})
+    assert(compare.passes(gpu.empty {0}, gpu.approx {}) and compare.passes(gpu.ones {2}, gpu.approx(1)))
+    local tight = expectation.new {value = want.value, bound = want.bound, norm_bound = 0.5}
+    assert(not compare.passes(gpu.tensor {3, 5}, tight))
+  end)
+
   it("does not depend on what gpu.use has selected", function()
     local got, want = gpu.arange(1, 12):view {3, 4}, gpu.ones {3, 4}
     local usual, launches = explanation(got, want), gpu.launches(function() gpu.check(got, want) end)
@@ -185,6 +219,46 @@ describe("a failed check's report", function()
     assert(select(2, gpu.check(want, want)).kind == nil)
   end)
 
+  it("counts the unwritten elements, and those that are not finite", function()
+    local got = want:clone()
+    native.poison(got[1])
+    got[{2, 1}], got[{2, 2}], got[{2, 3}] = NAN, -INF, 0
+    local _, report = explanation(got, want)
+    support.assert_equal({report.count, report.unwritten, report.not_finite}, {67, 64, 66})
+    local integers = gpu.zeros({3}, {dtype = "i32"})
+    native.poison(integers:narrow(1, 1, 2))
+    _, report = explanation(integers, 0)
+    support.assert_equal({report.count, report.unwritten, report.not_finite}, {2, 2, 0})
+  end)
+
+  it("offers a tolerance that passes, after a near miss of the default", function()
+    gpu.seed(1)
+    local exact = gpu.randn({64, 64}, {dtype = "f64"})
+    local noise = gpu.randn(exact.shape, {dtype = "f64"})
+    for dtype, size in pairs {f64 = 1e-9, f32 = 1e-4, f16 = 3e-3, bf16 = 1e-2} do
+      for _, wide in ipairs {exact + noise * size, exact * (1 + noise * size)} do
+        local text, report = explanation(wide:to(dtype), exact)
+        assert(text:match("^[^\n]*\n[^\n]*\n[^\n]*\n  ([^\n]*)") == report.hint, text)
+        support.assert_contains(report.hint, "gpu.reference.of")
+        local offered = load("return " .. report.hint:match("gpu.approx%(want, (%b{})%)"))()
+        assert(offered.rtol < 10 * size and offered.atol < 10 * size, report.hint)
+        assert(gpu.check(wide:to(dtype), gpu.approx(exact, offered)))
+      end
+    end
+  end)
+
+  it("offers no tolerance for a real fault, or against a bound that was given", function()
+    for _, pair in ipairs {
+      {want * 1.03, want}, {want + 500, want}, {want + 1, gpu.approx(want, {atol = 0.5})},
+      {want:to("i32") + 1, want},
+    } do
+      assert(select(2, explanation(table.unpack(pair))).hint == nil)
+    end
+    for _, junk in ipairs {0, NAN, INF} do
+      assert(select(2, spoiled(junk, {20, 1})).hint == nil)
+    end
+  end)
+
   it("says what they have in common", function()
     local got = want:clone()
     native.poison(got:narrow(1, 40, 1))
@@ -212,7 +286,30 @@ describe("gpu.approx", function()
     assert(not gpu.check(t, want))
   end)
 
+  it("takes tensors as tolerances, of any float dtype and device, and broadcasts them", function()
+    local answer = gpu.tensor {{0, 10}, {20, 30}}
+    for _, dtype in ipairs {"f16", "bf16", "f32", "f64"} do
+      local columns = gpu.tensor({0.5, 2}, {dtype = dtype, device = "cpu"})
+      support.assert_equal(gpu.approx(answer, columns).bound:totable(), {{0.5, 2}, {0.5, 2}})
+      local both = gpu.approx(answer, {rtol = columns:view {2, 1}, atol = columns})
+      support.assert_equal(both.bound:totable(), {{0.5, 7}, {40.5, 62}})
+    end
+    support.assert_equal(gpu.approx({0, 1}, {rtol = gpu.tensor {INF}, atol = 1}).bound:totable(), {1, INF})
+    local atol = gpu.tensor({1, 0}, {dtype = "f64"})
+    local want = gpu.approx({5, 5}, {atol = atol})
+    atol:fill(9)
+    assert(gpu.check({6, 5}, want) and not gpu.check({5, 6}, want))
+  end)
+
   it("refuses bad tolerances", function()
+    for message, atol in pairs {
+      ["atol must be at least 0 everywhere, got -1"] = gpu.tensor {1, -1},
+      ["atol must be at least 0 everywhere, got NaN"] = gpu.tensor {NAN, 1},
+      ["atol must be a tensor of floats, got i32"] = gpu.ones({2}, {dtype = "i32"}),
+      ["atol is 3, which does not broadcast to the answer's 2"] = gpu.ones {3},
+    } do
+      gpu.assert_error(function() gpu.approx({1, 2}, atol) end, "approx: " .. message)
+    end
     gpu.assert_error(function() gpu.approx(1, {rtol = -1}) end, "approx: option 'rtol' must be at least 0")
   end)
 end)

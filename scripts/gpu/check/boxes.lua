@@ -2,7 +2,7 @@
 local boxes = {}
 
 --- The most elements that are worked on at once. A power of two.
-boxes.PIECE = 1 << 22
+boxes.PIECE = 1 << 21
 
 ---@class gpu.check.Box
 ---@field first integer[]

@@ -1,6 +1,4 @@
 --- What the wrong elements of a result have in common.
-local boxes = require "gpu.check.boxes"
-
 local causes = {}
 
 --- A sentence about `count` of the wrong elements, or nil if that is none.
@@ -29,6 +27,8 @@ local function zero(tally)
   end
 end
 
+local LARGEST_COPY = 1 << 24 -- elements
+
 --- Of each matrix: the right values, stored by columns. A large result is tried only if that takes no copy.
 local function transposed(_, compared)
   local got, shape = compared.got, compared.got.shape
@@ -37,7 +37,7 @@ local function transposed(_, compared)
     return nil
   end
   shape[rank], shape[rank - 1] = shape[rank - 1], shape[rank]
-  local affordable = got:numel() <= boxes.PIECE or pcall(got.view, got, shape)
+  local affordable = got:numel() <= LARGEST_COPY or pcall(got.view, got, shape)
   if affordable and compared:with({got = got:reshape(shape):t()}):tally().wrong == 0 then
     return "the result equals the transpose of the answer"
   end

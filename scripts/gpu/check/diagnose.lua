@@ -34,7 +34,8 @@ function diagnose.worst(comparison, position)
   local index = unravel(position, comparison.got.shape)
   local one = comparison:within(boxes.element(index))
   local want = expectation.number(one.want)
-  local bound = one.bound and one.bound:item() or one.atol + (one.rtol > 0 and one.rtol * math.abs(want) or 0.0)
+  local relative = one.rtol > 0 and math.abs(one.rtol * want) or 0.0
+  local bound = one.bound and one.bound:item() or relative + one.atol
   return {index = index, got = one.got:item(), want = want, bound = bound}
 end
 
@@ -78,7 +79,7 @@ end
 --- The indices along `dim` that have at least `least` wrong elements, as a mask over those of the box.
 local function flagged(wrong, box, dim, least)
   local counts <close> = wrong:project(box, dim, dim)
-  return counts:ge(least)
+  return counts and counts:ge(least) or native.zeros({box.shape[dim]}, {dtype = "bool", device = wrong.device})
 end
 
 --- How many indices along a long dimension are flagged, and the first and the last of them.

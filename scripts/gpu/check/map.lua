@@ -32,10 +32,14 @@ end
 local function add_box(counts, wrong, box, cell_height, cell_width)
   local rank = #box.shape
   local stacked <close> = wrong:project(box, rank - 1, rank)
+  if not stacked then
+    return 0
+  end
   local places <close> = stacked:gt(0)
   local strips <close> = pool_rows(places, cell_height)
   local cells <close> = pool_rows(strips:t(), cell_width)
-  local above, before, total = (box.first[rank - 1] - 1) // cell_height, (box.first[rank] - 1) // cell_width, 0
+  local above, before = (box.first[rank - 1] - 1) // cell_height, (box.first[rank] - 1) // cell_width
+  local total = 0
   for j, column in ipairs(cells:totable()) do
     for i, count in ipairs(column) do
       counts[above + i][before + j], total = counts[above + i][before + j] + count, total + count

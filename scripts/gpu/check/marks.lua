@@ -17,7 +17,8 @@ Marks.__index = Marks
 ---@param mask gpu.Tensor
 ---@return gpu.check.Marks
 function marks.of_mask(mask)
-  return setmetatable({shape = mask.shape, device = mask.device, count = tensors.count(mask), mask = mask}, Marks)
+  local self = {shape = mask.shape, device = mask.device, count = tensors.count(mask), mask = mask}
+  return setmetatable(self, Marks)
 end
 
 --- The mask of a comparison's wrong elements, and their number.
@@ -66,14 +67,16 @@ end
 ---@param box gpu.check.Box
 ---@param from integer
 ---@param to integer
----@return gpu.Tensor counts
+---@return gpu.Tensor? counts it may be nil if all are 0
 function Marks:project(box, from, to)
   local shape = {table.unpack(box.shape, from, to)}
-  if self.mask and boxes.count(box) <= boxes.PIECE then
-    return sum_others(boxes.view(self.mask, box), box, from, to):view(shape)
-  end
-  local counts = native.zeros(shape, {dtype = "i64", device = self.device})
+  local counts
   self:each(box, function(mask, piece)
+    if boxes.count(piece) == boxes.count(box) then
+      counts = sum_others(mask, piece, from, to):view(shape)
+      return
+    end
+    counts = counts or native.zeros(shape, {dtype = "i64", device = self.device})
     local part = counts
     for dim = from, to do
       part = part:narrow(dim - from + 1, piece.first[dim] - box.first[dim] + 1, piece.shape[dim])
