@@ -3,8 +3,8 @@
 
 #include "kernels/check/args.h"
 
-#define SQUARES_LARGE 0x1p450 /* beyond this, and below its inverse, a sum of squares may leave f64's range \
-                               */
+/* Beyond this, and below its inverse, a sum of squares may leave f64's range. */
+#define SQUARES_LARGE 0x1p450
 #define SQUARES_RESCALE 0x1p600
 
 /* However loose the bound, an answer must be this near to overflowing for Inf to be right. */

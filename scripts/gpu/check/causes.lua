@@ -60,6 +60,7 @@ local function scaled(tally, compared)
 end
 
 -- The likelier to be the fault itself, the earlier. Those with no kind are only worth a mention.
+---@type {detect: (fun(tally: gpu.native.Tally, compared: gpu.check.Comparison): string?), kind?: string}[]
 local DETECTORS = {
   {detect = unwritten, kind = "unwritten"},
   {detect = nan, kind = "nan"},

@@ -79,7 +79,10 @@ end
 --- The indices along `dim` that have at least `least` wrong elements, as a mask over those of the box.
 local function flagged(wrong, box, dim, least)
   local counts <close> = wrong:project(box, dim, dim)
-  return counts and counts:ge(least) or native.zeros({box.shape[dim]}, {dtype = "bool", device = wrong.device})
+  if counts then
+    return counts:ge(least)
+  end
+  return native.zeros({box.shape[dim]}, {dtype = "bool", device = wrong.device})
 end
 
 --- How many indices along a long dimension are flagged, and the first and the last of them.
