@@ -7,7 +7,8 @@ static const char GRAPH[] = "gpu.Graph";
 
 static int graph_new(lua_State *L) {
     check_function(L, 1, "fn");
-    check_options(L, 2, (const char *[]){"device", NULL});
+    check_options(L, 2, (const char *[]){"device", "count", NULL});
+    bool count = option_boolean(L, 2, "count", false);
     Device *device = option_device(L, 2);
     Graph *graph = push_object(L, GRAPH, sizeof *graph);
     check_status(L, graph_begin(graph, device));
@@ -17,7 +18,9 @@ static int graph_new(lua_State *L) {
     if (outcome != LUA_OK || status != STATUS_OK) graph_release(graph);
     if (outcome != LUA_OK) return lua_error(L);
     check_status(L, status);
-    return 1;
+    if (!count) return 1;
+    lua_pushinteger(L, graph->nodes);
+    return 2;
 }
 
 static int launch_graph(lua_State *L) {

@@ -62,7 +62,7 @@ typedef struct {
 
     /* NULL where the device has no graphs of its own. Ending a capture yields NULL if it fails. */
     Status (*capture_begin)(Device *);
-    Status (*capture_end)(Device *, Capture **);
+    Status (*capture_end)(Device *, Capture **, int64_t *nodes);
     Status (*capture_launch)(Device *, Capture *);
     void (*capture_destroy)(Device *, Capture *);
 } DeviceCalls;

@@ -12,7 +12,7 @@ Status cuda_capture_begin(Device *device) {
     return STATUS_OK;
 }
 
-Status cuda_capture_end(Device *device, Capture **capture) {
+Status cuda_capture_end(Device *device, Capture **capture, int64_t *nodes) {
     Gpu *gpu = gpu_of(device);
     *capture = NULL;
     device->stream = gpu->stream_before_capture;
@@ -20,7 +20,10 @@ Status cuda_capture_end(Device *device, Capture **capture) {
     CUgraph graph = NULL;
     TRY(DRIVER(cuStreamEndCapture, gpu->capture_stream, &graph));
     CUgraphExec executable = NULL;
-    Status status = DRIVER(cuGraphInstantiate, &executable, graph, 0);
+    size_t count = 0;
+    Status status = DRIVER(cuGraphGetNodes, graph, NULL, &count);
+    *nodes = (int64_t)count;
+    if (status == STATUS_OK) status = DRIVER(cuGraphInstantiate, &executable, graph, 0);
     driver.cuGraphDestroy(graph);
     if (status == STATUS_OK) *capture = (Capture *)executable;
     return status;

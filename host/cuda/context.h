@@ -79,7 +79,7 @@ Status cuda_event_sync(Device *device, Event *event);
 Status cuda_event_elapsed(Device *device, Event *start, Event *stop, double *seconds);
 
 Status cuda_capture_begin(Device *device);
-Status cuda_capture_end(Device *device, Capture **capture);
+Status cuda_capture_end(Device *device, Capture **capture, int64_t *nodes);
 Status cuda_capture_launch(Device *device, Capture *capture);
 void cuda_capture_destroy(Device *device, Capture *capture);
 

@@ -26,6 +26,7 @@
     X(cuGetErrorString)              \
     X(cuGraphDestroy)                \
     X(cuGraphExecDestroy)            \
+    X(cuGraphGetNodes)               \
     X(cuGraphInstantiate)            \
     X(cuGraphLaunch)                 \
     X(cuInit)                        \

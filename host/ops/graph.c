@@ -35,6 +35,7 @@ Status graph_add_step(Graph *graph, const Choice *choice, const void *problem, s
     memcpy(step->problem, problem, problem_size);
     *(graph->last_step ? &graph->last_step->next : &graph->first_step) = step;
     graph->last_step = step;
+    graph->nodes++;
     return STATUS_OK;
 }
 
@@ -49,7 +50,8 @@ Status graph_begin(Graph *graph, Device *device) {
 Status graph_end(Graph *graph) {
     Device *device = graph->device;
     device->recording = NULL;
-    return device->calls->capture_end ? device->calls->capture_end(device, &graph->capture) : STATUS_OK;
+    if (!device->calls->capture_end) return STATUS_OK;
+    return device->calls->capture_end(device, &graph->capture, &graph->nodes);
 }
 
 Status graph_launch(const Graph *graph) {

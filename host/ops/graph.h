@@ -13,6 +13,7 @@ typedef struct Graph {
     void *modules;  /* and one of users' modules */
     Capture *capture;
     Step *first_step, *last_step;
+    int64_t nodes; /* the steps, or the capture's nodes */
 } Graph;
 
 /* Between these two, ops on the device go into the graph, which starts zeroed, and do not run. */

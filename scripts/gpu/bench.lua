@@ -46,7 +46,11 @@ local function bench(fn, opts)
   options.argument("bench", "the first argument", fn, {type = "function"})
   local given = options.check("bench", opts, timing.RULES)
   local timings, times = timing.measure({{run = fn}}, given)
+  if not times[1] then
+    options.fail("bench: %s", timings[1].fault)
+  end
   local result = tables.merge(timings[1], {times = times[1], mode = given.mode, clock = given.clock})
+  result.fault = nil -- an impossible rate is among the warnings
   return setmetatable(result, Result)
 end
 

@@ -243,8 +243,9 @@ function native.event(opts) end
 ---     for _ = 1, 3 do step:launch() end
 ---     print(x)
 ---@param fn function
----@param opts? {device?: string}
+---@param opts? {device?: string, count?: boolean}
 ---@return gpu.Graph
+---@return integer? nodes with `count`: how many kernels, copies and other steps were recorded
 function native.graph(fn, opts) end
 
 --- Monotonic seconds on the host's clock.

@@ -1,6 +1,7 @@
 --- Times one function, or several in turns, until the figures have settled. gpu.bench, gpu.race and
 --- gpu.sweep all measure through here.
 local Timer = require "gpu.timing.timer"
+local faults = require "gpu.timing.faults"
 local info = require "gpu.info"
 local native = require "gpu.native"
 local stats = require "gpu.timing.stats"
@@ -22,7 +23,7 @@ local timing = {}
 ---@field min_samples? integer taken whatever the budget; 3 unless given, and 10 while the budget lasts
 ---@field max_samples? integer
 ---@field before_call? function called before `reset`, also untimed, and with no effect on `repeats`
----@field cutoff? number seconds; stop at `min_samples` if every sample of the first entrant is longer
+---@field cutoff? number seconds; stop at `min_samples` if every sample of the first function is longer
 ---@field idle_processes? integer other processes on the GPU that are known to be waiting for this one
 
 --- The options that say how a sample is taken.
@@ -57,15 +58,11 @@ local RECHECK_GROWTH = 1.25 -- the stopping rule sorts the samples, so it runs e
 
 --- One sample of each timer. The order rotates from round to round and reverses after each full turn, so
 --- that none always runs first, or always after the same rival.
-local function run_round(timers, round, opts)
+local function run_round(timers, round)
   local n = #timers
   local step = round // n % 2 == 0 and 1 or -1
   for i = 0, n - 1 do
-    local timer = timers[(round + step * i) % n + 1]
-    if n > 1 and opts.mode ~= "cold" then
-      timer:warm() -- a rival has just filled the cache with its own data
-    end
-    timer:sample()
+    timers[(round + step * i) % n + 1]:sample(n > 1)
   end
 end
 
@@ -73,7 +70,7 @@ end
 local function settled(timers, baseline, limit)
   for _, timer in ipairs(timers) do
     local interval
-    if baseline and #timers > 1 then
+    if baseline and not baseline.out and #timers > 1 then
       interval = select(2, stats.speedup(timer.times, baseline.times))
     else
       interval = stats.summary(timer.times).median_interval
@@ -85,12 +82,29 @@ local function settled(timers, baseline, limit)
   return true
 end
 
-local function sample_until_settled(timers, baseline, opts)
-  local start, next_check, fastest = native.clock(), FEWEST_TO_SETTLE, math.huge
+local function still_in(timers)
+  local list = {}
+  for _, timer in ipairs(timers) do
+    list[#list + 1] = not timer.out and timer or nil
+  end
+  return list
+end
+
+local function sample_until_settled(all, baseline, opts)
+  local timers, first = still_in(all), all[1]
+  if #timers == 0 then
+    return
+  end
+  local seconds_each, next_check, fastest = 0, FEWEST_TO_SETTLE, math.huge
   for round = 1, math.max(opts.max_samples, opts.min_samples) do
-    run_round(timers, round - 1, opts)
-    local seconds_each = (native.clock() - start) / #timers
-    fastest = math.min(fastest, timers[1].times[round])
+    local start, count = native.clock(), #timers
+    run_round(timers, round - 1)
+    timers = still_in(timers)
+    if #timers == 0 then
+      return
+    end
+    seconds_each = seconds_each + (native.clock() - start) / count
+    fastest = first.out and 0 or math.min(fastest, first.times[round])
     if round >= opts.min_samples and fastest > (opts.cutoff or math.huge) then
       return
     elseif round >= opts.min_samples and seconds_each >= opts.min_time then
@@ -106,10 +120,17 @@ local function sample_until_settled(timers, baseline, opts)
   end
 end
 
----@class gpu.Entrant A function to time, with what it needs of its own.
+--- A function to time, with what it needs of its own. No hook is timed. A span goes: `before_sample`,
+--- `before_call`, `reset`, the timed calls, `after_sample`. With `rewind`, unless the mode is "cold", an
+--- untimed call, `rewind` and `reset` again come just before the timed calls.
+---@class gpu.Timed
 ---@field run function
+---@field warmed? boolean it has been called already, so it needs no first untimed call
+---@field before_sample? fun(calls: integer) before every span, and before every warm-up call
 ---@field before_call? function
 ---@field reset? function
+---@field rewind? function gives the outputs their start again, after the call that warms the cache
+---@field after_sample? fun(calls: integer): boolean after every span; false puts the function out
 ---@field flops? number
 ---@field bytes? number
 
@@ -121,38 +142,48 @@ local function stopping_rule(opts)
   return rule
 end
 
---- Warms the entrants up, then times them in turns.
----@param entrants gpu.Entrant[]
+--- Warms the functions up, then times them in turns. One that `after_sample` puts out is not called again,
+--- and has false for its timing and its times. One whose graph is empty has false for its times, and only a
+--- `fault` for its timing.
+---@param list gpu.Timed[]
 ---@param opts gpu.TimingOptions checked, with the defaults of `METHOD_RULES` filled in
----@param baseline? integer the entrant whose ratios to the others decide when to stop
----@return gpu.Timing[] timings
----@return number[][] times each entrant's samples; those with one index come from one round
-function timing.measure(entrants, opts, baseline)
+---@param baseline? integer the function whose ratios to the others decide when to stop
+---@return (gpu.Timing|false)[] timings
+---@return (number[]|false)[] times each function's samples; those with one index come from one round
+function timing.measure(list, opts, baseline)
   local timers = {}
-  for i, entrant in ipairs(entrants) do
-    timers[i] = Timer.new(entrant.run, tables.merge(opts, entrant))
+  for i, timed in ipairs(list) do
+    timers[i] = Timer.new(tables.merge(opts, timed))
   end
   sample_until_settled(timers, timers[baseline], stopping_rule(opts))
   local health, machine = native.health(), info()
   health.other_processes = health.other_processes and health.other_processes - (opts.idle_processes or 0)
   local timings, times = {}, {}
   for i, timer in ipairs(timers) do
-    local result = timer:result()
-    result.stopped_early = i == 1 and result.min > (opts.cutoff or math.huge) or nil
-    result.warnings = warnings.of(result, health, machine)
-    timings[i], times[i] = result, timer.times
+    if timer.out then
+      timings[i], times[i] = timer.captured_nothing and {fault = faults.NOTHING_CAPTURED}, false
+    else
+      local result = timer:result()
+      result.stopped_early = i == 1 and result.min > (opts.cutoff or math.huge) or nil
+      result.warnings = warnings.of(result, health, machine)
+      result.fault = faults.of_rates(result, opts.mode, machine)
+      timings[i], times[i] = result, timer.times
+    end
   end
   return timings, times
 end
 
 --- Copies a timing into a row of results, in place of any earlier one. The check's warning stays first.
+--- What a `fault` means for the row is the caller's to say.
 ---@param row gpu.Row
 ---@param result gpu.Timing
 function timing.record(row, result)
   for field, value in pairs(result) do
-    row[field] = value
+    if field ~= "fault" then
+      row[field] = value
+    end
   end
-  row.warnings = {table.unpack(result.warnings)}
+  row.warnings = {table.unpack(result.warnings or {})}
   if row.check_warning then
     table.insert(row.warnings, 1, row.check_warning)
   end

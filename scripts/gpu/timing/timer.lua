@@ -4,11 +4,12 @@ local stats = require "gpu.timing.stats"
 
 ---@class gpu.Timer
 ---@field times number[] seconds a call, one for each sample
----@field private fn function
----@field private opts gpu.TimingOptions
----@field private body function what one span runs: `fn`, or a launch of its graph
+---@field out boolean it takes no more samples, and has no result
+---@field captured_nothing boolean it is out because its graph is empty
+---@field private opts gpu.TimingOptions|gpu.Timed
+---@field private body function what one span runs: `run`, or a launch of its graph
 ---@field private span {flush: boolean, gate: boolean, wall: boolean, repeats: integer}
----@field private calls integer the calls of `fn` in one span
+---@field private calls integer the calls of `run` in one span
 ---@field private clocks number[] MHz
 ---@field private synchronises boolean
 local Timer = {}
@@ -18,15 +19,44 @@ local BATCH_SECONDS = 1e-3 -- a batch this long hides the cost of its one launch
 local MOST_BATCHED = 200
 local CLOCK_STEP = 1e-9 -- seconds; no span counts as shorter, so that ratios stay finite
 
---- What comes before each call, untimed.
+local function call(hook, ...)
+  if hook then
+    return hook(...)
+  end
+end
+
+--- What comes before a span or a warm-up call, untimed.
 ---@private
-function Timer:get_ready()
-  if self.opts.before_call then
-    self.opts.before_call()
+---@param calls integer
+function Timer:get_ready(calls)
+  call(self.opts.before_sample, calls)
+  call(self.opts.before_call)
+  call(self.opts.reset)
+end
+
+--- Calls the function once, untimed, which leaves its data in the cache.
+---@private
+function Timer:warm()
+  self:get_ready(1)
+  self.opts.run()
+end
+
+--- One span, with the hooks around it.
+---@private
+---@return number seconds
+---@return boolean synchronised
+---@return number? mhz
+function Timer:run_span()
+  local opts = self.opts
+  self:get_ready(self.calls)
+  if opts.rewind and opts.mode ~= "cold" then
+    opts.run()
+    opts.rewind()
+    call(opts.reset)
   end
-  if self.opts.reset then
-    self.opts.reset()
-  end
+  local seconds, synchronised, mhz = native.sample(self.body, self.span)
+  self.out = call(opts.after_sample, self.calls) == false
+  return seconds, synchronised, mhz
 end
 
 ---@private
@@ -35,20 +65,13 @@ end
 function Timer:time_span()
   -- A host that was descheduled looks like a function that synchronises, but hardly twice running.
   for _ = 1, 2 do
-    self:get_ready()
-    local seconds, synchronised, mhz = native.sample(self.body, self.span)
-    if not (synchronised and self.span.gate) then
+    local seconds, synchronised, mhz = self:run_span()
+    if self.out or not (synchronised and self.span.gate) then
       return math.max(seconds, CLOCK_STEP), mhz
     end
   end
   self.span.gate, self.synchronises = false, true
   return self:time_span()
-end
-
---- Calls the function once, untimed, which leaves its data in the cache.
-function Timer:warm()
-  self:get_ready()
-  self.fn()
 end
 
 --- The calls to put in one span. Device events time a single call well; the host's clock and a graph are for
@@ -62,37 +85,51 @@ local function batch_size(opts, seconds)
   return math.max(1, math.min(math.floor(BATCH_SECONDS / seconds), MOST_BATCHED))
 end
 
---- Warms `fn` up, since first calls load and compile, and works out how to time it.
----@param fn function
----@param opts gpu.TimingOptions
----@return gpu.Timer
-function Timer.new(fn, opts)
-  local wall = opts.clock == "wall"
-  local self = setmetatable({fn = fn, body = fn, opts = opts, times = {}, clocks = {}}, Timer)
-  self.span = {flush = opts.mode == "cold", gate = not wall, wall = wall, repeats = 1}
-  self.synchronises = false
-  self:warm()
-  native.sync()
-  local calls = batch_size(opts, (self:time_span()))
-  self.calls = calls
-  if opts.mode == "graph" then
-    local graph = native.graph(function()
-      for _ = 1, calls do
-        fn()
-      end
-    end)
-    self.body = function()
-      graph:launch()
+--- Records the calls of one span as a graph, which spans launch from now on.
+---@private
+function Timer:capture()
+  local graph, nodes = native.graph(function()
+    for _ = 1, self.calls do
+      self.opts.run()
     end
-    self:time_span() -- the first launch uploads the graph
-  else
-    self.span.repeats = calls
+  end, {count = true})
+  if nodes == 0 then
+    self.out, self.captured_nothing = true, true
+    return
+  end
+  self.body = function()
+    graph:launch()
+  end
+  self:time_span() -- the first launch uploads the graph
+end
+
+--- Warms the function up, since first calls load and compile, and works out how to time it.
+---@param opts gpu.TimingOptions|gpu.Timed
+---@return gpu.Timer
+function Timer.new(opts)
+  local wall = opts.clock == "wall"
+  local self = setmetatable({body = opts.run, opts = opts, times = {}, clocks = {}, calls = 1}, Timer)
+  self.span = {flush = opts.mode == "cold", gate = not wall, wall = wall, repeats = 1}
+  self.synchronises, self.out, self.captured_nothing = false, false, false
+  if not opts.warmed then
+    self:warm()
+  end
+  native.sync()
+  self.calls = batch_size(opts, (self:time_span()))
+  if opts.mode ~= "graph" then
+    self.span.repeats = self.calls
+  elseif not self.out then
+    self:capture()
   end
   return self
 end
 
 --- Takes one sample.
-function Timer:sample()
+---@param among_rivals boolean so that another function has just filled the cache with its own data
+function Timer:sample(among_rivals)
+  if among_rivals and self.opts.mode ~= "cold" and not self.opts.rewind then
+    self:warm()
+  end
   local seconds, mhz = self:time_span()
   self.times[#self.times + 1] = seconds / self.calls
   self.clocks[#self.clocks + 1] = mhz
@@ -107,6 +144,7 @@ end
 ---@field repeats integer the calls in one sample
 ---@field stopped_early? boolean a sweep took few samples, because all were far behind the best point's
 ---@field warnings string[]
+---@field fault? string why the timing cannot be true; it fails a row of a race or a sweep
 
 --- What the samples so far say.
 ---@return gpu.Timing
