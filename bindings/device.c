@@ -108,6 +108,20 @@ static int device_memory(lua_State *L) {
     return 1;
 }
 
+/* A GPU that is absent, unused or dead has nothing to give back, which is no error. */
+static int trim_memory(lua_State *L) {
+    Device *device = NULL;
+    Status status = open_named(check_string(L, 1, "device"), &device);
+    if (status == STATUS_UNAVAILABLE) return 0;
+    check_status(L, status);
+    if (device->kind != DEVICE_CUDA || device->described || !cuda_has_context(device)) return 0;
+    check_status(L, device_may_wait(device));
+    if (device->bytes_in_use > 0) lua_gc(L, LUA_GCCOLLECT);
+    status = cuda_trim_memory(device);
+    if (status != STATUS_FAULT) check_status(L, status);
+    return 0;
+}
+
 static int device_properties(lua_State *L) {
     const Device *device = device_argument(L);
     const DeviceInfo *info = &device->info;
@@ -173,10 +187,16 @@ static int open_library(lua_State *L) {
 }
 
 void open_device(lua_State *L) {
-    static const luaL_Reg functions[] = {{"device", device_name},        {"device_count", device_count},
-                                         {"sync", device_sync},          {"flush_l2", device_flush_l2},
-                                         {"memory", device_memory},      {"properties", device_properties},
-                                         {"libraries", libraries},       {"default_arch", default_arch},
-                                         {"open_library", open_library}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"device", device_name},
+                                         {"device_count", device_count},
+                                         {"sync", device_sync},
+                                         {"flush_l2", device_flush_l2},
+                                         {"memory", device_memory},
+                                         {"properties", device_properties},
+                                         {"libraries", libraries},
+                                         {"default_arch", default_arch},
+                                         {"open_library", open_library},
+                                         {"trim_memory", trim_memory},
+                                         {NULL, NULL}};
     register_functions(L, functions);
 }

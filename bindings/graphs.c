@@ -30,6 +30,11 @@ static int launch_graph(lua_State *L) {
     return 0;
 }
 
+static int renew_graph(lua_State *L) {
+    graph_renew(check_object(L, 1, GRAPH, "the graph"));
+    return 0;
+}
+
 static int free_graph(lua_State *L) {
     Graph *graph = check_object(L, 1, GRAPH, "self");
     if (graph->device && graph->device->recording == graph) (void)graph_end(graph); /* fn called os.exit */
@@ -44,5 +49,6 @@ void open_graphs(lua_State *L) {
                                        {"__gc", free_graph},
                                        {NULL, NULL}};
     register_type(L, GRAPH, methods);
-    register_functions(L, (const luaL_Reg[]){{"graph", graph_new}, {NULL, NULL}});
+    register_functions(L,
+                       (const luaL_Reg[]){{"graph", graph_new}, {"renew_graph", renew_graph}, {NULL, NULL}});
 }

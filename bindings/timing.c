@@ -23,6 +23,13 @@ static bool call_repeatedly(lua_State *L, int64_t repeats) {
     return fine;
 }
 
+static void push_if_measured(lua_State *L, double value) {
+    if (value > 0)
+        lua_pushnumber(L, value);
+    else
+        lua_pushnil(L);
+}
+
 static int sample(lua_State *L) {
     check_function(L, 1, "fn");
     check_options(L, 2, (const char *[]){"flush", "gate", "wall", "repeats", NULL});
@@ -49,11 +56,10 @@ static int sample(lua_State *L) {
 
     lua_pushnumber(L, result.seconds);
     lua_pushboolean(L, result.synchronised);
-    if (result.megahertz > 0)
-        lua_pushnumber(L, result.megahertz);
-    else
-        lua_pushnil(L);
-    return 3;
+    push_if_measured(L, result.megahertz);
+    push_if_measured(L, result.host_seconds);
+    lua_pushboolean(L, result.timed_out);
+    return 5;
 }
 
 static int read_health(lua_State *L) {

@@ -29,6 +29,13 @@ function replacements.graph(fn)
   return {launch = function() fn() end}
 end
 
+--- Passes each result of the simulated sampler through `change`, for the rest of the test.
+function fake.alter_samples(change)
+  native.sample = function(fn, span)
+    return change(span, replacements.sample(fn, span))
+  end
+end
+
 --- Moves the simulated clock on.
 function fake.spend(seconds)
   fake.now = fake.now + seconds

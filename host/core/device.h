@@ -64,6 +64,7 @@ typedef struct {
     Status (*capture_begin)(Device *);
     Status (*capture_end)(Device *, Capture **, int64_t *nodes);
     Status (*capture_launch)(Device *, Capture *);
+    void (*capture_renew)(Device *, Capture *);
     void (*capture_destroy)(Device *, Capture *);
 } DeviceCalls;
 

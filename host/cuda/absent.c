@@ -26,7 +26,9 @@ bool cuda_has_context(Device *device) { return false; }
 Status cuda_health(Device *device, Health *health) { return absent(); }
 Status cuda_gate_close(Device *device) { return absent(); }
 void cuda_gate_open(Device *device) {}
-bool cuda_gate_held(Device *device) { return false; }
+GateOutcome cuda_gate_outcome(Device *device) { return GATE_HELD; }
+Status cuda_reset_persisting(Device *device) { return absent(); }
+Status cuda_trim_memory(Device *device) { return absent(); }
 Status cuda_measure_clock(Device *device, double *megahertz) { return absent(); }
 Status cuda_pin(Device *gpu, Storage *storage) { return absent(); }
 Status cuda_unpin(Storage *storage) { return absent(); }

@@ -33,7 +33,8 @@ typedef struct {
     CUstream capture_stream;
     Stream *stream_before_capture;
 
-    void *filler; /* what evicts L2 */
+    void *filler;            /* what evicts L2 */
+    size_t persisting_bytes; /* the part of L2 that the context set aside for persisting lines at its start */
     struct Gate *gate;
     bool gate_closed, waited_at_gate;
 } Gpu;
@@ -81,6 +82,7 @@ Status cuda_event_elapsed(Device *device, Event *start, Event *stop, double *sec
 Status cuda_capture_begin(Device *device);
 Status cuda_capture_end(Device *device, Capture **capture, int64_t *nodes);
 Status cuda_capture_launch(Device *device, Capture *capture);
+void cuda_capture_renew(Device *device, Capture *capture);
 void cuda_capture_destroy(Device *device, Capture *capture);
 
 Status cuda_evict_cache(Device *device);

@@ -25,6 +25,7 @@ static Status create_context(Gpu *gpu) {
     TRY(DRIVER(cuCtxSetCurrent, context));
     current = NULL; /* so that a failure below leaves no GPU thinking that its context is the current one */
     TRY(cuda_open_pool(gpu));
+    driver.cuCtxGetLimit(&gpu->persisting_bytes, CU_LIMIT_PERSISTING_L2_CACHE_SIZE); /* not on every GPU */
     gpu->context = context;
     return STATUS_OK;
 }
@@ -77,6 +78,7 @@ static const DeviceCalls calls = {
     .capture_begin = cuda_capture_begin,
     .capture_end = cuda_capture_end,
     .capture_launch = cuda_capture_launch,
+    .capture_renew = cuda_capture_renew,
     .capture_destroy = cuda_capture_destroy,
 };
 

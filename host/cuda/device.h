@@ -16,6 +16,9 @@ Status cuda_device(int ordinal, Device **device);
 
 bool cuda_has_context(Device *device);
 
+/* Waits for the queued work, and gives the memory that is not in use back to the system. */
+Status cuda_trim_memory(Device *device);
+
 /* A GPU on paper, typical of `arch` ("sm_80", "sm_90a"), for planning and compiling with no hardware.
  * Its tensors have addresses and no contents. */
 Status cuda_described_device(const char *arch, Device **device);

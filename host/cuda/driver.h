@@ -6,7 +6,10 @@
 #include <cuda.h>
 
 #define DRIVER_FUNCTIONS(X)          \
+    X(cuCtxGetLimit)                 \
+    X(cuCtxResetPersistingL2Cache)   \
     X(cuCtxSetCurrent)               \
+    X(cuCtxSetLimit)                 \
     X(cuCtxSynchronize)              \
     X(cuDeviceGet)                   \
     X(cuDeviceGetAttribute)          \
@@ -14,6 +17,7 @@
     X(cuDeviceGetDefaultMemPool)     \
     X(cuDeviceGetName)               \
     X(cuDeviceGetPCIBusId)           \
+    X(cuDeviceGraphMemTrim)          \
     X(cuDevicePrimaryCtxRetain)      \
     X(cuDeviceTotalMem)              \
     X(cuDriverGetVersion)            \
@@ -60,6 +64,8 @@
     X(cuStreamCreate)                \
     X(cuStreamDestroy)               \
     X(cuStreamEndCapture)            \
+    X(cuStreamGetAttribute)          \
+    X(cuStreamSetAttribute)          \
     X(cuStreamSynchronize)           \
     X(cuStreamWaitEvent)             \
     X(cuTensorMapEncodeIm2col)       \

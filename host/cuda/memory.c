@@ -85,6 +85,13 @@ Status cuda_trim_pool(Gpu *gpu) {
     return DRIVER(cuMemPoolTrimTo, gpu->pool, 0);
 }
 
+Status cuda_trim_memory(Device *device) {
+    TRY(cuda_enter(device));
+    TRY(cuda_trim_pool(gpu_of(device)));
+    driver.cuDeviceGraphMemTrim(gpu_of(device)->handle); /* what libraries allocated inside graphs, if any */
+    return STATUS_OK;
+}
+
 Status cuda_allocate(Device *device, int64_t bytes, void **data) {
     TRY(cuda_enter(device));
     Gpu *gpu = gpu_of(device);

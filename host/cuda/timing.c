@@ -34,6 +34,22 @@ Status cuda_evict_cache(Device *device) {
     return launch_quietly(device, "timing_evict", geometry, &(EvictArgs){gpu->filler, bytes});
 }
 
+/* The results are ignored: these calls fail where lines cannot persist, as before Ampere or under MIG. */
+Status cuda_reset_persisting(Device *device) {
+    TRY(device->calls->sync(device)); /* the reset is not ordered with any stream */
+    size_t usual = gpu_of(device)->persisting_bytes, bytes = usual;
+    CUstreamAttrValue value = {0};
+    driver.cuStreamGetAttribute(stream_of(device), CU_STREAM_ATTRIBUTE_ACCESS_POLICY_WINDOW, &value);
+    if (value.accessPolicyWindow.num_bytes > 0) {
+        value.accessPolicyWindow.num_bytes = 0;
+        driver.cuStreamSetAttribute(stream_of(device), CU_STREAM_ATTRIBUTE_ACCESS_POLICY_WINDOW, &value);
+    }
+    driver.cuCtxResetPersistingL2Cache();
+    driver.cuCtxGetLimit(&bytes, CU_LIMIT_PERSISTING_L2_CACHE_SIZE);
+    if (bytes != usual) driver.cuCtxSetLimit(CU_LIMIT_PERSISTING_L2_CACHE_SIZE, usual);
+    return STATUS_OK;
+}
+
 static Status make_gate(Gpu *gpu) {
     TRY(cuda_enter(&gpu->device));
     if (gpu->gate) return STATUS_OK;
@@ -60,9 +76,10 @@ void cuda_gate_open(Device *device) {
     gpu->gate_closed = false;
 }
 
-bool cuda_gate_held(Device *device) {
+GateOutcome cuda_gate_outcome(Device *device) {
     const Gpu *gpu = gpu_of(device);
-    return !gpu->waited_at_gate && gpu->gate->timed_out != gpu->gate->closed;
+    if (gpu->waited_at_gate) return GATE_WAITED_AT;
+    return gpu->gate->timed_out == gpu->gate->closed ? GATE_TIMED_OUT : GATE_HELD;
 }
 
 Status cuda_measure_clock(Device *device, double *megahertz) {

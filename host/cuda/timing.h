@@ -8,9 +8,19 @@
 Status cuda_gate_close(Device *device);
 void cuda_gate_open(Device *device); /* repeatable */
 
-/* Once the work behind the latest gate has finished: whether that gate held until it was opened. It does not
- * if something waited for the device in the meantime. */
-bool cuda_gate_held(Device *device);
+typedef enum {
+    GATE_HELD,
+    GATE_WAITED_AT, /* gpulua had to wait for the device, and opened it early */
+    GATE_TIMED_OUT, /* the host was slow, or was blocked: by a full launch queue, or in a library that waits
+                     */
+} GateOutcome;
+
+/* What became of the latest gate, once the work behind it has finished. */
+GateOutcome cuda_gate_outcome(Device *device);
+
+/* Waits for the queued work, then makes L2's persisting lines ordinary ones, which a flush can evict. It also
+ * undoes what a program has changed to make more: the size of their part of L2, and the stream's window. */
+Status cuda_reset_persisting(Device *device);
 
 /* Waits for the queued work, and measures the SM clock right after it. */
 Status cuda_measure_clock(Device *device, double *megahertz);

@@ -63,6 +63,10 @@ Status graph_launch(const Graph *graph) {
     return STATUS_OK;
 }
 
+void graph_renew(Graph *graph) {
+    if (graph->capture) graph->device->calls->capture_renew(graph->device, graph->capture);
+}
+
 static void unhold(void *storage) {
     storage_unhold(storage);
 }

@@ -21,6 +21,8 @@ Status graph_begin(Graph *graph, Device *device);
 Status graph_end(Graph *graph);
 
 Status graph_launch(const Graph *graph);
+/* Builds a GPU's graph again from the same recording, elsewhere in memory, if the driver allows it. */
+void graph_renew(Graph *graph);
 void graph_release(Graph *graph); /* repeatable */
 
 Status graph_hold(Graph *graph, Storage *storage);

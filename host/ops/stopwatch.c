@@ -12,10 +12,10 @@ Status stopwatch_start(Stopwatch *watch, Device *device, StopwatchOptions option
     const DeviceCalls *calls = device->calls;
     TRY(calls->event_create(device, &watch->start));
     TRY(calls->event_create(device, &watch->stop));
+    if (options.flush && device->kind == DEVICE_CUDA) TRY(cuda_reset_persisting(device));
     if (options.flush) TRY(calls->evict_cache(device));
     if (options.gate) TRY(cuda_gate_close(device));
-    if (!options.wall) return calls->event_record(device, watch->start, NULL);
-    TRY(calls->sync(device));
+    TRY(options.wall ? calls->sync(device) : calls->event_record(device, watch->start, NULL));
     watch->started = cpu_clock();
     return STATUS_OK;
 }
@@ -27,11 +27,14 @@ Status stopwatch_stop(Stopwatch *watch, Sample *sample) {
         TRY(device->calls->sync(device));
         sample->seconds = cpu_clock() - watch->started;
     } else {
+        if (device->kind == DEVICE_CUDA) sample->host_seconds = cpu_clock() - watch->started;
         TRY(device->calls->event_record(device, watch->stop, NULL));
     }
     if (watch->options.gate) cuda_gate_open(device);
     if (device->kind == DEVICE_CUDA) TRY(cuda_measure_clock(device, &sample->megahertz));
-    sample->synchronised = watch->options.gate && !cuda_gate_held(device);
+    GateOutcome outcome = watch->options.gate ? cuda_gate_outcome(device) : GATE_HELD;
+    sample->synchronised = outcome == GATE_WAITED_AT;
+    sample->timed_out = outcome == GATE_TIMED_OUT;
     if (watch->options.wall) return STATUS_OK;
     return device->calls->event_elapsed(device, watch->start, watch->stop, &sample->seconds);
 }

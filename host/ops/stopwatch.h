@@ -19,8 +19,10 @@ typedef struct {
 
 typedef struct {
     double seconds;
-    bool synchronised; /* the work waited for the device, so the gate did not hold */
-    double megahertz;  /* the SM clock just after the span; 0 on the CPU */
+    double host_seconds; /* what queuing the work took; 0 on the CPU and on the host's clock */
+    bool synchronised;   /* the work waited for the device, so the gate did not hold */
+    bool timed_out;      /* the gate gave way before all the work was queued */
+    double megahertz;    /* the SM clock just after the span; 0 on the CPU */
 } Sample;
 
 /* The stopwatch starts zeroed, and is released whatever becomes of these two. */

@@ -49,7 +49,8 @@ local function bench(fn, opts)
   if not times[1] then
     options.fail("bench: %s", timings[1].fault)
   end
-  local result = tables.merge(timings[1], {times = times[1], mode = given.mode, clock = given.clock})
+  local samples = table.move(times[1], 1, #times[1], 1, {}) -- a plain list, without its resolution
+  local result = tables.merge(timings[1], {times = samples, mode = given.mode, clock = given.clock})
   result.fault = nil -- an impossible rate is among the warnings
   return setmetatable(result, Result)
 end

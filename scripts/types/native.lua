@@ -296,7 +296,18 @@ function native.announce_compiles(file, before, after) end
 ---@return number seconds
 ---@return boolean synchronised whether `fn` waited for the device, so that the gate did not hold
 ---@return number? megahertz the SM clock just afterwards
+---@return number? host_seconds what the calls took on the host, if a GPU's events timed them
+---@return boolean timed_out whether the gate gave way before the calls had returned
 function native.sample(fn, opts) end
+
+--- Builds a GPU's graph again from the same recording, elsewhere in memory, if the driver allows it.
+---@param graph gpu.Graph
+function native.renew_graph(graph) end
+
+--- Collects garbage and gives a GPU's unused memory back to the system. Does nothing if this process has no
+--- context on the device.
+---@param device string
+function native.trim_memory(device) end
 
 ---@return {throttle: string[], other_processes?: integer, mps: boolean}
 function native.health() end

@@ -54,6 +54,7 @@ timing.RULES = tables.merge(timing.METHOD_RULES, timing.STOP_RULES, {
 
 local STOP_DEFAULTS = {settle = 0.005, min_time = 0.02, max_time = 0.25, min_samples = 3, max_samples = 2000}
 local FEWEST_TO_SETTLE = 10
+local ALIKE = 1.5 -- the ratio of two batch sizes
 local RECHECK_GROWTH = 1.25 -- the stopping rule sorts the samples, so it runs ever more rarely
 
 --- One sample of each timer. The order rotates from round to round and reverses after each full turn, so
@@ -88,6 +89,23 @@ local function still_in(timers)
     list[#list + 1] = not timer.out and timer or nil
   end
   return list
+end
+
+--- Begins the timers, with one batch size for those that asked for about the same. A span has a fixed cost,
+--- which would otherwise weigh differently on two equal functions.
+local function begin_alike(timers)
+  local batches, shared, leader = {}, {}, math.huge
+  for i, timer in ipairs(timers) do
+    batches[i] = timer.batch
+  end
+  table.sort(batches)
+  for i = #batches, 1, -1 do
+    leader = leader <= ALIKE * batches[i] and leader or batches[i]
+    shared[batches[i]] = leader
+  end
+  for _, timer in ipairs(timers) do
+    timer:begin(shared[timer.batch])
+  end
 end
 
 local function sample_until_settled(all, baseline, opts)
@@ -149,12 +167,13 @@ end
 ---@param opts gpu.TimingOptions checked, with the defaults of `METHOD_RULES` filled in
 ---@param baseline? integer the function whose ratios to the others decide when to stop
 ---@return (gpu.Timing|false)[] timings
----@return (number[]|false)[] times each function's samples; those with one index come from one round
+---@return (gpu.Samples|false)[] times each function's samples; those with one index come from one round
 function timing.measure(list, opts, baseline)
   local timers = {}
   for i, timed in ipairs(list) do
     timers[i] = Timer.new(tables.merge(opts, timed))
   end
+  begin_alike(still_in(timers))
   sample_until_settled(timers, timers[baseline], stopping_rule(opts))
   local health, machine = native.health(), info()
   health.other_processes = health.other_processes and health.other_processes - (opts.idle_processes or 0)
@@ -178,6 +197,9 @@ end
 ---@param row gpu.Row
 ---@param result gpu.Timing
 function timing.record(row, result)
+  for _, field in ipairs {"host_time", "gate_timed_out", "tick"} do
+    row[field] = nil
+  end
   for field, value in pairs(result) do
     if field ~= "fault" then
       row[field] = value

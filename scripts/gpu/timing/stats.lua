@@ -31,6 +31,16 @@ function stats.median(values)
   return quantile(sorted(values), 0.5)
 end
 
+--- Times in seconds a call.
+---@class gpu.Samples
+---@field [integer] number
+---@field resolution? number seconds by which all of them may be off, however many there are
+
+--- The factor by which the samples' resolution leaves their median in doubt.
+local function doubt_of(times)
+  return times.resolution and 1 + times.resolution / stats.median(times) or 1
+end
+
 --- The statistics of some samples.
 ---@class gpu.Summary
 ---@field median number seconds a call
@@ -41,25 +51,25 @@ end
 ---@field median_interval number[] {low, high}: the 99% confidence interval of the median
 
 --- Summarises a list of times that is not empty.
----@param times number[]
+---@param times gpu.Samples
 ---@return gpu.Summary
 function stats.summary(times)
   local ordered = sorted(times)
-  local median = quantile(ordered, 0.5)
+  local median, interval, doubt = quantile(ordered, 0.5), median_interval(ordered), doubt_of(times)
   return {
     median = median,
     min = ordered[1],
     max = ordered[#ordered],
     noise = (quantile(ordered, 0.75) - quantile(ordered, 0.25)) / IQR_PER_DEVIATION / median,
     samples = #ordered,
-    median_interval = median_interval(ordered),
+    median_interval = {interval[1] / doubt, interval[2] * doubt},
   }
 end
 
 --- How many times faster `times` is than `baseline`, where the samples with one index were taken together.
 --- The interval comes from the ratios within those pairs, out of which a slow drift cancels.
----@param times number[]
----@param baseline number[]
+---@param times gpu.Samples
+---@param baseline gpu.Samples
 ---@return number speedup the ratio of the medians
 ---@return number[] interval {low, high} at 99% confidence, widened if need be to hold the speedup
 function stats.speedup(times, baseline)
@@ -69,7 +79,8 @@ function stats.speedup(times, baseline)
   end
   local speedup = stats.median(baseline) / stats.median(times)
   local interval = median_interval(sorted(ratios))
-  return speedup, {math.min(interval[1], speedup), math.max(interval[2], speedup)}
+  local doubt = times == baseline and 1 or doubt_of(times) * doubt_of(baseline)
+  return speedup, {math.min(interval[1], speedup) / doubt, math.max(interval[2], speedup) * doubt}
 end
 
 --- Half the width of an interval, as a fraction of its middle.

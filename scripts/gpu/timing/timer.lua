@@ -1,23 +1,35 @@
 --- Takes samples of one function. When to stop, and in what order timers take turns, is gpu.timing's job.
 local native = require "gpu.native"
 local stats = require "gpu.timing.stats"
+local tick = require "gpu.timing.tick"
 
 ---@class gpu.Timer
----@field times number[] seconds a call, one for each sample
+---@field times gpu.Samples
+---@field batch integer the calls that it would like in one span
 ---@field out boolean it takes no more samples, and has no result
 ---@field captured_nothing boolean it is out because its graph is empty
 ---@field private opts gpu.TimingOptions|gpu.Timed
 ---@field private body function what one span runs: `run`, or a launch of its graph
 ---@field private span {flush: boolean, gate: boolean, wall: boolean, repeats: integer}
 ---@field private calls integer the calls of `run` in one span
+---@field private graph? gpu.Graph one that is renewed for each sample
+---@field private first gpu.Span of one call
+---@field private spans number[] seconds, of every span
+---@field private host_times number[] seconds a call
 ---@field private clocks number[] MHz
 ---@field private synchronises boolean
+---@field private gate_timed_out? boolean
 local Timer = {}
 Timer.__index = Timer
 
 local BATCH_SECONDS = 1e-3 -- a batch this long hides the cost of its one launch or sync
 local MOST_BATCHED = 200
 local CLOCK_STEP = 1e-9 -- seconds; no span counts as shorter, so that ratios stay finite
+
+-- Each instance of a graph runs a little faster or slower than the next, for as long as it lives. So a graph
+-- of short calls is built again for each sample, which turns that bias into noise that the interval covers.
+local RENEW_BELOW = 1e-4 -- seconds a call
+local GRAPH_RESOLUTION = 5e-9 -- seconds a call, for the bias that all the instances of one recording share
 
 local function call(hook, ...)
   if hook then
@@ -41,11 +53,17 @@ function Timer:warm()
   self.opts.run()
 end
 
+--- What `native.sample` says of a span.
+---@class gpu.Span
+---@field seconds number
+---@field synchronised boolean
+---@field timed_out? boolean
+---@field mhz? number
+---@field host_seconds? number
+
 --- One span, with the hooks around it.
 ---@private
----@return number seconds
----@return boolean synchronised
----@return number? mhz
+---@return gpu.Span
 function Timer:run_span()
   local opts = self.opts
   self:get_ready(self.calls)
@@ -54,24 +72,27 @@ function Timer:run_span()
     opts.rewind()
     call(opts.reset)
   end
-  local seconds, synchronised, mhz = native.sample(self.body, self.span)
+  local seconds, synchronised, mhz, host_seconds, timed_out = native.sample(self.body, self.span)
   self.out = call(opts.after_sample, self.calls) == false
-  return seconds, synchronised, mhz
+  self.spans[#self.spans + 1] = seconds
+  seconds = math.max(seconds, CLOCK_STEP)
+  return {seconds = seconds, synchronised = synchronised, timed_out = timed_out, mhz = mhz,
+    host_seconds = host_seconds}
 end
 
+--- A span behind a gate that held, or else without the gate from now on.
 ---@private
----@return number seconds for the whole span
----@return number? mhz
+---@return gpu.Span
 function Timer:time_span()
-  -- A host that was descheduled looks like a function that synchronises, but hardly twice running.
-  for _ = 1, 2 do
-    local seconds, synchronised, mhz = self:run_span()
-    if self.out or not (synchronised and self.span.gate) then
-      return math.max(seconds, CLOCK_STEP), mhz
+  local span
+  for _ = 1, 2 do -- a host that was descheduled lets the gate time out, but hardly twice running
+    span = self:run_span()
+    if self.out or not (self.span.gate and (span.synchronised or span.timed_out)) then
+      return span
     end
   end
-  self.span.gate, self.synchronises = false, true
-  return self:time_span()
+  self.span.gate, self.synchronises, self.gate_timed_out = false, span.synchronised, span.timed_out or nil
+  return self:run_span()
 end
 
 --- The calls to put in one span. Device events time a single call well; the host's clock and a graph are for
@@ -88,6 +109,8 @@ end
 --- Records the calls of one span as a graph, which spans launch from now on.
 ---@private
 function Timer:capture()
+  self:get_ready(self.calls)
+  local start = native.clock()
   local graph, nodes = native.graph(function()
     for _ = 1, self.calls do
       self.opts.run()
@@ -97,42 +120,62 @@ function Timer:capture()
     self.out, self.captured_nothing = true, true
     return
   end
+  -- No sample will call the function on the host. Either of these two may have been interrupted.
+  local first = self.first.host_seconds
+  self.host_times[1] = first and math.min(first, (native.clock() - start) / self.calls)
+  self.graph = nodes and self.first.seconds < RENEW_BELOW and graph or nil
+  self.span.gate, self.gate_timed_out = not self.span.wall, nil -- one launch fits behind the gate
   self.body = function()
     graph:launch()
   end
   self:time_span() -- the first launch uploads the graph
 end
 
---- Warms the function up, since first calls load and compile, and works out how to time it.
+--- Warms the function up, since first calls load and compile, and times one call to choose its `batch`.
 ---@param opts gpu.TimingOptions|gpu.Timed
 ---@return gpu.Timer
 function Timer.new(opts)
   local wall = opts.clock == "wall"
-  local self = setmetatable({body = opts.run, opts = opts, times = {}, clocks = {}, calls = 1}, Timer)
+  local self = setmetatable({body = opts.run, opts = opts, calls = 1}, Timer)
+  self.times, self.spans, self.host_times, self.clocks = {}, {}, {}, {}
   self.span = {flush = opts.mode == "cold", gate = not wall, wall = wall, repeats = 1}
   self.synchronises, self.out, self.captured_nothing = false, false, false
   if not opts.warmed then
     self:warm()
   end
   native.sync()
-  self.calls = batch_size(opts, (self:time_span()))
-  if opts.mode ~= "graph" then
-    self.span.repeats = self.calls
-  elseif not self.out then
-    self:capture()
-  end
+  self.first = self:time_span()
+  self.batch = batch_size(opts, self.first.seconds)
   return self
+end
+
+--- Gets ready for samples of so many calls each.
+---@param calls integer
+function Timer:begin(calls)
+  self.calls = calls
+  if self.opts.mode == "graph" then
+    self:capture()
+  else
+    self.span.repeats = calls
+  end
 end
 
 --- Takes one sample.
 ---@param among_rivals boolean so that another function has just filled the cache with its own data
 function Timer:sample(among_rivals)
-  if among_rivals and self.opts.mode ~= "cold" and not self.opts.rewind then
+  if self.graph then
+    native.renew_graph(self.graph)
+    self:get_ready(self.calls)
+    self.body() -- uploads it, and warms the cache
+  elseif among_rivals and self.opts.mode ~= "cold" and not self.opts.rewind then
     self:warm()
   end
-  local seconds, mhz = self:time_span()
-  self.times[#self.times + 1] = seconds / self.calls
-  self.clocks[#self.clocks + 1] = mhz
+  local span = self:time_span()
+  self.times[#self.times + 1] = span.seconds / self.calls
+  self.clocks[#self.clocks + 1] = span.mhz
+  if span.host_seconds and self.opts.mode ~= "graph" then
+    self.host_times[#self.host_times + 1] = span.host_seconds / self.calls
+  end
 end
 
 --- How long a function takes.
@@ -141,15 +184,24 @@ end
 ---@field gbps? number
 ---@field clock_mhz? number the SM clock during the samples
 ---@field synchronised boolean the function waits for the device, so its time includes the host's gaps
+---@field host_time? number seconds that the host takes to queue a call on a GPU
+---@field gate_timed_out? boolean it could not all be queued in advance, so its time includes the host's gaps
+---@field tick? number seconds, if the clock was found to tick coarsely; the intervals allow for it
 ---@field repeats integer the calls in one sample
 ---@field stopped_early? boolean a sweep took few samples, because all were far behind the best point's
 ---@field warnings string[]
 ---@field fault? string why the timing cannot be true; it fails a row of a race or a sweep
 
---- What the samples so far say.
+--- What the samples say. It gives `times` their resolution, which more samples would not improve, and which
+--- the stopping rule must therefore not see.
 ---@return gpu.Timing
 function Timer:result()
+  local step = not self.span.wall and tick.of(self.spans) or nil
+  local resolution = (step or 0) / self.calls + (self.graph and GRAPH_RESOLUTION or 0)
+  self.times.resolution = resolution > 0 and resolution or nil
   local result = stats.summary(self.times) --[[@as gpu.Timing]]
+  result.tick, result.gate_timed_out = step, self.gate_timed_out
+  result.host_time = #self.host_times > 0 and not self.synchronises and stats.median(self.host_times) or nil
   result.tflops = self.opts.flops and self.opts.flops / result.median / 1e12
   result.gbps = self.opts.bytes and self.opts.bytes / result.median / 1e9
   result.clock_mhz = #self.clocks > 0 and stats.median(self.clocks) or nil

@@ -5,6 +5,35 @@ local stats = require "gpu.timing.stats"
 local warnings = {}
 
 local UNSETTLED = 0.05 -- the uncertainty of a median from which a 5% difference means nothing
+local LONG_ON_HOST = 0.5e-3 -- seconds a call; a launch takes a few microseconds, and a library's call tens
+local GATE_SECONDS = 0.05 -- how long the gate holds
+
+--- What the host has added to the time, or has done outside it.
+local function about_the_host(timing)
+  local host = timing.host_time or 0
+  if timing.synchronised then
+    return "the function synchronises, so its time includes the host's gaps between launches"
+  elseif timing.gate_timed_out and host * timing.repeats >= GATE_SECONDS then
+    return ("a call spends %s on the host, too long to queue a sample in advance, so its time includes the "
+      .. "host's gaps"):format(format.time(host))
+  elseif timing.gate_timed_out then
+    return "a sample could not be queued in advance, so its time may include the host's gaps: it has more "
+      .. "launches than the driver's queue holds, or a library waits for the device"
+  elseif host > math.max(LONG_ON_HOST, timing.median) then
+    return ("a call spends %s on the host, which its time leaves out"):format(format.time(host))
+  end
+end
+
+--- Why the median is too uncertain, if it is.
+local function about_the_interval(timing)
+  local ticks = timing.tick and timing.tick / (timing.median * timing.repeats) or 0 -- as a part of a sample
+  if ticks > UNSETTLED then
+    return ("the clock ticks every %s, which is %.0f%% of a sample: time a batch, with mode = \"graph\" or "
+      .. "repeats"):format(format.time(timing.tick), 100 * ticks)
+  elseif stats.uncertainty(timing.median_interval) - ticks > UNSETTLED and not timing.stopped_early then
+    return ("the median had not settled to within %.0f%% when sampling stopped"):format(100 * UNSETTLED)
+  end
+end
 
 --- The warnings for one result.
 ---@param timing gpu.Timing
@@ -34,12 +63,8 @@ function warnings.of(timing, health, machine)
     local peak = format.rate(machine.peak_gbps, "GB/s")
     warn("the rate is above the memory's peak of %s: the data was in the cache, or bytes is too high", peak)
   end
-  if timing.synchronised then
-    warn("the function synchronises, so its time includes the host's gaps between launches")
-  end
-  if stats.uncertainty(timing.median_interval) > UNSETTLED and not timing.stopped_early then
-    warn("the median had not settled to within %.0f%% when sampling stopped", 100 * UNSETTLED)
-  end
+  list[#list + 1] = about_the_host(timing)
+  list[#list + 1] = about_the_interval(timing)
   return list
 end
 

@@ -91,8 +91,10 @@ Worker.__close = Worker.stop
 
 ---@private
 function Worker:spawn()
+  local device = self.opts.device or native.device()
+  native.trim_memory(device) -- our pool keeps all that it ever held, which would leave the worker none
   local child, problem = process.spawn({system.executable(), "worker"}, {
-    env = {GPULUA_DEVICE = self.opts.device or native.device()},
+    env = {GPULUA_DEVICE = device},
     stdout = self.opts.quiet and "null" or "inherit",
     stderr = "pipe",
     channel = true,
