@@ -1,0 +1,1 @@
+require "gallery.drivers" "histogram"
