@@ -1,6 +1,8 @@
 --- What users' code is given wherever it runs: as a script, at the REPL or as a test.
 local script = {}
 
+local running ---@type function? not a field, or tracebacks would name the chunk after it
+
 --- Makes `require` look in a folder before the usual places.
 ---@param folder string
 function script.require_from(folder)
@@ -13,7 +15,14 @@ end
 ---@param ... any
 ---@return any ...
 function script.call(chunk, ...)
+  running = chunk
   return chunk(...)
+end
+
+--- The chunk that was last called: the script, some `-e` code or an entry at the REPL.
+---@return function?
+function script.running()
+  return running
 end
 
 --- An error value as text.

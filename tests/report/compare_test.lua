@@ -97,7 +97,7 @@ describe("gpu.compare", function()
   describe("on simulated timings", function()
     fake.install()
 
-    it("keeps a race's old baseline when another entrant has become the slowest", function()
+    it("keeps a race's old baseline when another candidate has become the slowest", function()
       local old = gpu.race {a = fake.work(1e-3), b = fake.work(2e-3)}
       local new = gpu.race {a = fake.work(4e-3), b = fake.work(2e-3)}
       local _, comparison = gpu.compare(old, new, {metric = "speedup"})

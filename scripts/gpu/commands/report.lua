@@ -1,5 +1,6 @@
 --- Merge saved results and journals into a page, a plot or a table.
 local args = require "gpu.args"
+local coverage = require "gpu.report.coverage"
 local exit = require "gpu.cli.exit"
 local plot = require "gpu.report.plot"
 local report = require "gpu.report"
@@ -50,6 +51,7 @@ return function(arguments)
   if documents and given.output == "" then
     print_tables(documents)
   elseif documents then
+    coverage.warn(documents)
     problem = select(2, report.write(documents, given.output, {
       title = given.title ~= "" and given.title or nil,
       plot = given.plot ~= "" and given.plot or nil,

@@ -52,15 +52,15 @@ local function doubt_of(entry, metric)
   return math.max(cost / low, margin, jitter), math.max(high / cost, margin, jitter)
 end
 
---- A race with no baseline named takes its slowest entrant, which may be another one in the new run. This is
---- the factor that makes the new costs relative to the old baseline again.
+--- A race with no baseline named takes its slowest candidate, which may be another one in the new run. This
+--- is the factor that makes the new costs relative to the old baseline again.
 local function rebase(old, new)
-  local entrant
+  local baseline
   for _, row in ipairs(old.kind == "race" and old.rows or {}) do
-    entrant = row.baseline and row.point.entrant or entrant
+    baseline = row.baseline and row.point.entrant or baseline
   end
-  for _, row in ipairs(entrant and new.rows or {}) do
-    if row.point.entrant == entrant then
+  for _, row in ipairs(baseline and new.rows or {}) do
+    if row.point.entrant == baseline then
       return row.speedup or 1
     end
   end

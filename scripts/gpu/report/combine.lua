@@ -1,3 +1,4 @@
+local coverage = require "gpu.report.coverage"
 local options = require "gpu.options"
 local plot = require "gpu.report.plot"
 local report = require "gpu.report"
@@ -18,6 +19,7 @@ return function(source, path, opts)
   local given = options.check("report", opts, RULES)
   local documents, problem = sources.merged(source)
   if documents then
+    coverage.warn(documents)
     problem = select(2, report.write(documents, path, given))
   end
   if problem then

@@ -1,5 +1,6 @@
 --- The regression gate: gpu.compare, and what `gpulua compare` prints.
 local changes = require "gpu.report.changes"
+local coverage = require "gpu.report.coverage"
 local format = require "gpu.format"
 local layout = require "gpu.report.layout"
 local options = require "gpu.options"
@@ -35,7 +36,7 @@ local COLUMNS = {
 ---@field ok boolean something was compared, and no row is slower, failed or missing
 ---@field changes gpu.Change[] one for each row of either run
 ---@field counts table<gpu.Outcome, integer>
----@field warnings string[] how the conditions of the runs differ
+---@field warnings string[] what either run lacks, and how their conditions differ
 ---@field runs integer the most times that either side measured a row
 ---@field threshold number
 ---@field metric string
@@ -43,7 +44,7 @@ local Comparison = {__name = "gpu.Comparison"}
 
 local function figure(row, metric)
   if not row or row.status ~= "ok" then
-    return row and row.status
+    return row and layout.status(row)
   elseif metric == "speedup" then
     return row.speedup and format.number(row.speedup) .. "x" or "no baseline"
   end
@@ -99,6 +100,18 @@ function Comparison:__tostring()
   return table.concat(lines, "\n")
 end
 
+--- Warns of what the sweeps of one side lack.
+local function warn_of_gaps(warn, side, documents)
+  local sweeps = layout.by_text(documents, function(document)
+    return {document.name}
+  end)
+  for _, sweep in ipairs(sweeps) do
+    for _, sentence in ipairs(coverage.missing(coverage.join(sweep.rows))) do
+      warn("the %s %s is incomplete: %s", side, sweep.text, sentence)
+    end
+  end
+end
+
 --- What makes a comparison doubtful, or may explain its outcome.
 local function warnings_of(old, new, list)
   local warnings, seen, by_name, conditions = {}, {}, {}, changes.conditions
@@ -106,6 +119,8 @@ local function warnings_of(old, new, list)
     local text = message:format(...)
     warnings[#warnings + 1], seen[text] = not seen[text] and text or nil, true
   end
+  warn_of_gaps(warn, "old", old)
+  warn_of_gaps(warn, "new", new)
   for _, document in ipairs(old) do
     by_name[document.name] = document
   end

@@ -1,10 +1,12 @@
 local points = require "gpu.report.points"
+local schema = require "gpu.report.schema"
 local tables = require "gpu.tables"
 
 -- The columns after the name and the axes. Every file has them all, so that files can be joined.
 local FIELDS = {
   "status", "baseline", "checked", "rank", "median", "min", "max", "noise", "samples", "tflops", "gbps",
   "speedup", "error", "registers", "spill_bytes", "clock_mhz", "message", "warnings", "machine",
+  "kind",
 }
 
 local function cell(value)
@@ -60,7 +62,7 @@ return function(documents)
   for _, document in ipairs(documents) do
     for _, row in ipairs(document.rows) do
       local extra = {warnings = table.concat(row.warnings, "; "), machine = document.machine.name}
-      lines[#lines + 1] = line(axes, row.name, row.point, tables.merge(row, extra))
+      lines[#lines + 1] = line(axes, row.name, row.point, schema.with_kind(tables.merge(row, extra)))
     end
   end
   return table.concat(lines)

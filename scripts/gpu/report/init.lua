@@ -25,7 +25,10 @@ local WRITERS = {
 ---@field point table<string, any>
 ---@field baseline? boolean whether the other rows of its problem are compared with this one
 ---@field status "ok"|"wrong"|"compile"|"unsupported"|"error"|"crash"|"timeout"
+---@field kind? string the fault of a "wrong" row, such as "stale"; of any other failed row, its status
+---@field operand? string the tensor that it went wrong with
 ---@field message? string why it is not "ok"
+---@field unchecked? string[] what the judge could not check, in sentences
 ---@field checked boolean whether its result was compared with an answer
 ---@field error? number the largest relative error of an output
 ---@field check_warning? string the one among `warnings` that is about the check
@@ -53,6 +56,7 @@ local WRITERS = {
 ---@field problems string[] the axes that define the inputs; rows compete only within one problem
 ---@field params string[] the axes that compete
 ---@field rows gpu.Row[]
+---@field parts? gpu.SweepPart[] the runs that a sweep's rows come from
 
 ---@class gpu.ReportOptions
 ---@field title? string of an HTML page

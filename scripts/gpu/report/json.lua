@@ -1,4 +1,5 @@
 --- The stored form of results, which docs/reports.md describes: writing it, and reading it back.
+local coverage = require "gpu.report.coverage"
 local format = require "gpu.format"
 local json = require "gpu.json"
 local options = require "gpu.options"
@@ -46,12 +47,13 @@ end
 function stored.row(row)
   local plain = stored.plain(tables.merge(row, {point = points.plain(row.point)}))
   json.object(plain.point)
-  return plain
+  return schema.with_kind(plain)
 end
 
 --- A row takes one line, so that `diff` and `grep` work, and no more than a row is ever held as a tree.
 local function benchmark(document)
-  local head, lines = stored.head(document), {}
+  local head, lines, missing = stored.head(document), {}, coverage.missing(document.parts)
+  head.missing = missing[1] and stored.plain(missing)
   for i, row in ipairs(document.rows) do
     lines[i] = json.encode(stored.row(row))
   end
@@ -85,7 +87,16 @@ function stored.read(text)
     return nil, ("its format is version %s, and this gpulua reads version %d"):format(version, VERSION)
   end
   problem = schema.fault(file.benchmarks)
-  return not problem and file.benchmarks or nil, problem
+  if problem then
+    return nil, problem
+  end
+  for _, document in ipairs(file.benchmarks) do
+    document.missing = nil -- it follows from the parts, which a merge may complete
+    for _, row in ipairs(document.rows) do
+      schema.with_kind(row)
+    end
+  end
+  return file.benchmarks
 end
 
 return stored

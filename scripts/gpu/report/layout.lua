@@ -1,4 +1,5 @@
 --- What a report for people shows, whatever its format: a caption, a table and notes, all as plain text.
+local coverage = require "gpu.report.coverage"
 local format = require "gpu.format"
 local points = require "gpu.report.points"
 local status = require "gpu.status"
@@ -7,7 +8,8 @@ local tables = require "gpu.tables"
 local layout = {}
 
 local MOST_NOTES = 10 -- of failures, and of warnings
-local MOST_MESSAGE_LINES = 4
+local MOST_MESSAGE_LINES = 6
+local MOST_WRONG_LINES = 12 -- an explanation, then a check's whole report
 
 --- Whether the row is a sweep's baseline, which is measured beside the points but is not one of them.
 ---@param document gpu.Document
@@ -33,7 +35,7 @@ end
 ---@param document gpu.Document
 ---@param row gpu.Row
 ---@return string
-function layout.contender(document, row)
+function layout.candidate(document, row)
   local only = #document.params == 1 and row.point[document.params[1]]
   if layout.is_yardstick(document, row) then
     return document.baseline_name
@@ -49,7 +51,7 @@ end
 ---@return string
 function layout.label(document, row)
   if document.kind ~= "sweep" then
-    return layout.contender(document, row)
+    return layout.candidate(document, row)
   elseif row.baseline then
     return (("%s %s"):format(points.text(row.point), document.baseline_name):gsub("^ ", ""))
   end
@@ -124,9 +126,16 @@ local function axis_column(document, axis)
   }
 end
 
+--- A row's status, with its kind if that says more: "wrong (stale)".
+---@param row gpu.Row
+---@return string
+function layout.status(row)
+  return (row.kind or row.status) ~= row.status and ("%s (%s)"):format(row.status, row.kind) or row.status
+end
+
 local function outcome(document, row)
   if row.status ~= "ok" then
-    return row.status
+    return layout.status(row)
   elseif row.baseline then
     return "baseline"
   elseif #document.params > 0 and row.rank == 1 then
@@ -287,10 +296,20 @@ function layout.reason(row)
   return row.status == "unsupported" and message:match("unsupported: (.*)") or message
 end
 
-local function first_lines(message)
-  local lines = {}
-  for line in message:gmatch("[^\r\n]+") do
-    lines[#lines + 1] = #lines < MOST_MESSAGE_LINES and line:match("^%s*(.*)") or nil
+--- The start of a message. The rows of a check's map do not count as lines: the clean ones are left out, and
+--- the others keep their indentation, which lines them up.
+local function excerpt(row)
+  local lines, room = {}, row.status == "wrong" and MOST_WRONG_LINES or MOST_MESSAGE_LINES
+  for line in layout.reason(row):gmatch("[^\r\n]+") do
+    local marks = row.status == "wrong" and line:match("^%s*%d+ ([.+#]+)$")
+    room = room - (marks and 0 or 1)
+    if room < 0 then
+      break
+    elseif not marks then
+      lines[#lines + 1] = line:match("^%s*(.*)")
+    elseif marks:find("[+#]") then
+      lines[#lines + 1] = line:gsub("^  ", "")
+    end
   end
   return table.concat(lines, "\n  ")
 end
@@ -301,7 +320,7 @@ end
 ---@return string[]
 function layout.failures(document, rows)
   return notes(document, rows, function(row)
-    return {row.status ~= "ok" and row.status .. ": " .. first_lines(layout.reason(row)) or nil}
+    return {row.status ~= "ok" and layout.status(row) .. ": " .. excerpt(row) or nil}
   end)
 end
 
@@ -322,18 +341,26 @@ function layout.tally(document)
   return table.concat(parts, ", "), total
 end
 
---- The notes under the table: failures, warnings, and the count of each status if any row failed.
+--- The notes under the table: failures, warnings, what was not checked, the count of each status if any row
+--- failed, and last, where it is seen, what the results lack.
 ---@param document gpu.Document
 ---@return string[]
 function layout.notes(document)
   local list = layout.failures(document, document.rows)
   local failures = #list
-  for _, warning in ipairs(notes(document, document.rows, function(row)
-    return row.warnings
-  end)) do
-    list[#list + 1] = "warning: " .. warning
+  local function add(prefix, texts)
+    for _, text in ipairs(texts) do
+      list[#list + 1] = prefix .. text
+    end
   end
+  add("warning: ", notes(document, document.rows, function(row)
+    return row.warnings
+  end))
+  add("not checked: ", notes(document, document.rows, function(row)
+    return row.unchecked or {}
+  end))
   list[#list + 1] = failures > 0 and layout.tally(document) or nil
+  add("incomplete: ", coverage.missing(document.parts))
   return list
 end
 

@@ -27,10 +27,16 @@ local function table_lines(columns, cells)
   return table.concat(texts, "\n")
 end
 
+--- A note as an item of a list. From a check's map on it is a block of code, since the map needs its lines.
+local function item(note)
+  local words, picture = note:match("^(.-)(\n  map of %d+x%d+ .*)")
+  return "- " .. escape(words or note) .. (picture and "\n" .. picture:gsub("\n", "\n    ") .. "\n" or "")
+end
+
 local function section(document)
   local rows, notes = layout.rows(document), {}
   for i, note in ipairs(layout.notes(document)) do
-    notes[i] = "- " .. escape(note)
+    notes[i] = item(note)
   end
   local blocks = {escape(layout.caption(document))}
   blocks[#blocks + 1] = #rows > 0 and table_lines(layout.table(document, rows)) or nil

@@ -1,5 +1,6 @@
 --- Joins the parts of a sweep: its shards, or runs over different axis values. Races and benches stay apart,
---- since a race's figures hold only between entrants that took turns.
+--- since a race's figures hold only between candidates that took turns.
+local coverage = require "gpu.report.coverage"
 local edition = require "gpu.sweep.edition"
 local layout = require "gpu.report.layout"
 local points = require "gpu.report.points"
@@ -80,7 +81,7 @@ local function join(parts, repeated)
       rows[place[id]], part_of[row] = row, part
     end
   end
-  local document = tables.merge(parts[#parts], {rows = {}})
+  local document = tables.merge(parts[#parts], {rows = {}, parts = coverage.join(parts)})
   local groups = points.group(rows, document.problems)
   for _, group in ipairs(#parts > 1 and smallest_first(groups, document.problems) or groups) do
     if not is_ranked(group, part_of) then

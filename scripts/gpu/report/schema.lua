@@ -96,6 +96,7 @@ local ANY_ROW = object({
   baseline = FLAG, tied = FLAG, message = TEXT, rank = COUNT, registers = COUNT, spill_bytes = COUNT,
   min = POSITIVE, max = POSITIVE, times = list_of(POSITIVE), speedup = POSITIVE, interval = INTERVAL,
   repeats = POSITIVE, noise = AMOUNT, tflops = AMOUNT, gbps = AMOUNT, error = AMOUNT, clock_mhz = AMOUNT,
+  kind = TEXT, operand = TEXT, unchecked = list_of(TEXT),
 }))
 
 local function row(fields)
@@ -113,10 +114,26 @@ local MACHINE = object({
   peak_gbps = POSITIVE, peak_tflops = object({f32 = POSITIVE, f64 = POSITIVE, tensor = POSITIVE}, {}),
 })
 
+local ANY_PART = object({
+  plan = TEXT, shard = COUNT, shards = COUNT, finished = FLAG, points = COUNT, problems = COUNT,
+  begun = COUNT,
+}, {planned = AMOUNT, filtered = FLAG, order = list_of(TEXT), lost = COUNT})
+
+local function part(fields)
+  local path, problem = ANY_PART(fields)
+  if not path and (fields.shard < 1 or fields.shard > fields.shards) then
+    return ".shard", select(2, complaint("from 1 to " .. fields.shards, fields.shard))
+  end
+  return path, problem
+end
+
+local ORIGIN = object({name = TEXT, number = COUNT}, {script = TEXT})
+local COUNTS = list_of(COUNT, 2)
+
 local ANY_DOCUMENT = object({
   kind = one_of({"bench", "race", "sweep"}), name = TEXT, date = TEXT, mode = TEXT, clock = TEXT,
   machine = MACHINE, problems = list_of(TEXT), params = list_of(TEXT), rows = list_of(row),
-}, {})
+}, {parts = list_of(part)})
 local SWEEP = object({baseline_name = TEXT}, {})
 
 local DOCUMENTS = list_of(function(fields)
@@ -132,6 +149,35 @@ end)
 ---@return boolean
 function schema.is_row(fields)
   return not row(fields)
+end
+
+--- Whether a value is a gpu.SweepPart.
+---@param fields any
+---@return boolean
+function schema.is_part(fields)
+  return not part(fields)
+end
+
+--- Whether a value is a gpu.Origin.
+---@param fields any
+---@return boolean
+function schema.is_origin(fields)
+  return not ORIGIN(fields)
+end
+
+--- Whether a value is a pair of counts.
+---@param list any
+---@return boolean
+function schema.is_counts(list)
+  return not COUNTS(list)
+end
+
+--- Gives a failed row its status as its kind, if it has none, as in older files.
+---@param fields gpu.Row
+---@return gpu.Row fields
+function schema.with_kind(fields)
+  fields.kind = fields.status ~= "ok" and (fields.kind or fields.status) or nil
+  return fields
 end
 
 --- The first thing that is wrong with a list of documents, if any.

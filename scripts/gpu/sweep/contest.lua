@@ -15,6 +15,8 @@ local timing = require "gpu.timing"
 ---@field recorder gpu.Recorder
 ---@field keys? gpu.Keys if there is a journal
 ---@field on_row fun(row: gpu.Row)
+---@field part? gpu.SweepPart unless one row is replayed
+---@field progress? gpu.Progress likewise
 
 ---@class gpu.Contest: gpu.Campaign
 ---@field problem table
@@ -25,10 +27,12 @@ local timing = require "gpu.timing"
 ---@field private sources gpu.Sources as they were first seen
 ---@field private edited? boolean whether any has changed since
 ---@field private measured integer the points that have gone to a worker to be timed
+---@field private has_point? boolean whether one is compiled, so that the others can be done without
 local Contest = {}
 Contest.__index = Contest
 
 local HOPELESS = 1.25 -- times the best median: well beyond the margin for the final
+local GRACE_SECONDS, GRACE_SHARE = 0.5, 0.1 -- a budget that is overrun by less than either was kept
 
 --- Starts the budget's clock.
 ---@param campaign gpu.Campaign
@@ -48,17 +52,22 @@ function Contest:is_late()
 end
 
 --- A function that gives a worker the task, unless it is too late by then. However short the budget, the
---- baseline and one point are measured.
+--- baseline and one point are measured. Any other is given up if it is still compiling when time is up.
 ---@private
 function Contest:offer(task, to_be_timed)
+  self.has_point = self.has_point or to_be_timed and not task.baseline
   return function()
+    local is_first = to_be_timed and self.measured == 0
+    local function is_unwanted()
+      return self.has_point and not is_first and self:is_late()
+    end
     if task.baseline then
       return task
-    elseif self.measured > 0 and self:is_late() then
+    elseif is_unwanted() then
       return nil
     end
     self.measured = self.measured + (to_be_timed and 1 or 0)
-    return tables.merge(task, {cutoff = self.best and HOPELESS * self.best})
+    return tables.merge(task, {cutoff = self.best and HOPELESS * self.best}), is_unwanted
   end
 end
 
@@ -229,9 +238,23 @@ function Contest:hold_final()
   end
 end
 
+--- Says so if the points took clearly longer than the budget allows.
+---@private
+function Contest:admit_overrun()
+  local budget, over = self.spec.budget.seconds, native.clock() - self.deadline
+  if budget and over > math.max(GRACE_SECONDS, GRACE_SHARE * budget) then
+    local where = next(self.problem) and " at " .. points.text(self.problem) or ""
+    local why = self.measured > 1 and "a point that has begun is finished"
+      or (self.spec.baseline and "the baseline and one point are" or "one point is") .. " always measured"
+    self.progress:say(("the budget of %g s was overrun by %.1f s%s, because %s"):format(
+      budget, over, where, why))
+  end
+end
+
 --- Waits for every job, and then holds the final.
 function Contest:finish()
   self.crew:wait(0)
+  self:admit_overrun()
   self.crew:begin(function()
     self:hold_final()
   end)

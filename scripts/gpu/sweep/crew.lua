@@ -7,7 +7,11 @@ local worker = require "gpu.worker"
 ---@class gpu.crew.Request
 ---@field job thread
 ---@field method string
----@field argument fun(): any
+---@field argument gpu.crew.Argument
+
+--- Gives a method's argument when a worker is free, or nil to call it off. A second result is a test that
+--- calls it off later, at any time when it is compiling.
+---@alias gpu.crew.Argument fun(): any, (fun(): boolean?)?
 
 ---@class gpu.crew.Team Workers of one kind.
 ---@field idle gpu.Worker[] the latest to have finished is last, so that no more start than are needed
@@ -17,16 +21,18 @@ local worker = require "gpu.worker"
 ---@class gpu.Crew
 ---@field jobs integer those that have begun and not ended
 ---@field room integer how many jobs it takes to keep every worker busy
+---@field on_wait? fun(compiles: integer) is called often while the workers are busy
 ---@field private spec gpu.WorkerSpec
 ---@field private builders gpu.crew.Team
 ---@field private timers gpu.crew.Team
 ---@field private workers gpu.Worker[]
----@field private serving table<gpu.Worker, {team: gpu.crew.Team, job: thread}>
+---@field private serving table<gpu.Worker, {team: gpu.crew.Team, job: thread, is_unwanted: function?}>
 ---@field private needs_quiet boolean compiling would disturb the clock, so the teams take turns
 local Crew = {}
 Crew.__index = Crew
 
 local JOBS_FOR_A_WORKER = 4
+local TICK_SECONDS = 0.1 -- between looks at the budget and the progress, while no worker speaks
 
 ---@private
 function Crew:hire(module, parcel, devices, quiet)
@@ -89,10 +95,9 @@ local function request(team, method, argument)
   return coroutine.yield()
 end
 
---- In a job: has a method of gpu.sweep.builder called. `argument` is asked for the method's argument when a
---- worker is free, and may return nil to call it off.
+--- In a job: has a method of gpu.sweep.builder called.
 ---@param method string
----@param argument fun(): any
+---@param argument gpu.crew.Argument
 ---@return gpu.worker.Outcome? outcome nil if it was called off
 function Crew:build(method, argument)
   return request(self.builders, method, argument)
@@ -100,7 +105,7 @@ end
 
 --- In a job: the same for a method of gpu.sweep.runner.
 ---@param method string
----@param argument fun(): any
+---@param argument gpu.crew.Argument
 ---@return gpu.worker.Outcome?
 function Crew:time(method, argument)
   return request(self.timers, method, argument)
@@ -110,15 +115,45 @@ end
 function Crew:dispatch(team)
   while #team.waiting > 0 and #team.idle > 0 do
     local call = table.remove(team.waiting, 1)
-    local argument = call.argument()
+    local argument, is_unwanted = call.argument()
     if argument == nil then
       self:resume(call.job)
     else
       local member = table.remove(team.idle)
-      self.serving[member], team.busy = {team = team, job = call.job}, team.busy + 1
+      self.serving[member] = {team = team, job = call.job, is_unwanted = is_unwanted}
+      team.busy = team.busy + 1
       member:start(call.method, argument, self.spec.timeout)
     end
   end
+end
+
+--- Frees a worker, and lets its job go on.
+---@private
+---@param outcome gpu.worker.Outcome? nil if the call was called off
+function Crew:release(member, outcome)
+  local call = self.serving[member]
+  self.serving[member], call.team.busy = nil, call.team.busy - 1
+  table.insert(call.team.idle, member)
+  self:resume(call.job, outcome)
+end
+
+--- Takes a busy worker's outcome if it has one, and kills it if it is compiling what is no longer wanted.
+---@private
+---@return boolean compiling whether it is left compiling
+function Crew:attend(member)
+  local outcome, call = member:finished(), self.serving[member]
+  local compiling = call.team == self.builders or member:is_compiling()
+  if outcome and not outcome.doing and outcome.status ~= "crash" and outcome.status ~= "timeout" then
+    options.fail("sweep: a worker could not start: %s", outcome.message)
+  elseif outcome then
+    self:release(member, outcome)
+  elseif compiling and call.is_unwanted and call.is_unwanted() then
+    member:stop()
+    self:release(member, nil)
+  else
+    return compiling
+  end
+  return false
 end
 
 --- Hands out work, waits until some of it is done, and lets those jobs go on.
@@ -135,16 +170,13 @@ function Crew:advance()
   for _, member in ipairs(self.workers) do
     busy[#busy + 1] = self.serving[member] and member or nil
   end
-  worker.wait(busy)
+  worker.wait(busy, #busy > 0 and TICK_SECONDS or 0)
+  local compiles = 0
   for _, member in ipairs(busy) do
-    local outcome, call = member:finished(), self.serving[member]
-    if outcome and not outcome.doing and outcome.status ~= "crash" and outcome.status ~= "timeout" then
-      options.fail("sweep: a worker could not start: %s", outcome.message)
-    elseif outcome then
-      self.serving[member], call.team.busy = nil, call.team.busy - 1
-      table.insert(call.team.idle, member)
-      self:resume(call.job, outcome)
-    end
+    compiles = compiles + (self:attend(member) and 1 or 0)
+  end
+  if self.on_wait then
+    self.on_wait(compiles)
   end
 end
 

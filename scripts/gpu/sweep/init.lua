@@ -9,7 +9,9 @@ local Shard = require "gpu.sweep.shard"
 local Solo = require "gpu.sweep.solo"
 local info = require "gpu.info"
 local interrupt = require "gpu.interrupt"
+local namesakes = require "gpu.sweep.namesakes"
 local native = require "gpu.native"
+local part = require "gpu.sweep.part"
 local points = require "gpu.report.points"
 local replay = require "gpu.sweep.replay"
 local report = require "gpu.report"
@@ -78,18 +80,19 @@ end
 ---@param campaign gpu.Campaign
 local function campaign_through(campaign, problems, params, shard, contests)
   local spec, most = campaign.spec, strategy.most_points(campaign.spec, params)
-  if shard or spec.strategy ~= "grid" then
+  if strategy.sorts(spec, shard) then
     problems, params = problems:sorted(), params:sorted()
   end
-  local terminal = system.is_terminal(io.stderr) and io.stderr or nil
-  local progress <close>, done = Progress.new(spec.name, 1.0 * problems.size * most, terminal), 0
+  local is_log = not system.is_terminal(io.stderr)
+  local progress <close>, done = Progress.new(spec.name, 1.0 * problems.size * most, io.stderr, is_log), 0
   local function count(row)
     done = done + (row and row.baseline and 0 or 1)
-    if terminal then
-      progress:show(done, row and points.text(row.point) or "")
-    end
+    progress:show(done, row and points.text(row.point))
   end
-  campaign.on_row = count
+  campaign.on_row, campaign.progress = count, progress
+  function campaign.crew.on_wait(compiles)
+    progress:show(done, nil, compiles)
+  end
   for number = 1, problems.size do
     done = (number - 1.0) * most
     if shard and spec.budget.seconds then
@@ -98,13 +101,16 @@ local function campaign_through(campaign, problems, params, shard, contests)
     local whole = spec.strategy == "search" -- it must hear of every point, so a problem goes to one shard
     if not (shard and whole) or shard:deal() then
       contests[#contests + 1] = Contest.new(campaign, problems:at(number))
+      campaign.part.begun = #contests
       explore(contests[#contests], params, not whole and shard or nil, count)
       contests[#contests]:finish()
     end
   end
+  campaign.part.finished = true
+  campaign.recorder:finish()
 end
 
-local function results_of(document, contests, shard)
+local function results_of(document, contests, shard, share)
   local rows = {}
   for _, contest in ipairs(contests) do
     local standings = contest:standings()
@@ -112,6 +118,7 @@ local function results_of(document, contests, shard)
   end
   local results = Results.new(tables.merge(document, {rows = rows}))
   results.shard = shard and shard.text
+  results.document.parts = share and {part.after(share, #results.rows)}
   return results
 end
 
@@ -163,17 +170,19 @@ local function sweep(given)
 
   local shard, contests = Shard.new(spec.shard), {}
   local path = spec.journal and shard and shard:journal(spec.journal) or spec.journal
+  local share = part.new(spec, problems, params, shard)
   local finished, problem = pcall(function()
     local keys = path and Keys.new(spec, document.machine)
     local crew <close> = hire(spec, document.machine)
-    local recorder <close> = Recorder.new(path, document, spec.fresh)
-    local campaign = {spec = spec, crew = crew, recorder = recorder, keys = keys}
+    local origin = path and keys and namesakes.origin(path, spec, keys, problems, params) or nil
+    local recorder <close> = Recorder.new(path, document, spec.fresh, share, origin)
+    local campaign = {spec = spec, crew = crew, recorder = recorder, keys = keys, part = share}
     campaign_through(campaign, problems, params, shard, contests)
   end)
   if not finished and interrupt.requested() and #contests > 0 then
-    print(results_of(document, contests, shard))
+    print(results_of(document, contests, shard, share))
   end
-  return finished and results_of(document, contests, shard) or error(problem, 0)
+  return finished and results_of(document, contests, shard, share) or error(problem, 0)
 end
 
 return sweep

@@ -18,6 +18,8 @@ local FIRST_BYTES = 1 << 16
 ---@field run string
 ---@field sweep gpu.Document without its rows
 ---@field stamps table<string, string> by file, of the libraries and sources that are not in the keys
+---@field part? gpu.SweepPart as it was when the header was written
+---@field origin? gpu.Origin
 
 --- The start of a file, less any byte-order mark. Leaves the file just after that mark.
 local function opening_of(file)
@@ -46,6 +48,22 @@ local function is_row(line)
   return type(line.key) == "string" and schema.is_row(line) and (line.status == "ok" or line.message ~= nil)
 end
 
+--- A header without any note on its run that cannot be read. Its rows are good without those.
+local function sound_header(line)
+  line.part = schema.is_part(line.part) and line.part or nil
+  line.origin = schema.is_origin(line.origin) and line.origin or nil
+  return line
+end
+
+--- Moves what a line says of its run's progress to the header's part, and leaves a row.
+local function row_of(line, header)
+  if header.part and schema.is_counts(line.reached) then
+    header.part.points, header.part.begun = line.reached[1], line.reached[2]
+  end
+  line.run, line.reached = nil, nil
+  return schema.with_kind(line)
+end
+
 local function check_version(path, version)
   if version ~= journal.VERSION then
     error(("%s: the journal has format version %s, and this gpulua reads only version %d"):format(
@@ -53,10 +71,11 @@ local function check_version(path, version)
   end
 end
 
---- Calls `visit` with each row of a journal in turn, holding one line at a time. A line that a killed process
---- left unfinished is passed over; any other that cannot be read is too, with a warning.
+--- Calls `visit` with each row of a journal in turn, and with no row for each header. It holds one line at a
+--- time. A line that a killed process left unfinished is passed over; any other that cannot be read is too,
+--- with a warning.
 ---@param path string
----@param visit fun(row: gpu.Row, header: gpu.journal.Header)
+---@param visit fun(row: gpu.Row?, header: gpu.journal.Header)
 function journal.scan(path, visit)
   local file <close>, problem = io.open(path, "rb")
   if not file then
@@ -74,11 +93,13 @@ function journal.scan(path, visit)
       check_version(path, line.version)
     end
     if line.format and is_header(line) then
-      headers[line.run], broken = line, nil -- a new run starts with a header, even after a torn line
+      damaged[#damaged + 1] = headers[line.run] and broken or nil -- only a new run follows a torn line
+      headers[line.run], broken = sound_header(line), nil
+      visit(nil, line)
     elseif headers[line.run] and is_row(line) then
       local header = headers[line.run]
-      damaged[#damaged + 1], broken, line.run = broken, nil, nil
-      visit(line, header)
+      damaged[#damaged + 1], broken = broken, nil
+      visit(row_of(line, header), header)
     elseif text:find("%S") then
       damaged[#damaged + 1], broken = broken, number
     end
@@ -102,6 +123,13 @@ end
 ---@return string
 function journal.series(sweep)
   return ("%s\0%s\0%s\0%s"):format(sweep.name, sweep.mode, sweep.clock, sweep.machine.name)
+end
+
+--- What tells the runs that replace each other from those that add up, in journals that were concatenated.
+---@param part gpu.SweepPart
+---@return string
+function journal.share(part)
+  return ("%d/%d"):format(part.shard, part.shards)
 end
 
 local function union(a, b)
@@ -144,29 +172,52 @@ local function rank(document, ages)
   document.rows = ordered
 end
 
+--- Gives a document the latest part of each share, and notes any rows that a lone one has lost.
+local function account(document, shares)
+  local parts, held = {}, 0
+  for i, share in ipairs(tables.sorted_keys(shares)) do
+    parts[i] = shares[share]
+  end
+  for _, row in ipairs(document.rows) do
+    held = held + (row.baseline and 0 or 1)
+  end
+  if #parts == 1 and parts[1].finished and held < parts[1].points then
+    parts[1].lost = parts[1].points - held
+  end
+  document.parts = parts[1] and parts
+end
+
 --- The results in a journal: the last row of each point, ranked.
 ---@param path string
 ---@return gpu.Document[] documents one for each sweep
 function journal.read(path)
   local documents, by_series, latest_header = {}, {}, nil
   local ages, count = setmetatable({}, {__mode = "k"}), 0
-  local document, places
+  local document, places, shares
   journal.scan(path, function(row, header)
-    if header ~= latest_header then
+    if header ~= latest_header and (row or header.part) then
       local series = journal.series(header.sweep)
       if not by_series[series] then
         documents[#documents + 1] = {problems = {}, params = {}, rows = {}}
-        by_series[series] = {documents[#documents], {}}
+        by_series[series] = {documents[#documents], {}, {}}
       end
-      latest_header, document, places = header, table.unpack(by_series[series])
+      latest_header, document, places, shares = header, table.unpack(by_series[series])
       describe(document, header.sweep)
+      if header.part then
+        shares[journal.share(header.part)] = header.part
+      else -- a release that records no progress has taken over, and may have finished the work
+        by_series[series][3] = {}
+      end
     end
-    local identity = journal.identity(row)
-    places[identity] = places[identity] or #document.rows + 1
-    document.rows[places[identity]], ages[row], count = row, count, count + 1
+    if row then
+      local identity = journal.identity(row)
+      places[identity] = places[identity] or #document.rows + 1
+      document.rows[places[identity]], ages[row], count = row, count, count + 1
+    end
   end)
-  for _, each in ipairs(documents) do
-    rank(each, ages)
+  for _, each in pairs(by_series) do
+    rank(each[1], ages)
+    account(each[1], each[3])
   end
   return documents
 end

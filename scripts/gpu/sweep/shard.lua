@@ -3,8 +3,8 @@ local options = require "gpu.options"
 
 ---@class gpu.Shard
 ---@field text string such as "2/8"
----@field private number integer from 1
----@field private count integer
+---@field number integer from 1
+---@field count integer
 ---@field private dealt integer
 local Shard = {}
 Shard.__index = Shard

@@ -34,6 +34,14 @@ function strategy.new(spec, params, admits)
   return {next = order, hear = ignore}
 end
 
+--- Whether the axes' values are sorted first, so that the points do not depend on how the lists were written.
+---@param spec gpu.SweepSpec
+---@param shard? gpu.Shard
+---@return boolean
+function strategy.sorts(spec, shard)
+  return shard ~= nil or spec.strategy ~= "grid"
+end
+
 --- The most points to try for one problem. A search with no budget takes a fifth of the space, within limits.
 ---@param spec gpu.SweepSpec
 ---@param params gpu.Space

@@ -127,6 +127,12 @@ function Worker:patience()
   return self.compiling and (self.opts.compile_timeout or worker.COMPILE_TIMEOUT) or self.timeout
 end
 
+--- Whether the call was last heard to be in the compiler.
+---@return boolean
+function Worker:is_compiling()
+  return self.compiling or false
+end
+
 --- Takes in what has arrived, and returns the answer to the call if that is among it.
 ---@private
 ---@return table?
@@ -183,8 +189,9 @@ end
 
 --- Waits until one of some workers, each with a call started, may have finished.
 ---@param workers gpu.Worker[]
-function worker.wait(workers)
-  local children, deadline = {}, math.huge
+---@param most? number seconds
+function worker.wait(workers, most)
+  local children, deadline = {}, native.clock() + (most or math.huge)
   for i, busy in ipairs(workers) do
     ---@diagnostic disable-next-line: invisible
     children[i], deadline = busy.child, math.min(deadline, busy.deadline)

@@ -1,6 +1,7 @@
 --- The results as one HTML page that needs nothing else: no network, no fonts, no libraries.
 local Figure = require "gpu.report.plot.figure"
 local binary = require "gpu.binary"
+local coverage = require "gpu.report.coverage"
 local format = require "gpu.format"
 local markup = require "gpu.report.markup"
 local plot = require "gpu.report.plot"
@@ -27,6 +28,12 @@ local function gallery(views)
   return tag("figure", {}, images, #views > 1 and tag("select", {aria_label = "View"}, choices))
 end
 
+--- What the results lack. It goes above the winners, which it puts in doubt.
+local function gaps(document)
+  local missing = coverage.missing(document.parts)
+  return #missing > 0 and tag("p", {class = "incomplete"}, "Incomplete: " .. table.concat(missing, "; "))
+end
+
 local function section(survey, number, opts, is_alone)
   local document, galleries = survey.document, {}
   for i, views in ipairs(plot.views(survey, opts)) do
@@ -36,6 +43,7 @@ local function section(survey, number, opts, is_alone)
   return tag("section", {id = "benchmark-" .. number},
     not is_alone and tag("h2", {}, document.name),
     tag("p", {class = "quiet"}, conditions, tag("span", {class = "badge " .. checked}, checked)),
+    gaps(document),
     summary.cards(survey),
     #galleries > 0 and tag("div", {class = "plots"}, galleries),
     summary.winners(survey),

@@ -1,4 +1,5 @@
 --- What a reader of the page wants first: the winners. None of it needs the page's script.
+local coverage = require "gpu.report.coverage"
 local format = require "gpu.format"
 local layout = require "gpu.report.layout"
 local markup = require "gpu.report.markup"
@@ -41,7 +42,7 @@ local function best_card(survey, contest)
     local title = survey.measure.field == "median" and "Longest" or "Highest"
     return card(title, value_of(survey, best), "at " .. contest.problem)
   end
-  local detail = layout.contender(document, best) .. ties_of(contest)
+  local detail = layout.candidate(document, best) .. ties_of(contest)
   return card(layout.at("Best", contest.problem), value_of(survey, best), detail)
 end
 
@@ -62,7 +63,7 @@ local function speedup_card(survey)
     local row = contest.best.baseline and contest.rows[2] or contest.best
     if contest.baseline and row.speedup and not row.baseline then
       speedups[#speedups + 1], log_sum = row.speedup, log_sum + math.log(row.speedup)
-      name, rival = layout.contender(document, contest.baseline), row
+      name, rival = layout.candidate(document, contest.baseline), row
     end
   end
   if not rival then
@@ -73,7 +74,7 @@ local function speedup_card(survey)
   local detail = ("geometric mean of %d problems,"):format(#speedups)
   if #speedups == 1 then
     low, high = table.unpack(rival.interval or {low, high})
-    detail = (document.kind == "race" and layout.contender(document, rival) .. ", " or "") .. "99% interval"
+    detail = (document.kind == "race" and layout.candidate(document, rival) .. ", " or "") .. "99% interval"
   end
   local range = ("%s %s to %s"):format(detail, layout.speedup(document, low), layout.speedup(document, high))
   return card("Speed against " .. name, layout.speedup(document, math.exp(log_sum / #speedups)), range)
@@ -131,7 +132,7 @@ function summary.winners(survey)
   for i, contest in ipairs(table.move(survey.contests, 1, MOST_WINNERS, 1, {})) do
     local best, baseline = contest.best, contest.baseline
     lines[i] = {
-      contest.problem, best and layout.contender(document, best) .. ties_of(contest) or "none passed",
+      contest.problem, best and layout.candidate(document, best) .. ties_of(contest) or "none passed",
       best and value_of(survey, best) or "", baseline and value_of(survey, baseline),
       baseline and best and best.speedup and format.percent(best.speedup),
     }
@@ -156,10 +157,11 @@ function summary.contents(surveys)
   local lines = {}
   for i, survey in ipairs(surveys) do
     local document, leader = survey.document, leading(survey)
+    local gap = coverage.missing(document.parts)[1] and " (incomplete)"
     lines[i] = {
       tag("a", {href = "#benchmark-" .. i}, document.name),
       document.machine.name,
-      tag("span", {class = has_failure(document) and "bad"}, (layout.tally(document))),
+      tag("span", {class = (gap or has_failure(document)) and "bad"}, (layout.tally(document)), gap),
       leader and document.kind ~= "bench" and layout.label(document, leader.best) or "",
       leader and value_of(survey, leader.best) or "",
     }

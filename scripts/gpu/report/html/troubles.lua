@@ -1,4 +1,4 @@
---- The failures and warnings of a document, each distinct message once, with the rows that have it.
+--- The failures, warnings and unchecked things of a document: each message once, with the rows that have it.
 local format = require "gpu.format"
 local layout = require "gpu.report.layout"
 local markup = require "gpu.report.markup"
@@ -7,7 +7,7 @@ local tables = require "gpu.tables"
 
 local tag = markup.tag
 
-local MOST_MESSAGES = 4 -- of one status; the table of rows has them all
+local MOST_MESSAGES = 4 -- of one status and kind; the table of rows has them all
 local MOST_WARNINGS = 10
 local MOST_LABELS = 12 -- of the rows with one message
 
@@ -20,7 +20,7 @@ local function entry_of(document, kind, entry, is_open)
   labels[#labels + 1] = hidden > 0 and tag("li", {}, ("and %d more"):format(hidden)) or nil
   local where = #entry.rows == 1 and layout.label(document, entry.rows[1]) or #entry.rows .. " rows"
   local headline = tag("summary", {},
-    tag("span", {class = "badge " .. kind}, kind),
+    tag("span", {class = "badge " .. (kind == "not checked" and "unchecked" or kind:match("%a+"))}, kind),
     tag("span", {class = "headline"}, entry.text:match("[^\r\n]+")),
     tag("span", {class = "quiet where"}, where))
   return tag("details", {open = is_open and ""}, headline, tag("pre", {}, entry.text), tag("ul", {}, labels))
@@ -43,23 +43,33 @@ end
 ---@param document gpu.Document
 ---@return gpu.markup.Content
 return function(document)
-  local by_status, failures, warnings = {}, {}, {}
+  local by_status, failures, warnings, unchecked = {}, {}, {}, {}
   for _, row in ipairs(document.rows) do
     by_status[row.status] = by_status[row.status] or {}
     table.insert(by_status[row.status], row)
   end
   for _, name in ipairs(status.ALL) do
-    local entries = layout.by_text(name ~= "ok" and by_status[name] or {}, function(row)
-      return {layout.reason(row)}
+    local kinds = layout.by_text(name ~= "ok" and by_status[name] or {}, function(row)
+      return {layout.status(row)}
     end)
-    append(failures, document, name, entries, MOST_MESSAGES)
+    for _, kind in ipairs(kinds) do
+      local entries = layout.by_text(kind.rows, function(row)
+        return {layout.reason(row)}
+      end)
+      append(failures, document, kind.text, entries, MOST_MESSAGES)
+    end
   end
   local entries = layout.by_text(document.rows, function(row)
     return row.warnings
   end)
   append(warnings, document, "warning", entries, MOST_WARNINGS)
+  entries = layout.by_text(document.rows, function(row)
+    return row.unchecked or {}
+  end)
+  append(unchecked, document, "not checked", entries, MOST_WARNINGS)
   return {
     #failures > 0 and {tag("h3", {}, "Failures"), failures},
     #warnings > 0 and {tag("h3", {}, "Warnings"), warnings},
+    #unchecked > 0 and {tag("h3", {}, "Not checked"), unchecked},
   }
 end

@@ -91,7 +91,7 @@ local function draw_cell(figure, survey, box, row, share)
   else
     box.fill_opacity = 0.12
   end
-  figure:add("rect", box, ("%s: %s"):format(label, text))
+  figure:add("rect", box, ("%s: %s"):format(label, row.status == "ok" and text or layout.status(row)))
   figure:text(box.x + box.width / 2, box.y + box.height / 2, text, {
     text_anchor = "middle", fill = ink, font_size = box.width < 60 and 11 or 12, pointer_events = "none",
     font_weight = share == 1 and 700,

@@ -8,7 +8,7 @@ local function draw(survey, contest)
   local document, bars, timed = survey.document, {}, 0
   local function add(row, place)
     local leads = row == contest.best or row.tied
-    table.insert(bars, place, {label = layout.contender(document, row), row = row, leads = leads})
+    table.insert(bars, place, {label = layout.candidate(document, row), row = row, leads = leads})
   end
   for _, row in ipairs(contest.rows) do
     timed = timed + (row.status == "ok" and 1 or 0)

@@ -10,16 +10,16 @@ local scale = require "gpu.report.plot.scale"
 local HEIGHT, LEFT, BOTTOM = 400, 80, 50
 local LEGEND_ROOM, LEGEND_PITCH = 270, 17
 local MOST_MARKERS = 40 -- on one line
-local MOST_WINNERS = 3 -- drawn beside the best of each size, when the contenders are too many to draw
+local MOST_WINNERS = 3 -- drawn beside the best of each size, when the candidates are too many to draw
 local PROBLEMS_A_CHART = 10
 
---- The rows of each contender, in the order in which they do at the largest size.
-local function contenders(document, contests)
+--- The rows of each candidate, in the order in which they do at the largest size.
+local function candidates(document, contests)
   local lines, by_label = {}, {}
   for c = #contests, 1, -1 do
     for _, row in ipairs(contests[c].rows) do
       if row.status == "ok" then
-        local label = layout.contender(document, row)
+        local label = layout.candidate(document, row)
         if not by_label[label] then
           by_label[label] = {label = label, rows = {}}
           lines[#lines + 1] = by_label[label]
@@ -34,7 +34,7 @@ end
 
 --- The lines to draw, each with its rows from the largest size down.
 local function choose_lines(document, contests)
-  local all, best, baseline = contenders(document, contests), {}, {}
+  local all, best, baseline = candidates(document, contests), {}, {}
   for c = #contests, 1, -1 do
     best[#best + 1], baseline[#baseline + 1] = contests[c].best, contests[c].baseline
   end
