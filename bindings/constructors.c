@@ -2,6 +2,7 @@
 #include "bindings/device.h"
 #include "bindings/native.h"
 #include "bindings/tensor.h"
+#include "bindings/trace.h"
 #include "bindings/value.h"
 #include "core/util.h"
 #include "cpu/cpu.h"
@@ -16,7 +17,7 @@ static const char *const OPTIONS[] = {CONSTRUCTOR_OPTIONS, NULL};
 static bool poison_empty_tensors;
 
 static DType option_dtype(lua_State *L, int options, DType preset) {
-    return (DType)option_name(L, options, "dtype", (int)preset, dtype_names);
+    return traced_dtype((DType)option_name(L, options, "dtype", (int)preset, dtype_names));
 }
 
 Tensor *push_constructed(lua_State *L, Shape shape, DType dtype, int options) {
@@ -133,6 +134,7 @@ static bool starts_with_boolean(lua_State *L, int index) {
 static int tensor(lua_State *L) {
     check_options(L, 2, OPTIONS);
     const Tensor *source = test_tensor(L, 1, "the data");
+    if (source && tracing) return trace_divert(L);
     if (!source)
         source = push_tensor_of_table(L, 1,
                                       option_dtype(L, 2, starts_with_boolean(L, 1) ? DTYPE_BOOL : DTYPE_F32));

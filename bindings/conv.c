@@ -4,6 +4,7 @@
 #include "bindings/impl.h"
 #include "bindings/native.h"
 #include "bindings/tensor.h"
+#include "bindings/trace.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -60,6 +61,7 @@ static const Tensor *push_result(lua_State *L, const Tensor *x, const Tensor *w,
 }
 
 static int conv(lua_State *L) {
+    if (tracing) return trace_divert(L);
     check_options(L, OPTIONS,
                   (const char *[]){"bias", "stride", "padding", "dilation", "groups", "out", "impl",
                                    "precision", NULL});

@@ -2,6 +2,7 @@
 #include "bindings/device.h"
 #include "bindings/native.h"
 #include "bindings/tensor.h"
+#include "bindings/trace.h"
 #include "bindings/value.h"
 #include "core/view.h"
 #include "ops/map/copy.h"
@@ -16,6 +17,7 @@ static int push_copy(lua_State *L, const Tensor *source, DType dtype, Device *de
 }
 
 static int tensor_clone(lua_State *L) {
+    if (tracing) return trace_divert(L);
     const Tensor *source = check_tensor(L, 1, "the tensor");
     check_argument_count(L, 1);
     return push_copy(L, source, source->dtype, tensor_device(source));
@@ -28,6 +30,7 @@ static int tensor_contiguous(lua_State *L) {
 
 /* N,C,H,W as ever, but stored with C innermost. */
 static int tensor_channels_last(lua_State *L) {
+    if (tracing) return trace_divert(L);
     const Tensor *source = check_tensor(L, 1, "the tensor");
     check_argument_count(L, 1);
     int rank = source->shape.rank;
@@ -46,6 +49,7 @@ static int tensor_channels_last(lua_State *L) {
 
 /* t:to("f64"), t:to("cpu"), t:to("cpu", "f64") or t:to{dtype =, device =}. */
 static int tensor_to(lua_State *L) {
+    if (tracing) return trace_divert(L);
     const Tensor *source = check_tensor(L, 1, "the tensor");
     DType dtype = source->dtype;
     Device *device = tensor_device(source);
@@ -78,6 +82,7 @@ void assign_value(lua_State *L, const Tensor *out, int index) {
 }
 
 static int tensor_copy(lua_State *L) {
+    if (tracing) return trace_divert(L);
     const Tensor *out = check_tensor(L, 1, "the tensor");
     check_options(L, 3, (const char *[]){"async", NULL});
     bool async = option_boolean(L, 3, "async", false);
@@ -91,6 +96,7 @@ static int tensor_copy(lua_State *L) {
 }
 
 static int tensor_fill(lua_State *L) {
+    if (tracing) return trace_divert(L);
     const Tensor *out = check_tensor(L, 1, "the tensor");
     check_argument_count(L, 2);
     check_status(L, op_fill(out, check_value(L, 2, "the value", out->dtype)));

@@ -3,8 +3,10 @@
 #include "bindings/impl.h"
 #include "bindings/native.h"
 #include "bindings/tensor.h"
+#include "bindings/trace.h"
 
 static int gemm(lua_State *L) {
+    if (tracing) return trace_divert(L);
     check_options(L, 3, (const char *[]){"out", "alpha", "beta", "impl", "precision", NULL});
     const Tensor *a = check_tensor(L, 1, "a"), *b = check_tensor(L, 2, "b");
     Choice choice = option_impl(L, 3, &gemm_op, tensor_device(a));

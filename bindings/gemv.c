@@ -3,8 +3,10 @@
 #include "bindings/impl.h"
 #include "bindings/native.h"
 #include "bindings/tensor.h"
+#include "bindings/trace.h"
 
 static int gemv(lua_State *L) {
+    if (tracing) return trace_divert(L);
     check_options(L, 3, (const char *[]){"out", "alpha", "beta", "impl", NULL});
     const Tensor *a = check_tensor(L, 1, "a"), *x = check_tensor(L, 2, "x");
     Choice choice = option_impl(L, 3, &gemv_op, tensor_device(a));

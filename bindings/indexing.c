@@ -1,6 +1,7 @@
 /* t.field, t[index] and t[index] = value. */
 #include "bindings/native.h"
 #include "bindings/tensor.h"
+#include "bindings/trace.h"
 #include "core/util.h"
 #include "core/view.h"
 
@@ -99,6 +100,7 @@ static int tensor_index(lua_State *L) {
 }
 
 static int tensor_newindex(lua_State *L) {
+    if (tracing) return trace_divert(L);
     if (lua_type(L, 2) == LUA_TSTRING)
         raise_error(L, "a tensor's fields cannot be set, and '%s' is no index", lua_tostring(L, 2));
     Tensor view = indexed(L);

@@ -3,6 +3,7 @@
 
 #include "bindings/native.h"
 #include "bindings/tensor.h"
+#include "bindings/trace.h"
 #include "bindings/value.h"
 #include "core/util.h"
 
@@ -16,6 +17,7 @@ static DType working_dtype(lua_State *L, MapFunction function, DType dtype) {
 }
 
 static int apply(lua_State *L, MapFunction function) {
+    if (tracing) return trace_divert(L);
     int arity = map_infos[function].arity;
     MapInput inputs[MAP_MAX_INPUTS] = {0};
     const Tensor *first = NULL;
@@ -58,6 +60,7 @@ static int call_method(lua_State *L) {
 
 /* Either bound may be nil. */
 static int tensor_clamp(lua_State *L) {
+    if (tracing) return trace_divert(L);
     check_argument_count(L, 3);
     if (lua_isnil(L, 3)) return apply(L, MAP_MAXIMUM);
     if (lua_isnil(L, 2)) {

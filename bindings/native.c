@@ -19,6 +19,7 @@ int luaopen_gpu_native(lua_State *L) {
     open_gemm(L);
     open_gemv(L);
     open_conv(L);
+    open_trace(L);
     open_files(L);
     open_random(L);
     open_impls(L);

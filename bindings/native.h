@@ -23,6 +23,7 @@ void open_tally(lua_State *L);
 void open_gemm(lua_State *L);
 void open_gemv(lua_State *L);
 void open_conv(lua_State *L);
+void open_trace(lua_State *L);
 void open_files(lua_State *L);
 void open_random(lua_State *L);
 void open_impls(lua_State *L);

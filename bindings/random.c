@@ -4,6 +4,7 @@
 #include "bindings/impl.h"
 #include "bindings/native.h"
 #include "bindings/tensor.h"
+#include "bindings/trace.h"
 #include "bindings/value.h"
 
 static const char GENERATOR[] = "gpu.Generator";
@@ -124,10 +125,12 @@ static DrawRequest check_integers(lua_State *L, int lo, DType dtype) {
 }
 
 static int gpu_rand(lua_State *L) {
+    if (tracing) return trace_divert(L);
     return draw(L, push_output(L, 1, DTYPE_F32), (DrawRequest){DRAW_UNIFORM, .uniform = {0, 1}}, 2);
 }
 
 static int gpu_randn(lua_State *L) {
+    if (tracing) return trace_divert(L);
     return draw(L, push_output(L, 1, DTYPE_F32), (DrawRequest){DRAW_NORMAL, .normal = {0, 1}}, 2);
 }
 

@@ -4,9 +4,11 @@
 #include "bindings/impl.h"
 #include "bindings/native.h"
 #include "bindings/tensor.h"
+#include "bindings/trace.h"
 
 /* t:sum(), t:sum(dim), t:sum(options) or t:sum(dim, options). */
 static int tensor_reduce(lua_State *L) {
+    if (tracing) return trace_divert(L);
     const Tensor *x = check_tensor(L, 1, "the tensor");
     ReduceOptions reduce = {.function = (ReduceFunction)function_variant(L), .dim = REDUCE_ALL};
     int options = lua_istable(L, 2) ? 2 : 3;

@@ -1,6 +1,7 @@
 /* Tensors from nested Lua tables, and back. */
 #include "bindings/native.h"
 #include "bindings/tensor.h"
+#include "bindings/trace.h"
 #include "bindings/value.h"
 #include "cpu/cpu.h"
 #include "ops/map/copy.h"
@@ -105,6 +106,7 @@ static void push_level(lua_State *L, Walk *walk, int depth) { // NOLINT(misc-no-
 /* Pushes the tensor's dimensions from `depth` on, as nested tables. */
 static void push_levels(lua_State *L, const Tensor *tensor, int depth) {
     luaL_checkstack(L, MAX_RANK + LUA_MINSTACK, NULL);
+    if (tracing) trace_read(L, tensor);
     Tensor *fetched = push_blank_tensor(L);
     CHECK_RETRYING(L, (tensor_release(fetched), op_fetch(tensor, fetched)));
     push_level(L, &(Walk){.tensor = fetched, .next = tensor_data(fetched)}, depth);

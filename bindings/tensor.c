@@ -2,6 +2,7 @@
 #include "bindings/tensor.h"
 
 #include "bindings/native.h"
+#include "bindings/trace.h"
 #include "core/util.h"
 
 #include <inttypes.h>
@@ -58,6 +59,7 @@ Tensor *push_tensor(lua_State *L, Shape shape, DType dtype, Device *device) {
     Tensor *tensor = push_blank_tensor(L);
     collect_before_allocating(L, device, shape_count(shape) * dtype_size(dtype));
     CHECK_RETRYING(L, tensor_create(tensor, shape, dtype, device));
+    scope_add(L, tensor);
     return tensor;
 }
 

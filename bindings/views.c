@@ -1,6 +1,7 @@
 /* The methods that give another view of the same storage. */
 #include "bindings/native.h"
 #include "bindings/tensor.h"
+#include "bindings/trace.h"
 #include "bindings/value.h"
 #include "core/view.h"
 #include "ops/map/copy.h"
@@ -36,6 +37,7 @@ static int tensor_view(lua_State *L) {
 }
 
 static int tensor_reshape(lua_State *L) {
+    if (tracing) return trace_divert(L);
     const Tensor *tensor = check_tensor(L, 1, "the tensor");
     Shape shape = check_new_shape(L, 2, tensor);
     check_argument_count(L, 2);
@@ -109,6 +111,7 @@ static int tensor_expand(lua_State *L) {
 }
 
 static int tensor_bitcast(lua_State *L) {
+    if (tracing) return trace_divert(L);
     Tensor view = *check_tensor(L, 1, "the tensor");
     DType dtype = check_dtype(L, 2);
     if (dtype_size(dtype) != dtype_size(view.dtype))

@@ -35,6 +35,8 @@ Status storage_adopt(Device *device, void *data, int64_t bytes, void (*release)(
         if (data) release(&adopted);
         return out_of_host_memory();
     }
+    static int64_t serials;
+    adopted.serial = ++serials;
     **storage = adopted;
     if (data) count_memory(*storage, 1);
     return STATUS_OK;
@@ -83,8 +85,11 @@ Storage *storage_at(uint64_t address) {
     return NULL;
 }
 
-static void give_back(Storage *storage) {
+static void give_back(Storage *storage) { // NOLINT(misc-no-recursion): a shadow has none of its own
     if (!storage->data) return;
+    if (storage->shadow) storage_free(storage->shadow);
+    storage_release(storage->shadow);
+    storage->shadow = NULL;
     if (storage->exposed_from) conceal(storage);
     storage->release(storage);
     storage->data = NULL;
@@ -103,13 +108,13 @@ void storage_retain(Storage *storage) {
     storage->references++;
 }
 
-void storage_release(Storage *storage) {
+void storage_release(Storage *storage) { // NOLINT(misc-no-recursion)
     if (!storage || --storage->references > 0) return;
     give_back(storage);
     free(storage);
 }
 
-void storage_free(Storage *storage) {
+void storage_free(Storage *storage) { // NOLINT(misc-no-recursion)
     storage->freed = true;
     if (storage->holds == 0) give_back(storage);
 }

@@ -33,6 +33,8 @@ struct Storage {
     /* For memory that is not simply the device's (pinned, mapped, guarded): how to give it back. */
     void (*release)(Storage *);
     void *owner; /* for `release` */
+    int64_t serial; /* higher for each new storage */
+    Storage *shadow; /* in a traced reference, an f64 variance for each element; it ends with the memory */
     /* Set by storage_expose: a bit for each dtype, and a place in the list that storage_at searches. */
     unsigned exposed_as;
     Storage *next_exposed, **exposed_from;

@@ -374,6 +374,41 @@ function native.watch(fn, protect) end
 ---@return boolean
 function native.is_described(t) end
 
+--- Calls `fn`. Meanwhile each op goes to `handler(name, op, ...)`, which itself runs untraced, and
+--- constructors make f64 in place of other floats. With no handler, `fn` runs untraced.
+---@param handler function|false
+---@param fn function
+---@param ... any
+---@return any ...
+function native.trace(handler, fn, ...) end
+
+---@return boolean
+function native.is_tracing() end
+
+--- Tells a tensor's storage from all others. Later storages have higher numbers.
+---@param t gpu.Tensor
+---@return integer serial
+---@return integer offset of the tensor in it, in elements
+function native.serial(t) end
+
+--- The same view of the storage's shadow, which holds an f64 for each element and is freed with it.
+---@param t gpu.Tensor
+---@param create? boolean give a storage that has no shadow one of zeros
+---@return gpu.Tensor?
+function native.shadow(t, create) end
+
+--- Makes `variance` the shadow of `t` without a copy, if it has the same layout and is the younger.
+---@param t gpu.Tensor
+---@param variance gpu.Tensor
+---@return boolean adopted
+function native.adopt_shadow(t, variance) end
+
+--- Calls `fn`, and frees the tensors that it made but for those that it returns.
+---@param fn function
+---@param ... any
+---@return any ...
+function native.scoped(fn, ...) end
+
 --- The nearest line outside the library, which is the user's call, as "script.lua:12: ". Empty if none.
 ---@return string
 function native.caller_position() end

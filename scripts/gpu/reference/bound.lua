@@ -32,6 +32,8 @@ local TF32_STEP = 2 ^ -10 -- what an operand loses at most when it is cut, not r
 ---@field scale? number
 ---@field addend? gpu.Tensor in f64; it broadcasts to the result
 ---@field slack? number multiplies the bounds
+---@field operand_dtype? string the dtype that a kernel has the operands in, if they are wider here
+---@field counts? gpu.Tensor in f64: how many of each element's terms are not zero, to stand for K
 
 --- Evaluates the op on f64 copies of its operands, each passed through `transform`.
 local function evaluate(op, transform)
@@ -70,38 +72,44 @@ end
 --- The accumulator's unit roundoff, its smallest normal number, and whether the whole sum may stay in a
 --- tensor core. The roundoff counts twice on tensor cores, which cut where they should round, and in f64,
 --- where the reference errs as much as the result.
-local function accumulator(op)
-  local dtype, precision = op.operands[1].dtype, op.precision or "ieee"
+local function accumulator(op, dtype)
+  local precision = op.precision or "ieee"
   local info = native.dtype_info(dtype == "f64" and "f64" or "f32")
   local plain = dtype == "f32" and precision == "ieee"
   local cuts = dtype == "f16" or dtype == "bf16" or (dtype == "f32" and precision == "tf32")
   return plain and info.epsilon or 2 * info.epsilon, info.tiny, cuts
 end
 
---- The bound on each element, and the bound on the errors' 2-norm.
-local function float_bounds(op, sum, value)
-  local u, tiny, cuts = accumulator(op)
+--- What each element of a float result may be off by: at worst, and as its share of the errors' 2-norm.
+---@param op gpu.ProductSum
+---@param sum gpu.Tensor what `op.evaluate` gives
+---@param value gpu.Tensor that, scaled and with the addend
+---@return gpu.Tensor worst
+---@return gpu.Tensor typical
+function bound.allowances(op, sum, value)
+  local dtype, terms = op.operand_dtype or op.operands[1].dtype, op.counts or op.terms
+  local u, tiny, cuts = accumulator(op, dtype)
   local result, scale, slack = native.dtype_info(op.dtype), math.abs(op.scale or 1), op.slack or 1
   local magnitude <close> = evaluate(op, absolute)
   local size <close> = sum:abs()
   local value_size <close> = value:abs()
   local addend_size <close> = op.addend and op.addend:abs()
   local drift <close> = size * (size / (magnitude + native.dtype_info("f64").tiny))
-  local tf32 = op.precision == "tf32" and op.operands[1].dtype == "f32"
+  local tf32 = op.precision == "tf32" and dtype == "f32"
   local scatter <close> = tf32 and evaluate(op, square):sqrt() or nil
   local underflow = 2 * result.epsilon * result.tiny + scale * op.terms * tiny
 
   local function allowance(spread, sum_roundings, tf32_scatter)
-    local random = (spread * math.sqrt(op.terms) + 2) * u
+    local random = (spread * terms ^ 0.5 + 2) * u
     local systematic = sum_roundings * result.epsilon + (tf32 and 2 * TF32_STEP or 0)
-      + (cuts and op.terms / TERMS_PER_CUT * u or 0)
+      + (cuts and terms / TERMS_PER_CUT * u or 0)
     local parts = {
       {scale * random, magnitude},
-      {scale * op.terms / 2 * u, drift},
+      {scale * terms / 2 * u, drift},
       {scale * systematic, size},
       {result.epsilon, value_size},
     }
-    parts[#parts + 1] = addend_size and {random + op.terms / 2 * u, addend_size}
+    parts[#parts + 1] = addend_size and {random + terms / 2 * u, addend_size}
     parts[#parts + 1] = scatter and {scale * tf32_scatter * TF32_STEP, scatter}
     for _, part in ipairs(parts) do
       part[1] = part[1] * slack
@@ -110,8 +118,13 @@ local function float_bounds(op, sum, value)
   end
 
   -- The sum may be rounded to the result's dtype before the addend joins it, and then again.
-  local worst = allowance(WORST_SPREAD, 1, 3)
-  local typical <close> = allowance(TYPICAL_SPREAD, op.addend and 1 or 0, 1)
+  return allowance(WORST_SPREAD, 1, 3), allowance(TYPICAL_SPREAD, op.addend and 1 or 0, 1)
+end
+
+--- The bound on each element, and the bound on the errors' 2-norm.
+local function float_bounds(op, sum, value)
+  local worst, typical = bound.allowances(op, sum, value)
+  local _ <close> = typical
   if worst:numel() == 0 then
     return worst, 0
   end

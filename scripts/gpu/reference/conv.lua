@@ -1,8 +1,10 @@
 --- gpu.reference.conv1d, conv2d and conv3d.
 local bound = require "gpu.reference.bound"
 local format = require "gpu.format"
+local named = require "gpu.reference.named"
 local native = require "gpu.native"
 local options = require "gpu.options"
+local tables = require "gpu.tables"
 
 -- The op itself checks the rules that are empty here.
 local RULES = {
@@ -43,15 +45,18 @@ local function expect(name, x, w, opts)
   options.argument(caller, "x", x, {type = "tensor"})
   options.argument(caller, "w", w, {type = "tensor"})
   local given = options.check(caller, opts, RULES)
-  if x.dtype ~= w.dtype then
+  if x.dtype ~= w.dtype and not native.is_tracing() then
     options.fail("%s: x is %s and w is %s: dtypes differ", caller, x.dtype, w.dtype)
   end
   local plain = {
     stride = given.stride, padding = given.padding, dilation = given.dilation, groups = given.groups,
     impl = "reference",
   }
+  if native.is_tracing() then
+    return native[name](x, w, tables.merge(plain, {bias = given.bias, precision = given.precision}))
+  end
   local addend <close> = given.bias and addend_of(caller, given.bias, w)
-  return bound.product_sum {
+  local want = bound.product_sum {
     operands = {x, w},
     evaluate = function(wide_x, wide_w)
       return native[name](wide_x, wide_w, plain)
@@ -62,6 +67,7 @@ local function expect(name, x, w, opts)
     addend = addend,
     slack = given.slack,
   }
+  return named(want, {x, w, given.bias}, expect, name, x, w, given)
 end
 
 ---@class gpu.ConvReferenceOptions: gpu.ConvOptions

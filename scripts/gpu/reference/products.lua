@@ -1,6 +1,7 @@
 --- The references of gemm and gemv.
 local bound = require "gpu.reference.bound"
 local format = require "gpu.format"
+local named = require "gpu.reference.named"
 local native = require "gpu.native"
 local options = require "gpu.options"
 local tables = require "gpu.tables"
@@ -23,13 +24,17 @@ local function expect(op, b_name, a, b, opts)
   options.argument(caller, "a", a, {type = "tensor"})
   options.argument(caller, b_name, b, {type = "tensor"})
   local given = options.check(caller, opts, RULES[op])
-  if a.dtype ~= b.dtype then
+  if a.dtype ~= b.dtype and not native.is_tracing() then
     options.fail("%s: a is %s and %s is %s: dtypes differ", caller, a.dtype, b_name, b.dtype)
   elseif given.beta ~= 0 and not given.out then
     options.fail("%s: beta is %s, so option 'out' is required", caller, given.beta)
   end
+  if native.is_tracing() then
+    local out = given.beta ~= 0 and given.out:clone() or nil
+    return native[op](a, b, {alpha = given.alpha, beta = given.beta, precision = given.precision, out = out})
+  end
   local addend <close> = given.beta ~= 0 and given.out:to("f64") * given.beta or nil
-  return bound.product_sum {
+  local want = bound.product_sum {
     operands = {a, b},
     evaluate = function(x, y)
       local product = native[op](x, y, {impl = "reference"})
@@ -46,6 +51,7 @@ local function expect(op, b_name, a, b, opts)
     addend = addend,
     slack = given.slack,
   }
+  return named(want, {a, b, addend and given.out}, expect, op, b_name, a, b, given)
 end
 
 --- The exact `alpha * a * b + beta * out`, with the error that a correct gemm may have on this data.

@@ -1,0 +1,23 @@
+--- How each op passes errors on, and what it adds: one entry for each binding that diverts to a trace.
+local copies = require "gpu.reference.rules.copies"
+local maps = require "gpu.reference.rules.maps"
+local products = require "gpu.reference.rules.products"
+local reductions = require "gpu.reference.rules.reductions"
+local tables = require "gpu.tables"
+
+---@class gpu.reference.Rule
+---@field variance? fun(arithmetic: gpu.reference.Arithmetic, value: gpu.Tensor, ...): any, gpu.reference.Facts?
+---  the result's, given its value in f64 and each argument as an Operand; its temporaries are freed for it
+---@field composite? function the op in traced code; where it returns nil, `variance` applies, if there is one
+---@field run? fun(trace: gpu.reference.Trace, op: function, ...): any takes the whole call over
+---@field arguments? function changes the arguments before anything else
+---@field keeps? "whole"|"counts" whether it is exact on all small integers, or only on counts and indices
+---@field has_ties? boolean whether even exact integers may have several right results
+---@field has_out? boolean whether its third argument is a table of options, as those of gemm are
+
+---@class gpu.reference.Facts
+---@field peak? fun(): gpu.Tensor how large the partial results get, if they may exceed the result
+---@field blind? integer how many terms of a sum could be missing unnoticed
+
+---@type table<string, gpu.reference.Rule>
+return tables.merge(copies, maps, products, reductions)

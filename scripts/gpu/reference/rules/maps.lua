@@ -1,0 +1,197 @@
+--- The rules of elementwise ops. The allowances for functions cover CUDA's fast versions of them.
+local native = require "gpu.native"
+local variance = require "gpu.reference.variance"
+
+local abs, rounding, sigma, sum = variance.abs, variance.rounding, variance.sigma, variance.sum
+local as_tensor, methods, where = variance.as_tensor, native.tensor_metatable.__methods, native.where
+
+local TINY = native.dtype_info("f64").tiny
+local CURVE = 3 -- a function's slope is taken this many sigmas towards its steep side
+local TANH_ABSOLUTE, TANH_RELATIVE = 1e-5, 2 ^ -11 -- the errors of tanh.approx
+
+local function is_power_of_two(operand)
+  local c = operand.value
+  return type(c) == "number" and (c == 0 or abs(c) == 2 ^ (math.log(abs(c), 2) // 1))
+end
+
+local function squared(x)
+  return x * x
+end
+
+--- The least that |operand| is likely to be.
+local function least_size(operand)
+  if not operand.variance or type(operand.value) == "number" then
+    return abs(operand.value)
+  end
+  return (operand.value:abs() - sigma(operand) * CURVE):maximum(0)
+end
+
+local function unchanged(_, _, a)
+  return a.variance
+end
+
+--- Kernels reassociate and fuse sums, so the rounding follows the operands and not the result.
+local function add(arithmetic, _, a, b)
+  if arithmetic.integer then
+    return squared(sigma(a) + sigma(b))
+  end
+  return sum((squared(a.value) + squared(b.value)) * (arithmetic.u ^ 2 / 3), a.variance, b.variance)
+end
+
+local function multiply(arithmetic, value, a, b)
+  local va, vb = a.variance, b.variance
+  if arithmetic.integer then
+    return squared(sigma(a) * (abs(b.value) + variance.reach(arithmetic, b)) + sigma(b) * abs(a.value))
+  end
+  local carried = sum(va and va * sum(squared(b.value), vb), vb and vb * squared(a.value))
+  if carried and rawequal(a.value, b.value) then
+    carried = carried * 2
+  end
+  return sum(carried, not (is_power_of_two(a) or is_power_of_two(b)) and rounding(arithmetic, value, 1))
+end
+
+local function divide(arithmetic, value, a, b)
+  local carried = sum(a.variance, b.variance and b.variance * squared(value))
+  return sum(carried and carried / squared(least_size(b)),
+    not is_power_of_two(b) and rounding(arithmetic, value, 2))
+end
+
+--- By how many steps floor(a / b) may be off, or nil.
+local function steps(arithmetic, a, b)
+  local quotient = a.value / b.value
+  local spread = divide(arithmetic, quotient, a, b)
+  local reach = spread and variance.reach(arithmetic, {variance = spread})
+  return reach and (quotient + reach) // 1 - (quotient - reach) // 1
+end
+
+local function floor_divide(arithmetic, _, a, b)
+  local gap = steps(arithmetic, a, b)
+  return gap and variance.of_gap(gap)
+end
+
+local function modulo(arithmetic, value, a, b)
+  local gap, taken = steps(arithmetic, a, b), a.value - value
+  return sum(a.variance, b.variance and b.variance * squared(taken / b.value),
+    gap and variance.of_gap(gap:minimum(1) * b.value), gap and rounding(arithmetic, taken, 1))
+end
+
+local function exp(arithmetic, value, a)
+  local carried = a.variance and a.variance * squared((a.value + sigma(a) * CURVE):exp())
+  return sum(carried, rounding(arithmetic, value, a.value:abs():minimum(1000) * 2 + 4))
+end
+
+local function log(arithmetic, value, a)
+  local own = variance.within((value:abs() + 1) * (4 * arithmetic.u))
+  return sum(own, a.variance and a.variance / squared(least_size(a)))
+end
+
+--- At 0 the slope is infinite, but the error is only the root of the operand's.
+local function sqrt(arithmetic, value, a)
+  return sum(rounding(arithmetic, value, 2), a.variance and a.variance / (a.value * 4 + sigma(a) + TINY))
+end
+
+local function tanh(arithmetic, value, a)
+  local fast = arithmetic.accumulator == "f32" and (value:abs() * TANH_RELATIVE):minimum(TANH_ABSOLUTE) or 0
+  local carried = a.variance and a.variance * squared(1 - squared(least_size(a):tanh()))
+  return sum(variance.within(fast + 4 * arithmetic.u), carried)
+end
+
+--- Fast powers are exp2(b * log2(a)).
+local function power(arithmetic, value, a, b)
+  local size = value:abs()
+  local logarithm = (size + TINY):log():abs()
+  local own = rounding(arithmetic, value, (logarithm + abs(b.value) + 1) * 4)
+  local by_base, by_exponent
+  if a.variance then
+    local above = ((abs(a.value) + variance.reach(arithmetic, a)) ^ b.value - size):abs() / arithmetic.reach
+    by_base = squared(above:maximum((least_size(a) ^ b.value - size):abs() / CURVE))
+  end
+  if b.variance then
+    local base = abs(a.value) + TINY
+    by_exponent = b.variance * squared(value * (type(base) == "number" and math.log(base) or base:log()))
+  end
+  return sum(own, by_base, by_exponent)
+end
+
+--- An operand counts only where it may be the one that is chosen.
+local function extreme(arithmetic, value, a, b)
+  if not (a.variance or b.variance) then
+    return nil
+  end
+  local reach = variance.reach(arithmetic, a) + variance.reach(arithmetic, b)
+  local function share(operand)
+    local v = operand.variance
+    return v and where((value - operand.value):abs():gt(reach), 0, as_tensor(v, value)) or 0
+  end
+  return methods.maximum(share(a), share(b))
+end
+
+local function compare(arithmetic, value, a, b)
+  if not (a.variance or b.variance) then
+    return nil
+  end
+  local reach = as_tensor(variance.reach(arithmetic, a) + variance.reach(arithmetic, b), value)
+  local apart = (a.value - b.value):abs():gt(reach)
+  return variance.of_gap(where(apart, 0, reach:ne(0):to("f64")))
+end
+
+local function choose(_, value, mask, a, b)
+  if not (a.variance or b.variance or mask.variance) then
+    return nil
+  end
+  local va, vb = as_tensor(a.variance, value), as_tensor(b.variance, value)
+  local chosen = where(mask.value:ne(0), va, vb)
+  if not mask.variance then
+    return chosen
+  end
+  return where(mask.variance:eq(0), chosen, variance.of_gap(a.value - b.value) + va + vb)
+end
+
+--- A choice between two numbers would be made in f32.
+local function with_a_tensor(mask, a, b, ...)
+  if native.is_tensor(mask) and not (native.is_tensor(a) or native.is_tensor(b)) then
+    a = native.full({}, a, {dtype = "f64", device = mask.device})
+  end
+  return mask, a, b, ...
+end
+
+local function exact() end
+
+---@type table<string, gpu.reference.Rule>
+return {
+  unm = {variance = unchanged, keeps = "whole"},
+  abs = {variance = unchanged, keeps = "whole"},
+  add = {variance = add, keeps = "whole"},
+  sub = {variance = add, keeps = "whole"},
+  mul = {variance = multiply, keeps = "whole"},
+  div = {variance = divide},
+  idiv = {variance = floor_divide, keeps = "counts"},
+  mod = {variance = modulo, keeps = "counts"},
+  pow = {
+    variance = power,
+    composite = function(x, exponent)
+      return exponent == 2 and x * x or nil
+    end,
+  },
+  exp = {variance = exp},
+  log = {variance = log},
+  sqrt = {variance = sqrt},
+  tanh = {variance = tanh},
+  minimum = {variance = extreme, keeps = "whole"},
+  maximum = {variance = extreme, keeps = "whole"},
+  where = {variance = choose, keeps = "whole", arguments = with_a_tensor},
+  isnan = {variance = exact},
+  isfinite = {variance = exact},
+  eq = {variance = compare},
+  ne = {variance = compare},
+  lt = {variance = compare},
+  le = {variance = compare},
+  gt = {variance = compare},
+  ge = {variance = compare},
+  clamp = {
+    composite = function(x, lo, hi)
+      local raised = lo == nil and x or methods.maximum(x, lo)
+      return hi == nil and raised or methods.minimum(raised, hi)
+    end,
+  },
+}

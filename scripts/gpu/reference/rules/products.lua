@@ -1,0 +1,130 @@
+--- The rules of gemm, gemv and the convolutions, which share their formula with the named references.
+local bound = require "gpu.reference.bound"
+local native = require "gpu.native"
+local tables = require "gpu.tables"
+local variance = require "gpu.reference.variance"
+
+local TF32_WHOLE = 2 ^ 11
+
+local function is_16_bit(arithmetic)
+  return not arithmetic.integer and native.dtype_info(arithmetic.dtype).size == 2
+end
+
+--- An operand's variance. Tensor cores take 16 bits, so a computed operand of a 16-bit problem is rounded.
+local function operand_variance(arithmetic, operand)
+  local rounded = operand.variance and is_16_bit(arithmetic)
+  return rounded and operand.variance + variance.storing(operand.value, arithmetic.dtype) or operand.variance
+end
+
+--- What the operands' errors add to `evaluate(a, b)`.
+local function carried(arithmetic, evaluate, a, b)
+  local va, vb = operand_variance(arithmetic, a), operand_variance(arithmetic, b)
+  local x, y = a.value, b.value
+  if arithmetic.integer then
+    x, y = x:abs(), y:abs() + variance.reach(arithmetic, b)
+  end
+  local independent = variance.sum(va and evaluate(va, variance.sum(y * y, vb)), vb and evaluate(x * x, vb))
+  local aligned = variance.sum(va and evaluate(va:sqrt(), y):abs(), vb and evaluate(x, vb:sqrt()):abs())
+  return independent and variance.of_errors(arithmetic, independent, aligned)
+end
+
+--- What the op's own roundings add.
+local function own(arithmetic, op, sum, value)
+  if arithmetic.sparse then
+    op.counts = op.evaluate(op.operands[1]:ne(0):to("f64"), op.operands[2]:ne(0):to("f64"))
+  end
+  local worst, typical = bound.allowances(op, sum, value)
+  local sigma = (worst / variance.WORST):maximum(typical / variance.NORM)
+  -- A library may round the sum to 16 bits before the addend joins it.
+  local early = op.addend and is_16_bit(arithmetic) and variance.storing(sum * op.scale, arithmetic.dtype)
+  return variance.sum(sigma * sigma, early, value:abs():minimum(arithmetic.flush))
+end
+
+--- The most that a running sum reaches; infinite if an operand is too large for the multiplier to hold.
+local function peak(arithmetic, op, sum, a, b)
+  local largest = op.precision == "tf32" and TF32_WHOLE or math.huge
+  local reached = sum:abs() + op.evaluate(a.value * a.value, b.value * b.value):sqrt() * variance.PEAK_NORMS
+  for _, operand in ipairs {a, b} do
+    local rounded = operand.variance and is_16_bit(arithmetic)
+    local limit = rounded and 1 / native.dtype_info(arithmetic.dtype).epsilon or largest
+    if limit < math.huge then
+      reached = reached + (variance.largest(operand.value) > limit and math.huge or 0)
+    end
+  end
+  return variance.sum(reached * math.max(math.abs(op.scale), 1), op.addend and op.addend:abs())
+end
+
+--- `op` has `evaluate`, `terms`, `scale` and `precision`. `addend` is an operand or nil.
+local function estimate(arithmetic, value, op, a, b, addend)
+  op = tables.merge(op, {operands = {a.value, b.value}, operand_dtype = arithmetic.dtype,
+    dtype = arithmetic.accumulator, addend = addend and addend.value})
+  if op.scale == 0 then -- then the operands are not read, so a NaN in them does not spread
+    return addend and variance.sum(addend.variance, variance.rounding(arithmetic, value, 1))
+  end
+  local from_operands = native.scoped(carried, arithmetic, op.evaluate, a, b)
+  local inherited = variance.sum(from_operands and from_operands * op.scale ^ 2, addend and addend.variance)
+  if arithmetic.integer then
+    return inherited
+  end
+  local sum = op.scale == 1 and not addend and value or op.evaluate(a.value, b.value)
+  local function reached()
+    return peak(arithmetic, op, sum, a, b)
+  end
+  return variance.sum(native.scoped(own, arithmetic, op, sum, value), inherited), {peak = reached}
+end
+
+--- The arguments, with the reference implementation.
+local function own_arguments(a, b, opts, ...)
+  if opts ~= nil and type(opts) ~= "table" then
+    return a, b, opts, ...
+  end
+  local given = {}
+  for name, option in next, opts or {} do
+    given[name] = option
+  end
+  given.impl = "reference"
+  return a, b, given, ...
+end
+
+local function matrix_rule(name)
+  local function evaluate(x, y)
+    return native[name](x, y, {impl = "reference"})
+  end
+  local function rule(arithmetic, value, a, b, given)
+    local opts, shape = given.value, a.value.shape
+    local beta, out = (opts.beta or 0) + 0.0, given.tensors.out
+    local addend = beta ~= 0 and {value = out.value * beta, variance = out.variance and out.variance * beta ^ 2}
+    local op = {evaluate = evaluate, terms = shape[#shape], scale = opts.alpha or 1, precision = opts.precision}
+    return estimate(arithmetic, value, op, a, b, addend or nil)
+  end
+  return {arguments = own_arguments, variance = rule, keeps = "whole", has_out = true}
+end
+
+local function conv_rule(name)
+  local function rule(arithmetic, value, x, w, given)
+    local opts, bias, terms, shape = given.value, given.tensors.bias, 1, {w.value.shape[1]}
+    local plain = {
+      stride = opts.stride, padding = opts.padding, dilation = opts.dilation, groups = opts.groups,
+      impl = "reference",
+    }
+    for d = 2, #w.value.shape do
+      terms, shape[d - 1] = terms * w.value.shape[d], shape[d - 1] or 1
+    end
+    local function evaluate(a, b)
+      return native[name](a, b, plain)
+    end
+    local addend = bias and {value = bias.value:view(shape), variance = bias.variance and bias.variance:view(shape)}
+    local op = {evaluate = evaluate, terms = terms, scale = 1, precision = opts.precision}
+    return estimate(arithmetic, value, op, x, w, addend)
+  end
+  return {arguments = own_arguments, variance = rule, keeps = "whole", has_out = true}
+end
+
+---@type table<string, gpu.reference.Rule>
+return {
+  gemm = matrix_rule("gemm"),
+  gemv = matrix_rule("gemv"),
+  conv1d = conv_rule("conv1d"),
+  conv2d = conv_rule("conv2d"),
+  conv3d = conv_rule("conv3d"),
+}

@@ -1,0 +1,233 @@
+--- What is known of the tensors in one run of a reference. They are real f64 tensors. The variance of a
+--- kernel's error in each element is kept as the shadow of their storage, and no shadow means exact.
+local native = require "gpu.native"
+local options = require "gpu.options"
+local variance = require "gpu.reference.variance"
+
+local is_float, is_tensor = variance.is_float, native.is_tensor
+
+-- What a storage holds, from the most exact to the least.
+local COUNTS = 1 -- integers that owe nothing to float data, such as indices: any kernel has them exactly
+local WHOLE = 2 -- integers from float data, by ops that are exact on them
+local REAL = 3
+
+local MOST_READS = 16 -- more exact floats than this are taken to feed arithmetic in Lua
+
+---@class gpu.reference.Model What is allowed for.
+---@field chain? number the most terms that one accumulator adds; 65536 unless given
+---@field sparse? boolean the data are mostly zeros, and only other terms count
+---@field integers? boolean all float inputs hold small integers
+---@field exact? boolean whether sums of such integers must be exact; nil allows them 0.25
+---@field slack? number multiplies the bounds
+
+---@class gpu.reference.Note What is known of a storage.
+---@field kind integer
+---@field sure? boolean false or nil if it may hold fractions whatever its kind
+---@field blind? integer
+
+---@class gpu.reference.Trace
+---@field model gpu.reference.Model
+---@field dtype? string the coarsest float among the inputs that have been used
+---@field accumulator "f32"|"f64"
+---@field operands gpu.Tensor[] the caller's tensors that have been used
+---@field reads integer how many floats have been turned into Lua's; infinite once an inexact one has
+---@field package first integer storages below this serial are the caller's
+---@field package notes table<integer, gpu.reference.Note> by serial
+---@field package seen table<string, boolean>
+local Trace = {}
+Trace.__index = Trace
+
+local UNKNOWN = {kind = COUNTS}
+
+---@param model gpu.reference.Model
+---@param accumulator "f32"|"f64"
+---@return gpu.reference.Trace
+function Trace.new(model, accumulator)
+  local marker <close> = native.empty({0}, {device = "cpu"})
+  local self = {model = model, accumulator = accumulator, operands = {}, reads = 0, notes = {}, seen = {}}
+  self.first = native.serial(marker)
+  return setmetatable(self, Trace)
+end
+
+---@package
+function Trace:is_callers(t)
+  return native.serial(t) < self.first
+end
+
+---@package
+---@return gpu.reference.Note
+function Trace:note(t)
+  return self.notes[native.serial(t)] or UNKNOWN
+end
+
+--- Counts one of the caller's tensors among the inputs.
+---@package
+function Trace:use(t)
+  local serial, offset = native.serial(t)
+  local key = table.concat({serial, offset, table.concat(t.shape, "x"), table.concat(t.strides, "x")}, " ")
+  if self.seen[key] then
+    return
+  end
+  self.seen[key], self.operands[#self.operands + 1] = true, t
+  local epsilon = native.dtype_info(t.dtype).epsilon
+  if epsilon and (not self.dtype or epsilon > native.dtype_info(self.dtype).epsilon) then
+    self.dtype = t.dtype
+    self.accumulator = t.dtype == "f64" and self.accumulator or "f32"
+  end
+end
+
+--- A copy of an argument for the reference to work on, in f64 if it holds floats. Call it untraced.
+---@param t gpu.Tensor
+---@return gpu.Tensor
+function Trace:admit(t)
+  local copy = t:to(is_float(t.dtype) and "f64" or t.dtype)
+  self:use(t)
+  local kind = not is_float(t.dtype) and COUNTS or self.model.integers and WHOLE or REAL
+  self.notes[native.serial(copy)] = {kind = kind, sure = kind == REAL}
+  return copy
+end
+
+--- An op's argument, in f64 if it is a tensor of floats.
+---@param x any
+---@return any
+function Trace:widen(x)
+  if not is_tensor(x) or x:is_freed() then
+    return x
+  elseif self:is_callers(x) then
+    self:use(x)
+  end
+  return is_float(x.dtype) and x.dtype ~= "f64" and x:to("f64") or x
+end
+
+---@param t gpu.Tensor
+---@return gpu.Tensor?
+function Trace:variance_of(t)
+  return not self:is_callers(t) and native.shadow(t) or nil
+end
+
+---@package
+function Trace:kind_of(x)
+  if not is_tensor(x) then
+    return type(x) == "number" and x % 1 ~= 0 and REAL or COUNTS
+  end
+  local note = self:note(x)
+  local may_hold_fractions = note.kind < REAL and not note.sure and is_float(x.dtype)
+  return may_hold_fractions and native.scoped(function() return variance.largest(x % 1) end) > 0 and REAL
+    or note.kind
+end
+
+--- Whether a result holds integers that a kernel's arithmetic gives exactly.
+---@param t gpu.Tensor
+---@return boolean
+function Trace:is_whole(t)
+  return self.model.integers == true and self:kind_of(t) < REAL
+end
+
+--- How many terms a sum that went into `t` could lack unnoticed.
+---@param t gpu.Tensor
+---@return integer?
+function Trace:blindness(t)
+  return self:note(t).blind
+end
+
+--- Whether a result may have errors that were made in Lua's numbers, where no trace follows them.
+---@param plain boolean whether the result itself is Lua's numbers
+---@return boolean
+function Trace:has_lost_errors(plain)
+  return self.reads > (plain and 0 or MOST_READS)
+end
+
+---@param t gpu.Tensor
+function Trace:note_read(t)
+  if self:is_callers(t) then
+    self:use(t)
+  end
+  local v = self:variance_of(t)
+  if v and variance.if_any(v) then
+    self.reads = math.huge
+  elseif is_float(t.dtype) then
+    self.reads = self.reads + t:numel()
+  end
+end
+
+---@param out gpu.Tensor
+function Trace:check_writable(out)
+  if not out:is_freed() and self:is_callers(out) then
+    options.fail("a reference may write only its arguments and tensors that it makes: clone this one first")
+  end
+end
+
+--- What a storage that takes values from `sources` inherits from them.
+---@package
+function Trace:inherit(sources)
+  local inherited = {kind = COUNTS}
+  for _, source in ipairs(sources) do
+    local note = is_tensor(source) and self:note(source) or UNKNOWN
+    inherited.kind = math.max(inherited.kind, note.kind)
+    inherited.blind = note.blind and math.max(note.blind, inherited.blind or 0) or inherited.blind
+  end
+  return inherited
+end
+
+---@param out gpu.Tensor
+---@param source? gpu.Tensor
+function Trace:note_write(out, source)
+  self.notes[native.serial(out)] = self:inherit {out, source}
+end
+
+--- Gives a new tensor its variance.
+---@package
+function Trace:attach(result, v, note)
+  if not is_float(result.dtype) then
+    v = v and variance.if_any(v)
+    note = {kind = v and REAL or COUNTS, sure = true, blind = v and note.blind}
+  elseif v then -- an infinity, such as a mask, is exact
+    v = native.where(result:isfinite(), variance.as_tensor(v, result), 0)
+  end
+  if v and result:numel() > 0 and not native.adopt_shadow(result, v) then
+    native.shadow(result, true):copy(v)
+  end
+  self.notes[native.serial(result)] = note
+  return result
+end
+
+--- Gives the new result of an op its variance.
+---@param result gpu.Tensor
+---@param v any
+---@param inputs any[] the op's tensors and factors
+---@param keeps? "whole"|"counts" which integers the op is exact on
+---@param facts gpu.reference.Facts
+---@return gpu.Tensor result
+function Trace:compute(result, v, inputs, keeps, facts)
+  local note = self:inherit(inputs)
+  if not is_float(result.dtype) then
+    return self:attach(result, v, note)
+  end
+  local kept = keeps == "whole" and WHOLE or keeps == "counts" and COUNTS or 0
+  for _, input in ipairs(inputs) do
+    note.kind = note.kind > kept and REAL or math.max(note.kind, self:kind_of(input))
+  end
+  local limit = 1 / native.dtype_info(self.accumulator).epsilon
+  if note.kind > kept or variance.largest(facts.peak and facts.peak() or result) >= limit then
+    note.kind = REAL
+  end
+  note.sure, note.blind = true, note.kind > COUNTS and math.max(note.blind or 0, facts.blind or 0) or nil
+  return self:attach(result, note.kind > COUNTS and v or nil, note)
+end
+
+--- Gives a new copy or cast of `sources` its variance. Integers stay exact in it up to `largest_whole`.
+---@param result gpu.Tensor
+---@param v? gpu.Tensor
+---@param sources gpu.Tensor[]
+---@param largest_whole? number
+---@return gpu.Tensor result
+function Trace:derive(result, v, sources, largest_whole)
+  local note = self:inherit(sources)
+  local is_rounded = v and largest_whole and note.kind < REAL
+  if is_rounded and (self:kind_of(sources[1]) == REAL or variance.largest(result) > largest_whole) then
+    note.kind = REAL
+  end
+  return self:attach(result, v, note)
+end
+
+return Trace
