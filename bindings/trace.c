@@ -70,7 +70,8 @@ static int serial(lua_State *L) {
     const Tensor *tensor = check_tensor(L, 1, "the tensor");
     lua_pushinteger(L, tensor->storage->serial);
     lua_pushinteger(L, tensor->offset);
-    return 2;
+    lua_pushinteger(L, tensor->storage->bytes / dtype_size(tensor->dtype));
+    return 3;
 }
 
 /* The size of an f64 for each element that the tensor's storage holds. */
@@ -155,10 +156,9 @@ static int scoped(lua_State *L) {
 }
 
 void open_trace(lua_State *L) {
-    static const luaL_Reg functions[] = {{"trace", trace},   {"is_tracing", is_tracing},
-                                         {"serial", serial}, {"adopt_shadow", adopt_shadow},
-                                         {"shadow", shadow}, {"scoped", scoped},
-                                         {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"trace", trace},   {"is_tracing", is_tracing}, {"serial", serial}, {"adopt_shadow", adopt_shadow},
+        {"shadow", shadow}, {"scoped", scoped},         {NULL, NULL}};
     register_functions(L, functions);
     lua_pushboolean(L, false); /* so that setting it never allocates */
     lua_setfield(L, LUA_REGISTRYINDEX, HANDLER);

@@ -35,8 +35,6 @@ Status storage_adopt(Device *device, void *data, int64_t bytes, void (*release)(
         if (data) release(&adopted);
         return out_of_host_memory();
     }
-    static int64_t serials;
-    adopted.serial = ++serials;
     **storage = adopted;
     if (data) count_memory(*storage, 1);
     return STATUS_OK;

@@ -32,8 +32,7 @@ struct Storage {
     Guard guard;
     /* For memory that is not simply the device's (pinned, mapped, guarded): how to give it back. */
     void (*release)(Storage *);
-    void *owner; /* for `release` */
-    int64_t serial; /* higher for each new storage */
+    void *owner;     /* for `release` */
     Storage *shadow; /* in a traced reference, an f64 variance for each element; it ends with the memory */
     /* Set by storage_expose: a bit for each dtype, and a place in the list that storage_at searches. */
     unsigned exposed_as;

@@ -389,6 +389,7 @@ function native.is_tracing() end
 ---@param t gpu.Tensor
 ---@return integer serial
 ---@return integer offset of the tensor in it, in elements
+---@return integer size of the storage, in elements
 function native.serial(t) end
 
 --- The same view of the storage's shadow, which holds an f64 for each element and is freed with it.

@@ -214,3 +214,43 @@ describe("the references of reductions", function()
     assert(not gpu.check(10005, gpu.reference.sum(t)))
   end)
 end)
+
+describe("a named reference", function()
+  before_each(function() gpu.seed(1) end)
+
+  it("lists the tensors that it read, and computes again from their present contents", function()
+    local a, b, out = gpu.ones {2, 2}, gpu.ones {2, 2}, gpu.ones {2, 2}
+    local x, w, bias = a:view {1, 1, 4}, b:view {1, 1, 4}, gpu.ones {1}
+    local cases = {
+      {gpu.reference.gemm(a, b, {out = out}), {a, b}, 4},
+      {gpu.reference.gemm(a, b, {out = out, beta = 3}), {a, b, out}, 7},
+      {gpu.reference.conv1d(x, w, {bias = bias}), {x, w, bias}, 9},
+      {gpu.reference.sum(a, 1), {a}, 4},
+      {gpu.reference.prod(a), {a}, 16},
+      {gpu.reference.var(a), {a}, 0},
+      {gpu.reference.max(a), {a}, 2},
+    }
+    a:fill(2)
+    for _, case in ipairs(cases) do
+      local want, again = case[1], case[1].again()
+      support.assert_equal(want.operands, case[2])
+      assert(want.named and again.named and again.value:max():item() == case[3])
+    end
+  end)
+
+  it("says so when its bound cannot tell a sum that lacks many terms", function()
+    local x = gpu.rand {1 << 20}
+    for _, name in ipairs {"sum", "mean", "norm1", "norm2"} do
+      local want = gpu.reference[name](x)
+      local missing = tonumber(want.blind:match("this bound cannot tell a sum that lacks (%d+) of its terms"))
+      local function without(count)
+        local rest = x:clone()
+        rest:narrow(1, 1, count):fill(0)
+        return (gpu.check(rest[name](rest), want))
+      end
+      assert(without(missing // 2) and not without(missing * 2), name)
+    end
+    assert(gpu.reference.sum(x, {order = "serial"}).blind and not gpu.reference.sum(x, {order = "tree"}).blind)
+    assert(not gpu.reference.sum(gpu.zeros {1000}).blind and not gpu.reference.sum(gpu.rand {1000}).blind)
+  end)
+end)

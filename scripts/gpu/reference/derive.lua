@@ -120,8 +120,9 @@ function derive.answers(fn, d, p, model)
   for _, name in ipairs(tables.sorted_keys(results)) do
     local result = results[name]
     has_predicate = has_predicate or type(result) == "function"
+    local dtype = is_tensor(d[name]) and d[name].dtype or nil
     answers[name] = (type(result) == "function" or expectation.is(result)) and result
-      or expect("reference", ("output '%s'"):format(name), trace, result, is_tensor(d[name]) and d[name].dtype or nil)
+      or expect("reference", ("output '%s'"):format(name), trace, result, dtype)
   end
   if has_predicate then -- it may read the data later, and must find them as they are now
     pairs(view)
@@ -180,10 +181,11 @@ end
 ---@return gpu.Expectation ... one for each tensor, in the same tables
 function derive.of(fn, ...)
   options.argument("reference.of", "fn", fn, {type = "function"})
-  if native.is_tracing() then
-    return fn(table.unpack(map_tensors(table.pack(...), native.tensor_metatable.__methods.clone, {}), 1, select("#", ...)))
+  local arguments = table.pack(...)
+  if native.is_tracing() then -- then it is part of the outer reference
+    return fn(table.unpack(map_tensors(arguments, function(t) return (t:clone()) end, {}), 1, arguments.n))
   end
-  local results, made = run(fn, table.pack(...))
+  local results, made = run(fn, arguments)
   if #made == 0 and results[1] == nil then
     options.fail("reference.of: fn must return a tensor, but returned nothing")
   end

@@ -24,7 +24,8 @@ local function float_bounds(trace, value, sigma, dtype)
   local info, accumulator = native.dtype_info(dtype), native.dtype_info(trace.accumulator)
   local size = tensors.finite_part(value):abs()
   local underflow = 2 * info.epsilon * info.tiny + accumulator.tiny
-  local allowed = variance.sum(size * (WORST_ROUNDINGS * info.epsilon) + underflow, sigma and sigma * variance.WORST)
+  local stored = size * (WORST_ROUNDINGS * info.epsilon) + underflow
+  local allowed = sigma and sigma * variance.WORST + stored or stored
   local unrounded = value:to(dtype):to("f64"):eq(value)
   local bound = where(unrounded, sigma and where(sigma:eq(0), 0, allowed) or 0, allowed)
   local spread, norm = sigma and tensors.norm(sigma) or 0, tensors.norm(size)

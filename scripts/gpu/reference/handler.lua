@@ -35,7 +35,7 @@ end
 --- An argument as a rule takes it. A table of options has the operands in it as `tensors`.
 local function operand_of(trace, arithmetic, x)
   if is_tensor(x) then
-    return {value = in_f64(x), variance = trace:variance_of(x)}
+    return {value = in_f64(x), variance = trace:variance_of(x), chain = trace:chain_of(x)}
   elseif type(x) == "table" then
     local operands = {}
     for name, option in pairs(x) do
@@ -56,15 +56,19 @@ local function estimate(trace, rule, result, arguments, inputs)
     on_floats = on_floats or is_tensor(input) and is_float(input.dtype)
     inexact = inexact or is_tensor(input) and trace:variance_of(input)
   end
+  local in_steps = (rule.keeps or not is_float(result.dtype)) and trace:in_steps(inputs)
+    and (not is_float(result.dtype) or trace:holds(result))
   local v, facts
   if (on_floats or inexact) and result:numel() > 0 and rule.variance then
-    local arithmetic, operands = arithmetic_of(trace, on_floats), {}
+    local arithmetic, operands = arithmetic_of(trace, on_floats and not in_steps), {}
     for i = 1, arguments.n do
       operands[i] = arguments[i] ~= nil and operand_of(trace, arithmetic, arguments[i])
     end
     v, facts = rule.variance(arithmetic, in_f64(result), table.unpack(operands))
   end
-  return trace:compute(result, v or nil, inputs, rule.keeps, facts or {})
+  facts = facts or {}
+  facts.steps = in_steps or facts.steps and is_float(result.dtype) and trace:holds(result)
+  return trace:compute(result, v or nil, inputs, rule.keeps, facts)
 end
 
 --- Widens the arguments in place, and returns the tensors and numbers that the result depends on.
@@ -85,6 +89,11 @@ local function widen(trace, rule, arguments)
   return inputs
 end
 
+--- The op's value. This is also what checks the arguments.
+local function compute(rule, op, ...)
+  return rule.call and rule.call(op, ...) or op(...)
+end
+
 local handle
 
 --- An op with `out` works on a copy of it, so that its rule still finds what `out` held.
@@ -93,13 +102,13 @@ local function into_out(trace, rule, op, arguments, inputs)
   local out = opts.out
   trace:check_writable(out)
   opts.out = out:clone()
-  local result = op(table.unpack(arguments, 1, arguments.n))
+  local result = compute(rule, op, table.unpack(arguments, 1, arguments.n))
   opts.out = (opts.beta or 0) ~= 0 and out or nil
   return handle(trace, "copy", out.copy, out, estimate(trace, rule, result, arguments, inputs))
 end
 
 function handle(trace, name, op, ...)
-  local rule = rules[name] or options.fail("%s: a reference cannot use this op: its errors are not known", name)
+  local rule = rules[name] or options.fail("%s: a reference cannot use this op: it has no error rule", name)
   if rule.run then
     return rule.run(trace, op, ...)
   end
@@ -108,8 +117,9 @@ function handle(trace, name, op, ...)
   if rule.has_out and type(arguments[3]) == "table" and is_tensor(arguments[3].out) then
     return into_out(trace, rule, op, arguments, inputs)
   end
-  local result = op(table.unpack(arguments, 1, arguments.n)) -- which also checks the arguments
-  local composed = rule.composite and handler.run(trace, rule.composite, table.unpack(arguments, 1, arguments.n))
+  local result = compute(rule, op, table.unpack(arguments, 1, arguments.n))
+  local composed = rule.composite
+    and handler.run(trace, rule.composite, table.unpack(arguments, 1, arguments.n))
   return composed or estimate(trace, rule, result, arguments, inputs)
 end
 

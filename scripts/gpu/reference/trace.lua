@@ -23,7 +23,9 @@ local MOST_READS = 16 -- more exact floats than this are taken to feed arithmeti
 ---@class gpu.reference.Note What is known of a storage.
 ---@field kind integer
 ---@field sure? boolean false or nil if it may hold fractions whatever its kind
+---@field steps? boolean it holds integers that may be off by whole steps, and have no other error
 ---@field blind? integer
+---@field chain? gpu.reference.Chain
 
 ---@class gpu.reference.Trace
 ---@field model gpu.reference.Model
@@ -123,11 +125,40 @@ function Trace:is_whole(t)
   return self.model.integers == true and self:kind_of(t) < REAL
 end
 
+--- Whether all of these are integers, some of which may be off by whole steps.
+---@param inputs any[]
+---@return boolean
+function Trace:in_steps(inputs)
+  local others = {}
+  for _, input in ipairs(inputs) do
+    others[#others + 1] = not (is_tensor(input) and self:note(input).steps) and input or nil
+  end
+  for _, input in ipairs(#others < #inputs and others or {}) do
+    if self:kind_of(input) ~= COUNTS then
+      return false
+    end
+  end
+  return #others < #inputs
+end
+
+--- Whether the arithmetic holds every integer up to the size of these.
+---@param t gpu.Tensor
+---@return boolean
+function Trace:holds(t)
+  return variance.largest(t) < 1 / native.dtype_info(self.accumulator).epsilon
+end
+
 --- How many terms a sum that went into `t` could lack unnoticed.
 ---@param t gpu.Tensor
 ---@return integer?
 function Trace:blindness(t)
   return self:note(t).blind
+end
+
+---@param t gpu.Tensor
+---@return gpu.reference.Chain?
+function Trace:chain_of(t)
+  return self:note(t).chain
 end
 
 --- Whether a result may have errors that were made in Lua's numbers, where no trace follows them.
@@ -172,16 +203,18 @@ end
 ---@param out gpu.Tensor
 ---@param source? gpu.Tensor
 function Trace:note_write(out, source)
-  self.notes[native.serial(out)] = self:inherit {out, source}
+  local serial, _, size = native.serial(out)
+  local note, kept = self:inherit {out, source}, self:chain_of(out)
+  -- A note is of the whole storage, so a write to a small part says little about its sums.
+  local written = source and 4 * source:numel() >= size and self:chain_of(source)
+  note.chain = written and written.terms > (kept and kept.terms or 0) and written or kept
+  self.notes[serial] = note
 end
 
---- Gives a new tensor its variance.
+--- Gives a new tensor its variance. An infinity, such as a mask, is exact.
 ---@package
 function Trace:attach(result, v, note)
-  if not is_float(result.dtype) then
-    v = v and variance.if_any(v)
-    note = {kind = v and REAL or COUNTS, sure = true, blind = v and note.blind}
-  elseif v then -- an infinity, such as a mask, is exact
+  if v and is_float(result.dtype) then
     v = native.where(result:isfinite(), variance.as_tensor(v, result), 0)
   end
   if v and result:numel() > 0 and not native.adopt_shadow(result, v) then
@@ -189,6 +222,14 @@ function Trace:attach(result, v, note)
   end
   self.notes[native.serial(result)] = note
   return result
+end
+
+--- The same for integers, of any dtype, whose only errors are whole steps.
+---@package
+function Trace:attach_steps(result, v, note)
+  v = v and variance.if_any(variance.as_tensor(v, result))
+  local steps = v and {kind = REAL, steps = true, blind = note.blind}
+  return self:attach(result, v, steps or {kind = COUNTS, sure = true})
 end
 
 --- Gives the new result of an op its variance.
@@ -201,30 +242,39 @@ end
 function Trace:compute(result, v, inputs, keeps, facts)
   local note = self:inherit(inputs)
   if not is_float(result.dtype) then
-    return self:attach(result, v, note)
+    return self:attach_steps(result, v, note)
   end
   local kept = keeps == "whole" and WHOLE or keeps == "counts" and COUNTS or 0
   for _, input in ipairs(inputs) do
     note.kind = note.kind > kept and REAL or math.max(note.kind, self:kind_of(input))
   end
-  local limit = 1 / native.dtype_info(self.accumulator).epsilon
-  if note.kind > kept or variance.largest(facts.peak and facts.peak() or result) >= limit then
+  if note.kind > kept or not self:holds(facts.peak and facts.peak() or result) then
     note.kind = REAL
   end
+  if facts.steps and note.kind > COUNTS then
+    return self:attach_steps(result, v, note)
+  end
   note.sure, note.blind = true, note.kind > COUNTS and math.max(note.blind or 0, facts.blind or 0) or nil
+  note.chain = note.kind > COUNTS and facts.chain or nil
   return self:attach(result, note.kind > COUNTS and v or nil, note)
 end
 
---- Gives a new copy or cast of `sources` its variance. Integers stay exact in it up to `largest_whole`.
+--- Gives a new copy or cast of `source` its variance. Integers stay exact in it up to `largest_whole`.
 ---@param result gpu.Tensor
 ---@param v? gpu.Tensor
----@param sources gpu.Tensor[]
+---@param source gpu.Tensor
 ---@param largest_whole? number
 ---@return gpu.Tensor result
-function Trace:derive(result, v, sources, largest_whole)
-  local note = self:inherit(sources)
+function Trace:derive(result, v, source, largest_whole)
+  local note = self:inherit {source}
+  local stays_whole = self:note(source).steps and is_float(result.dtype)
+    and variance.largest(result) <= (largest_whole or math.huge)
+  if stays_whole or not is_float(result.dtype) then
+    return self:attach_steps(result, v, note)
+  end
+  note.chain = self:chain_of(source)
   local is_rounded = v and largest_whole and note.kind < REAL
-  if is_rounded and (self:kind_of(sources[1]) == REAL or variance.largest(result) > largest_whole) then
+  if is_rounded and (self:kind_of(source) == REAL or variance.largest(result) > largest_whole) then
     note.kind = REAL
   end
   return self:attach(result, v, note)

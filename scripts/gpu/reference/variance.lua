@@ -12,6 +12,9 @@ variance.WORST, variance.NORM = 12, 3
 --- An integer or a choice that may be off by n gets a sigma of n / STEP.
 variance.STEP = 2
 
+--- The sigma of the one-way drift in a serial sum of K equal terms, in units of K u times their total.
+variance.DRIFT = 1 / 6
+
 --- A running sum strays at most this many 2-norms of its terms beyond the total.
 variance.PEAK_NORMS = 8
 
@@ -28,6 +31,8 @@ variance.PEAK_NORMS = 8
 ---@class gpu.reference.Operand
 ---@field value any an f64 tensor or a number
 ---@field variance any
+---@field chain? gpu.reference.Chain
+---@field tensors? table<string, gpu.reference.Operand> for a table of options, the tensors in it
 
 ---@param dtype? string
 ---@return boolean

@@ -11,14 +11,14 @@ local function rearrange(trace, op, source, ...)
   local result = op(x, ...)
   if native.serial(result) ~= native.serial(x) then
     local v = trace:variance_of(x)
-    trace:derive(result, v and op(v, ...), {x})
+    trace:derive(result, v and op(v, ...), x)
   end
   return result
 end
 
 --- The variance of `x` cast to the integer or bool `dtype`: a step wherever its reach spans one.
-local function truncated(x, v, dtype)
-  if not variance.is_float(x.dtype) then
+local function truncated(x, v, dtype, in_steps)
+  if in_steps then
     return dtype == "bool" and v:minimum(variance.STEP ^ -2) or v
   end
   local reach = v:sqrt() * variance.WORST
@@ -37,13 +37,14 @@ local function cast(trace, op, source, ...)
   local moved = x.device == result.device and x or x:to(result.device)
   v = v and v:to(result.device)
   if not variance.is_float(dtype) then
-    return trace:derive(result, v and truncated(moved, v, dtype), {x})
+    return trace:derive(result, v and truncated(moved, v, dtype, trace:in_steps {x}), x)
   elseif dtype ~= "f64" then
     result = result:to("f64")
-    local own = variance.storing(result, dtype)
-    v = v and v + own or variance.if_any(native.where(result:eq(moved:to("f64")), 0, own))
+    local same = result:eq(moved:to("f64"))
+    local own = native.where(v and same * v:eq(0) or same, 0, variance.storing(result, dtype))
+    v = v and v + own or variance.if_any(own)
   end
-  return trace:derive(result, v, {x}, 1 / native.dtype_info(dtype).epsilon)
+  return trace:derive(result, v, x, 1 / native.dtype_info(dtype).epsilon)
 end
 
 --- Writes `source`, a tensor or Lua values, with `put(target, source)`: to `out`, and then to its shadow.

@@ -11,12 +11,15 @@ local tables = require "gpu.tables"
 ---@field composite? function the op in traced code; where it returns nil, `variance` applies, if there is one
 ---@field run? fun(trace: gpu.reference.Trace, op: function, ...): any takes the whole call over
 ---@field arguments? function changes the arguments before anything else
+---@field call? fun(op: function, ...): gpu.Tensor computes the value, if the op itself would refuse f64
 ---@field keeps? "whole"|"counts" whether it is exact on all small integers, or only on counts and indices
 ---@field has_ties? boolean whether even exact integers may have several right results
 ---@field has_out? boolean whether its third argument is a table of options, as those of gemm are
 
 ---@class gpu.reference.Facts
 ---@field peak? fun(): gpu.Tensor how large the partial results get, if they may exceed the result
+---@field chain? gpu.reference.Chain what the result is a sum of
+---@field steps? boolean whether the result is integers whose only errors are whole steps
 ---@field blind? integer how many terms of a sum could be missing unnoticed
 
 ---@type table<string, gpu.reference.Rule>

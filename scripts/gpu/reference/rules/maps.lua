@@ -1,4 +1,5 @@
 --- The rules of elementwise ops. The allowances for functions cover CUDA's fast versions of them.
+local add = require "gpu.reference.rules.add"
 local native = require "gpu.native"
 local variance = require "gpu.reference.variance"
 
@@ -30,14 +31,6 @@ local function unchanged(_, _, a)
   return a.variance
 end
 
---- Kernels reassociate and fuse sums, so the rounding follows the operands and not the result.
-local function add(arithmetic, _, a, b)
-  if arithmetic.integer then
-    return squared(sigma(a) + sigma(b))
-  end
-  return sum((squared(a.value) + squared(b.value)) * (arithmetic.u ^ 2 / 3), a.variance, b.variance)
-end
-
 local function multiply(arithmetic, value, a, b)
   local va, vb = a.variance, b.variance
   if arithmetic.integer then
@@ -66,7 +59,7 @@ end
 
 local function floor_divide(arithmetic, _, a, b)
   local gap = steps(arithmetic, a, b)
-  return gap and variance.of_gap(gap)
+  return gap and variance.of_gap(gap), {steps = true}
 end
 
 local function modulo(arithmetic, value, a, b)

@@ -86,6 +86,16 @@ local function own_arguments(a, b, opts, ...)
   return a, b, given, ...
 end
 
+--- `precision` only declares what a kernel may do, and the op takes it for f32 alone.
+local function call(op, a, b, opts, ...)
+  local declares = type(opts) == "table" and (opts.precision == "tf32" or opts.precision == "split")
+  return (op(a, b, declares and tables.merge(opts, {precision = "ieee"}) or opts, ...))
+end
+
+local function product_rule(rule)
+  return {arguments = own_arguments, call = call, variance = rule, keeps = "whole", has_out = true}
+end
+
 local function matrix_rule(name)
   local function evaluate(x, y)
     return native[name](x, y, {impl = "reference"})
@@ -93,11 +103,13 @@ local function matrix_rule(name)
   local function rule(arithmetic, value, a, b, given)
     local opts, shape = given.value, a.value.shape
     local beta, out = (opts.beta or 0) + 0.0, given.tensors.out
-    local addend = beta ~= 0 and {value = out.value * beta, variance = out.variance and out.variance * beta ^ 2}
-    local op = {evaluate = evaluate, terms = shape[#shape], scale = opts.alpha or 1, precision = opts.precision}
+    local addend = beta ~= 0
+      and {value = out.value * beta, variance = out.variance and out.variance * beta ^ 2}
+    local scale = opts.alpha or 1
+    local op = {evaluate = evaluate, terms = shape[#shape], scale = scale, precision = opts.precision}
     return estimate(arithmetic, value, op, a, b, addend or nil)
   end
-  return {arguments = own_arguments, variance = rule, keeps = "whole", has_out = true}
+  return product_rule(rule)
 end
 
 local function conv_rule(name)
@@ -113,11 +125,12 @@ local function conv_rule(name)
     local function evaluate(a, b)
       return native[name](a, b, plain)
     end
-    local addend = bias and {value = bias.value:view(shape), variance = bias.variance and bias.variance:view(shape)}
+    local addend = bias
+      and {value = bias.value:view(shape), variance = bias.variance and bias.variance:view(shape)}
     local op = {evaluate = evaluate, terms = terms, scale = 1, precision = opts.precision}
     return estimate(arithmetic, value, op, x, w, addend)
   end
-  return {arguments = own_arguments, variance = rule, keeps = "whole", has_out = true}
+  return product_rule(rule)
 end
 
 ---@type table<string, gpu.reference.Rule>

@@ -67,7 +67,7 @@ local function additions(arithmetic, along, x, total, norm)
   end
   local random = (total * total * (1 / 3) + norm * norm * 0.5) * (in_chain * (u * u / 3))
   if count <= LONGEST_UNMEASURED then
-    local drift = total * (in_chain * (u / 6))
+    local drift = total * (in_chain * (u * variance.DRIFT))
     return random + drift * drift
   end
   local drift = native.scoped(measured_drift, along, x, (total:abs() + norm) * (2 * u) + TINY)
