@@ -70,6 +70,8 @@ local gpu = {
   assert_close = check.assert_close,
   check = check.check,
   conformance = require "gpu.conformance",
+  judge = require "gpu.judge",
+  problem = require("gpu.problem").new,
   reference = require "gpu.reference",
 
   -- Timing and sweeps

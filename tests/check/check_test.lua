@@ -1,4 +1,3 @@
-local compare = require "gpu.check.compare"
 local expectation = require "gpu.check.expectation"
 local native = require "gpu.native"
 local support = require "support"
@@ -122,16 +121,6 @@ describe("gpu.check", function()
     local _, report = explanation(gpu.tensor {1.0001e-4, 20.0002}, want)
     assert(report.count == 1 and report.worst.index[1] == 1)
     gpu.assert_close(report.worst.bound, 1e-4)
-  end)
-
-  it("has a quick path, which agrees with it", function()
-    local want = gpu.approx({3, 4}, {atol = 1})
-    support.assert_equal({compare.passes(gpu.tensor {3, 5}, want)}, {true, 0.2})
-    support.assert_equal({compare.passes(gpu.tensor {3, 6}, want)}, {false, 0.4})
-    support.assert_equal({compare.passes(gpu.tensor {{3, 4}}, want)}, {false})
-    assert(compare.passes(gpu.empty {0}, gpu.approx {}) and compare.passes(gpu.ones {2}, gpu.approx(1)))
-    local tight = expectation.new {value = want.value, bound = want.bound, norm_bound = 0.5}
-    assert(not compare.passes(gpu.tensor {3, 5}, tight))
   end)
 
   it("does not depend on what gpu.use has selected", function()

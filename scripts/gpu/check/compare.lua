@@ -51,19 +51,6 @@ local function decide(got, want)
   return tally.wrong == 0 and tally.error_norm <= norm_bound, relative, compared, tally
 end
 
---- Whether a result meets an expectation, with no word on why not.
----@param got gpu.Tensor
----@param want gpu.Expectation
----@return boolean ok
----@return number? relative_error the 2-norm of the errors over that of the answer; nil if the shapes differ
-function compare.passes(got, want)
-  if not shapes_agree(got, want) then
-    return false
-  end
-  local ok, relative = decide(got, want)
-  return ok, relative
-end
-
 local function explain_wrong(found, compared, tally)
   local wrong = marks.of_comparison(compared, tally.wrong)
   local _ <close> = wrong.mask
@@ -99,6 +86,7 @@ function compare.explain(got, want)
   local found = {ok = ok, count = tally.wrong, total = got:numel(), error = relative}
   local norm_bound = want.norm_bound or math.huge
   found.error_limit = norm_bound / tally.answer_norm < math.huge and norm_bound / tally.answer_norm or nil
+  found.share = math.max(tally.ratio, norm_bound > 0 and tally.error_norm / norm_bound or 0)
   found.zeros_pass = tally.zero_excess == 0 and tally.answer_norm <= norm_bound
   found.answer_is_zero = found.zeros_pass and tally.answer_norm == 0
   found.answer_is_nan = found.total > 1 and tally.nan_answers == found.total

@@ -13,6 +13,7 @@ local report = {}
 ---@field not_finite? integer if it failed: the wrong elements that are NaN or Inf, as a float's poison is
 ---@field error? number the 2-norm of the errors over the 2-norm of the answer
 ---@field error_limit? number the most that `error` may be, if the expectation limits it
+---@field share? number the largest share of a bound that the errors use
 ---@field worst? gpu.WorstElement
 ---@field where? string where the wrong elements lie
 ---@field map? string[] the same as lines of a picture, if the result has two dimensions or more

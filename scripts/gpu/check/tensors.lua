@@ -54,6 +54,20 @@ function tensors.bits(t)
   return t:bitcast(UNSIGNED_OF_SIZE[native.dtype_info(t.dtype).size])
 end
 
+--- The size of a tensor's elements together.
+---@param t gpu.Tensor
+---@return integer
+function tensors.bytes(t)
+  return t:numel() * native.dtype_info(t.dtype).size
+end
+
+--- Whether a value is a tensor of floats.
+---@param value any
+---@return boolean
+function tensors.is_float(value)
+  return native.is_tensor(value) and native.dtype_info(value.dtype).kind == "float"
+end
+
 --- The number of true elements.
 ---@param mask gpu.Tensor
 ---@return integer

@@ -1,138 +1,165 @@
---- gpu.conformance: runs a kernel on the cases that break kernels, and narrows down what fails.
-local cases = require "gpu.conformance.cases"
-local interrupt = require "gpu.interrupt"
-local judge = require "gpu.conformance.judge"
+--- gpu.conformance: has a candidate judged at the sizes that break kernels, and narrows down what fails.
+local Remote = require "gpu.judge.remote"
+local cases = require "gpu.judge.cases"
+local guards = require "gpu.judge.guards"
 local narrow = require "gpu.conformance.narrow"
 local native = require "gpu.native"
 local options = require "gpu.options"
 local read_spec = require "gpu.conformance.spec"
 local report = require "gpu.conformance.report"
-local status = require "gpu.status"
+local sizes = require "gpu.problem.sizes"
 local tables = require "gpu.tables"
-local worker = require "gpu.worker"
 
 --- After one of these, the other cases would cost much and tell nothing new.
-local FATAL = {crash = true, timeout = true, compile = true}
+local FATAL = {crash = true, timeout = true, compile = true, stale = true}
 
---- A stand-in for a worker, which runs the judge in this process.
-local function in_process(values)
-  local methods = judge(values)
-  return setmetatable({}, {
-    __close = function() end,
-    __index = {
-      call = function(_, method, argument)
-        local ok, value = pcall(methods[method], argument)
-        return ok and {status = "ok", value = value} or {status = status.of_error(value), message = value}
-      end,
-    },
-  })
-end
+--- The kinds that are told by the values alone. A few elements can look like any of them.
+local BY_VALUES = {wrong = true, nan = true, scaled = true, transposed = true, precision = true,
+  ["dropped terms"] = true}
 
-local function open_runner(spec, fn)
-  local values = {fn = fn, spec = tables.merge(spec)}
-  values.spec.op, values.spec.where = nil, nil
-  if not spec.isolate then
-    return in_process(values)
+---@class gpu.conformance.Run
+---@field passed table[] the `p` of each case
+---@field failed table[]
+---@field failures gpu.conformance.Failure[]
+---@field unsupported integer
+---@field refusal? string the first
+---@field skipped? string why the first case that could not be made was not
+---@field dependent? boolean whether the answer of some case changed with its inputs
+---@field ended_by? gpu.FaultKind
+---@field verdicts gpu.Verdict[] of the cases that passed
+
+local function requests_for(problem, list)
+  local requests, any_harsh = {}, false
+  for i, p in ipairs(list) do
+    requests[i] = {name = "fn", p = p, harsh = sizes.are_roomy(problem, p) or i == #list and not any_harsh}
+    any_harsh = any_harsh or requests[i].harsh
   end
-  return worker.new("gpu.conformance.judge", worker.parcel("conformance", values))
+  return requests
 end
 
---- Runs each case against both guards. Sorts the cases by outcome, and keeps the first failure of each kind.
+--- Judges one case between margins, and then against guard pages.
+local function try_case(remote, request)
+  local reply = remote:try(request)
+  if reply.kind or reply.skipped then
+    return tables.merge(reply, {request = request})
+  end
+  local fault, side = guards.run(remote:guarded(request))
+  return fault and tables.merge({names = reply.names}, fault, {request = tables.merge(request, {side = side})})
+    or reply
+end
+
+--- A candidate that counts its calls may stop at any size. Then it fails a case that it has passed, too.
+local function has_stopped(remote, failure, first)
+  return not FATAL[failure.kind] and (failure.kind == "unwritten" or failure.kind == "wrong")
+    and remote:try(first).kind == failure.kind
+end
+
 --- A large case that fails is slow to explain, so once another has failed they are left out.
-local function run_all(op, list, try)
-  local run, seen = {passed = {}, failed = {}, unsupported = {}, failures = {}}, {}
-  for _, case in ipairs(list) do
-    if run.ended_by or #run.failed > 0 and cases.is_large(op, case) then
+---@return gpu.conformance.Run
+local function run_all(problem, remote, requests)
+  local run, first_passed = {passed = {}, failed = {}, failures = {}, verdicts = {}, unsupported = 0}, nil
+  for _, request in ipairs(requests) do
+    if run.ended_by or #run.failed > 0 and sizes.are_large(problem, request.p) then
       break
     end
-    local guard, fault = "end", try(case, {"end"})
-    if not fault then
-      guard, fault = "start", try(case, {"start"})
-    end
-    if not fault then
-      table.insert(run.passed, case)
-    elseif fault.kind == "unsupported" then
-      table.insert(run.unsupported, case)
-      run.refusal = run.refusal or fault.message
+    local reply = try_case(remote, request)
+    run.dependent = run.dependent or not reply.skipped and not reply.independent
+    if reply.skipped then
+      run.skipped = run.skipped or reply.skipped
+    elseif not reply.kind then
+      first_passed = first_passed or request
+      table.insert(run.passed, request.p)
+      table.insert(run.verdicts, reply)
+    elseif reply.kind == "unsupported" then
+      run.unsupported, run.refusal = run.unsupported + 1, run.refusal or reply.message
     else
-      table.insert(run.failed, case)
-      if not seen[fault.kind] then
-        table.insert(run.failures, tables.merge(fault, {case = case, guard = guard}))
+      if #run.failed == 0 and first_passed and has_stopped(remote, reply, first_passed) then
+        reply.kind, reply.message = "stale", "it is right at its first calls only\n" .. reply.message
       end
-      seen[fault.kind], run.ended_by = true, FATAL[fault.kind] and fault.kind
+      table.insert(run.failed, request.p)
+      table.insert(run.failures, reply)
+      run.ended_by = FATAL[reply.kind] and reply.kind or nil
     end
   end
   return run
 end
 
---- The fields of a report that tell of the smallest failure.
-local function investigate(spec, try, run)
-  local failure = run.failures[1]
-  local can_go_on = not run.ended_by or (run.ended_by == "crash" and spec.isolate)
-  if can_go_on then
-    failure = narrow.blame(spec, try, narrow.shrink(spec, try, failure))
+--- The failure to report: the first, but of the kind that larger cases show. With few warps a race may go
+--- wrong in the same way every time, and one wrong element is always a multiple of its answer.
+local function telling(failures)
+  local kind = failures[1].kind
+  for _, failure in ipairs(BY_VALUES[kind] and failures or {}) do
+    kind = kind ~= "race" and (BY_VALUES[failure.kind] or failure.kind == "race") and failure.kind or kind
   end
-  local others = {}
-  for _, other in ipairs({table.unpack(run.failures, 2)}) do
-    -- With few warps a race may go wrong in the same way every time, and show itself only in a larger case.
-    if other.kind == "race" and (failure.kind == "wrong" or failure.kind == "nan") then
-      local proof = ("at %s %s"):format(cases.text(spec.op, other.case), other.message:match("[^\n]*"))
-      failure = tables.merge(failure, {kind = "race", message = proof .. "\n" .. failure.message})
-    else
-      others[#others + 1] = {kind = other.kind, case = other.case}
+  for _, failure in ipairs(failures) do
+    if failure.kind == kind then
+      return failure
     end
   end
+  return failures[1]
+end
+
+--- The fields of a report that tell of the smallest failure.
+local function investigate(spec, remote, run)
+  local problem, failure = spec.problem, telling(run.failures)
+  if not run.ended_by or run.ended_by == "crash" and spec.opts.isolate then
+    failure = narrow.shrink(problem, function(request) return remote:try(request) end, failure)
+    local request = failure.request
+    failure = tables.merge(failure, guards.blame(remote:guarded(request), failure, request.side, failure.names or {}))
+  end
+  local others, seen = {}, {[failure.kind] = true, crash = failure.kind == "stray read"}
+  for _, other in ipairs(run.failures) do
+    if not (seen[other.kind] or BY_VALUES[other.kind] and (BY_VALUES[failure.kind] or failure.kind == "race")) then
+      others[#others + 1], seen[other.kind] = {kind = other.kind, case = report.case(problem, other.request.p)}, true
+    end
+  end
+  local case = report.case(problem, failure.request.p)
   return {
     kind = failure.kind,
-    shape = failure.case.sizes,
-    options = failure.case.options,
+    shape = case.sizes,
+    options = case.options,
     operand = failure.operand,
     message = failure.message,
-    multiple_of = not run.ended_by and narrow.tiles(spec.op, run.passed, run.failed) or nil,
+    multiple_of = not run.ended_by and narrow.tiles(problem, run.passed, run.failed) or nil,
     others = others,
   }
 end
 
---- Puts a kernel through awkward shapes, with small integers and with real values, on guarded tensors, in a
---- worker process. `fn` gets the op's two inputs, the output to fill, and the options as the op would take
---- them. `tostring(report)` gives the smallest failing shape and the kind of fault.
+--- Puts a candidate through awkward sizes and every draw, with poison and guard pages round its tensors, in
+--- a worker process. For a problem, `fn` gets `d` and `p`. For the name of an op, it gets the two inputs, the
+--- output to fill, and the options as the op would take them. `tostring(report)` gives the smallest failing
+--- case and the kind of fault.
 ---
 ---     local ok, report = gpu.conformance("gemv", function(a, x, y)
 ---       gpu.gemv(a, x, {out = y})
 ---     end)
 ---     print(ok, report)
----@param op "gemm"|"gemv"|"conv2d"
----@param fn fun(a: gpu.Tensor, b: gpu.Tensor, out: gpu.Tensor, opts: table)
+---@param problem gpu.Problem|"gemm"|"gemv"|"conv2d"
+---@param fn function
 ---@param opts? gpu.ConformanceOptions
 ---@return boolean ok
 ---@return gpu.ConformanceReport report
-local function conformance(op, fn, opts)
-  local spec = read_spec(op, opts)
-  options.argument("conformance", "fn", fn, {type = "function"})
-  local list = cases.list(spec, native.device() ~= "cpu")
+local function conformance(problem, fn, opts)
+  local spec = read_spec(problem, fn, opts)
+  local list = sizes.list(spec.problem, native.device() ~= "cpu")
   if #list == 0 then
     options.fail("conformance: no shape meets all of multiple_of, fixed and where")
   end
-
-  local runner <close> = open_runner(spec, fn)
-  local function try(case, surround)
-    local outcome = runner:call("try", {case = case, surround = surround}, spec.timeout)
-    if interrupt.requested() then -- it is no fault of the kernel's
-      error("interrupted", 0)
-    elseif outcome.status == "ok" then
-      return outcome.value
-    end
-    return {kind = outcome.status, message = tostring(outcome.message)}
+  local remote <close> = Remote.new({caller = "conformance", problem = spec.problem, reset = spec.opts.reset,
+    functions = {fn = spec.candidate}, seed = spec.opts.seed, timeout = spec.opts.timeout}, spec.opts.isolate)
+  local run = run_all(spec.problem, remote, requests_for(spec.problem, list))
+  if not run.dependent and not run.ended_by then
+    local judged = #run.passed + #run.failed + run.unsupported
+    options.fail("conformance: %s: %s", spec.problem.name, judged > 0 and cases.INDEPENDENT or run.skipped)
   end
-  local run = run_all(spec.op, list, try)
 
-  local found = #run.failed > 0 and investigate(spec, try, run) or {others = {}}
-  found.op, found.dtype, found.refusal = op, spec.dtype, run.refusal
-  found.passed, found.failed, found.unsupported = #run.passed, #run.failed, #run.unsupported
+  local found = #run.failed > 0 and investigate(spec, remote, run) or {others = {}}
+  found.refusal = run.refusal
+  found.passed, found.failed, found.unsupported = #run.passed, #run.failed, run.unsupported
   found.not_run = #list - found.passed - found.failed - found.unsupported
   found.ok = found.failed == 0 and found.passed > 0
   found.kind = found.kind or not found.ok and "unsupported" or nil
-  return found.ok, report.new(found)
+  return found.ok, report.new(spec, found, run.verdicts)
 end
 
 return conformance

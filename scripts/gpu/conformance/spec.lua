@@ -1,120 +1,98 @@
 --- Reads the arguments of gpu.conformance.
+local builtin = require "gpu.problem.builtin"
 local native = require "gpu.native"
-local ops = require "gpu.conformance.ops"
 local options = require "gpu.options"
-local place = require "gpu.conformance.place"
 local tables = require "gpu.tables"
 
 local CALLER = "conformance"
 
----@class gpu.ConformanceOptions These, and the op's own options, which then hold for every case.
----@field dtype? "f16"|"bf16"|"f32"|"f64"|"i8" of the inputs; "f32" unless given
----@field out_dtype? gpu.DType the inputs' unless given, and i32 for i8
----@field multiple_of? table<string, integer> by size: the kernel takes only whole tiles
----@field fixed? table<string, integer> by size: the kernel takes only this value
+---@class gpu.ConformanceOptions For a built-in op, its own options too, which then hold for every case.
+---@field dtype? gpu.DType of the inputs; the problem's, or "f32", unless given
+---@field multiple_of? table<string, integer> by size: the candidate takes only whole tiles
+---@field fixed? table<string, integer> by size: the candidate takes only this value
 ---@field where? fun(sizes: table<string, integer>): boolean any other limit on the sizes
----@field layout? table<string, "rows"|"columns"|"channels_last"> by operand; "rows" unless given
----@field vary? true|string[] the op's options that the kernel honours; true is all of them
 ---@field exact? boolean false if small integers need not give the exact answer, as with Winograd's method
 ---@field slack? number multiplies the bounds
----@field timeout? number seconds for one case; 30 unless given
----@field isolate? boolean false runs the kernel in this process
+---@field reset? fun(d: table, p: table) called before every call of the candidate
+---@field seed? integer of the data; 1 unless given
+---@field timeout? number seconds for one call; 30 unless given
+---@field isolate? boolean false runs the candidate in this process
+---@field out_dtype? gpu.DType for a built-in op: the inputs' unless given, and i32 for i8
+---@field layout? table<string, "rows"|"columns"|"channels_last"> likewise, by operand; "rows" unless given
+---@field vary? true|string[] likewise: the op's options that the candidate honours; true is all of them
 ---@field [string] any
 
----@class gpu.conformance.Spec: gpu.ConformanceOptions
----@field name string
----@field op gpu.conformance.Op
----@field options table the op's own
----@field vary string[]
+---@class gpu.conformance.Spec
+---@field problem gpu.Problem with the limits that the options add
+---@field candidate fun(d: table, p: table)
+---@field opts gpu.ConformanceOptions
+---@field usual table the parameters that a report need not mention
 
 local RULES = {
-  dtype = {choices = {"f16", "bf16", "f32", "f64", "i8"}, default = "f32"},
-  out_dtype = {choices = {"f16", "bf16", "f32", "f64", "i32"}},
+  dtype = {choices = native.dtypes},
   multiple_of = {type = "table"},
   fixed = {type = "table"},
   where = {type = "function"},
-  layout = {type = "table"},
-  vary = {type = "boolean|table"},
-  exact = {type = "boolean", default = true},
+  exact = {type = "boolean"},
   slack = {type = "number", above = 0},
+  reset = {type = "function"},
+  seed = {type = "integer", default = 1},
   timeout = {type = "number", above = 0, default = 30},
   isolate = {type = "boolean", default = true},
 }
 
-local LARGEST_UNIT, LARGEST_FIXED = 1024, 1 << 16
+local LARGEST_UNIT, LARGEST_FIXED = 1024, 1 << 16 -- of a built-in op
 
-local function read_sizes(op, name, given, most)
+local function read_sizes(problem, name, given, most)
   local rules = {}
-  for _, dim in ipairs(op.dims) do
-    rules[dim] = {type = "integer", min = 1, max = most}
+  for size in pairs(problem.sizes) do
+    rules[size] = {type = "integer", min = 1, max = most}
   end
   return options.check(CALLER .. ": " .. name, given, rules)
 end
 
-local function read_layout(op, given)
-  local rules, ones, plain = {}, {}, {}
-  for _, dim in ipairs(op.dims) do
-    ones[dim] = 1
-  end
-  for name, rule in pairs(op.rules) do
-    plain[name] = rule.default
-  end
-  for name, shape in pairs(op.shapes(ones, plain)) do
-    rules[name] = {choices = place.layouts(#shape), default = "rows"}
-  end
-  return options.check(CALLER .. ": layout", given, rules)
-end
-
---- With `true`, the options that were given stay as they are.
-local function read_vary(op, vary, given)
-  local known, names = tables.sorted_keys(op.varied), {}
-  if vary == true then
-    for _, name in ipairs(known) do
-      names[#names + 1] = given[name] == nil and name or nil
+--- The problem's own `where`, and then the option's, which sees the sizes alone.
+local function both_hold(problem, where)
+  return where and function(p)
+    local sizes = {}
+    for name in pairs(problem.sizes) do
+      sizes[name] = p[name]
     end
-    return names
+    return (not problem.where or problem.where(p)) and where(sizes)
   end
-  for _, name in pairs(vary or {}) do
-    names[#names + 1] = options.argument(CALLER, "each item of vary", name, {choices = known})
-    if given[name] ~= nil then
-      options.fail("%s: option '%s' is both given and varied", CALLER, name)
-    end
-  end
-  return names
 end
 
---- The op is the judge of its own options: it sees them on an empty batch.
-local function check_conv_options(opts)
-  if type(opts.groups) == "string" then
-    options.argument(CALLER, "option 'groups', if not a number,", opts.groups, {choices = {"depthwise"}})
-  end
-  local x, w = native.empty({0, 1, 1, 1}, {device = "cpu"}), native.empty({1, 1, 1, 1}, {device = "cpu"})
-  native.conv2d(x, w, {stride = opts.stride, padding = opts.padding, dilation = opts.dilation})
+local function limited(problem, opts, is_builtin)
+  local multiple_of = read_sizes(problem, "multiple_of", opts.multiple_of, is_builtin and LARGEST_UNIT or nil)
+  return problem:with {
+    dtype = opts.dtype,
+    sizes = read_sizes(problem, "fixed", opts.fixed, is_builtin and LARGEST_FIXED or nil),
+    multiple_of = tables.merge(problem.multiple_of, multiple_of),
+    where = both_hold(problem, opts.where),
+    exact = opts.exact,
+    slack = opts.slack,
+  }
 end
 
---- Checks the name of the op and the options.
----@param name any
----@param opts any
+--- Checks the problem or the name of an op, the function and the options.
+---@param subject any
+---@param fn any
+---@param given any
 ---@return gpu.conformance.Spec
-local function read(name, opts)
-  local op = ops[options.argument(CALLER, "the op", name, {choices = tables.sorted_keys(ops)})]
-  local spec = options.check(CALLER, opts, tables.merge(RULES, op.rules))
-  spec.name, spec.op, spec.options = name, op, {}
-  for option in pairs(op.rules) do
-    spec.options[option] = spec[option]
+local function read(subject, fn, given)
+  local is_builtin = type(subject) == "string"
+  if not is_builtin then
+    options.argument(CALLER, "the first argument", subject, {type = "gpu.Problem|string"})
   end
-  if op == ops.conv2d then
-    check_conv_options(spec.options)
-  end
-  spec.out_dtype = spec.out_dtype or spec.dtype == "i8" and "i32" or spec.dtype
-  if (spec.dtype == "i8") ~= (spec.out_dtype == "i32") then
-    options.fail("%s: inputs of %s cannot give %s", CALLER, spec.dtype, spec.out_dtype)
-  end
-  spec.multiple_of = read_sizes(op, "multiple_of", spec.multiple_of, LARGEST_UNIT)
-  spec.fixed = read_sizes(op, "fixed", spec.fixed, LARGEST_FIXED)
-  spec.layout = read_layout(op, spec.layout)
-  spec.vary = read_vary(op, spec.vary, opts or {})
-  return spec
+  local opts = options.check(CALLER, given, tables.merge(RULES, is_builtin and builtin.rules(subject) or {}))
+  options.argument(CALLER, "fn", fn, {type = "function"})
+  local problem = limited(is_builtin and builtin.problem(subject, opts, given or {}) or subject, opts, is_builtin)
+  return {
+    problem = problem,
+    candidate = is_builtin and builtin.candidate(subject, fn) or fn,
+    opts = opts,
+    usual = tables.merge(is_builtin and builtin.usual(subject) or {}, {dtype = problem.dtype}),
+  }
 end
 
 return read

@@ -25,7 +25,7 @@ local WRITERS = {
 ---@field point table<string, any>
 ---@field baseline? boolean whether the other rows of its problem are compared with this one
 ---@field status "ok"|"wrong"|"compile"|"unsupported"|"error"|"crash"|"timeout"
----@field kind? string the fault of a "wrong" row, such as "stale"; of any other failed row, its status
+---@field kind? gpu.FaultKind|"unsupported" the fault of a "wrong" row, such as "stale"; of any other failed row, its status
 ---@field operand? string the tensor that it went wrong with
 ---@field message? string why it is not "ok"
 ---@field unchecked? string[] what the judge could not check, in sentences
@@ -41,6 +41,7 @@ local WRITERS = {
 ---@field key? string in a sweep: a digest of what made it
 ---@field edition? string in a sweep: equal for rows that were measured with the same code
 ---@field resumed? boolean it comes from the journal
+---@field proven? boolean in a sweep: it has had the further checks of a finalist
 ---@field final? string a name for the final that it was timed in
 ---@field first_median? number its median before that
 

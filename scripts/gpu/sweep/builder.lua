@@ -48,7 +48,7 @@ return function(spec)
       edition.note(sources, made)
     end
     on_paper(function()
-      k = spec.kernel(tables.merge(task.point))
+      k = spec.kernel(tables.merge(spec.defaults or {}, task.point))
     end)
     kernel.observer = nil
     local rehearse = has_paper_gpu and has_impl(k, 2) or false
@@ -59,8 +59,11 @@ return function(spec)
   function methods.rehearse(task)
     worker.progress("run")
     on_paper(function()
-      local p, problem = tables.merge(task.point), points.text(task.problem)
-      data = {[problem] = data[problem] or spec.setup and spec.setup(p) or {}}
+      local p, problem = tables.merge(spec.defaults or {}, task.point), points.text(task.problem)
+      local function draw(shape, limits)
+        return native.empty(shape, {dtype = limits and limits.dtype or p.dtype})
+      end
+      data = {[problem] = data[problem] or spec.setup and spec.setup(p, draw) or {}}
       local d, k = tables.merge(data[problem]), spec.kernel(p)
       if spec.prepare then
         spec.prepare(d, p, k)

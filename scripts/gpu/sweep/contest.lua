@@ -1,12 +1,13 @@
 --- One problem of a sweep: has the points that the strategy chooses measured, or finds them in the journal,
 --- and then holds the final.
 local edition = require "gpu.sweep.edition"
+local guards = require "gpu.judge.guards"
 local native = require "gpu.native"
 local points = require "gpu.report.points"
 local ranking = require "gpu.sweep.ranking"
-local status = require "gpu.status"
 local tables = require "gpu.tables"
 local timing = require "gpu.timing"
+local verdict = require "gpu.judge.verdict"
 
 --- What all the problems of a sweep share.
 ---@class gpu.Campaign
@@ -45,6 +46,13 @@ function Contest.new(campaign, problem)
   return setmetatable(tables.merge(campaign, fields), Contest)
 end
 
+--- Whether there are answers to compare with.
+---@private
+---@return boolean
+function Contest:is_checked()
+  return self.spec.expect ~= nil or self.spec.reference ~= nil
+end
+
 --- Whether the budget's seconds are spent.
 ---@return boolean
 function Contest:is_late()
@@ -73,12 +81,7 @@ end
 
 ---@param outcome gpu.worker.Outcome
 local function failure_row(outcome)
-  local row = {status = outcome.status, message = outcome.message}
-  if (row.status == "crash" or row.status == "timeout") and outcome.doing and outcome.doing ~= "run" then
-    row.message = ("in %s: %s"):format(outcome.doing, row.message)
-  end
-  row.message = row.message:gsub("; the context is dead[^\n]*", "") -- that was the worker's concern
-  return row
+  return verdict.record({}, verdict.of_outcome(outcome))
 end
 
 ---@private
@@ -100,8 +103,7 @@ function Contest:attempt(method, argument)
   end
   self.recorder:depend_on(attempt.versions, attempt.stamps)
   self:watch(attempt.sources)
-  local kind = attempt.error and status.of_error(attempt.error) or "ok"
-  return {status = kind, value = attempt.value, message = attempt.error}, attempt
+  return {status = attempt.status or "ok", value = attempt.value, message = attempt.error}, attempt
 end
 
 local SETTLED_BY_BUILD = {compile = true, crash = true, timeout = true}
@@ -160,7 +162,7 @@ function Contest:settle(task, number)
     row.edition = not task.baseline and edition.name(recipe, tables.merge(keyed, sources or {})) or nil
     row.key = repeatable and key or native.digest(self.recorder.run .. number .. points.text(point))
     row.name, row.point, row.baseline = self.spec.name, point, task.baseline
-    row.checked, row.warnings = self.spec.expect ~= nil, row.warnings or {}
+    row.checked, row.warnings = self:is_checked(), row.warnings or {}
     self.recorder:append(row)
   end
   return row
@@ -212,30 +214,91 @@ function Contest:rows()
   return rows, tasks
 end
 
+--- Takes away the time of a row that a later check has failed.
+---@private
+---@param row gpu.Row
+---@param fault gpu.Verdict
+function Contest:disqualify(row, fault)
+  self.recorder:append(verdict.record(row, tables.merge({error = row.error}, fault)))
+end
+
+--- The fault that a finalist shows on the remaining draws or against guard pages, if any.
+---@private
+---@param task gpu.Task
+---@return gpu.Verdict?
+function Contest:proof(task)
+  local function try(side, only)
+    local outcome = self:attempt("prove", function() return {task = task, side = side, only = only} end)
+    ---@cast outcome -nil
+    return outcome.value or verdict.of_outcome(outcome)
+  end
+  local reply = try()
+  return reply.kind and reply or self.spec.isolate and guards.prove(try, reply.names) or nil
+end
+
+--- Proves the points that could win. As one fails, the next takes its place.
+---@private
+function Contest:prove_finalists()
+  local rows, tasks = self:rows()
+  repeat
+    local unproven
+    for _, row in ipairs(ranking.finalists(rows)) do
+      unproven = unproven or not row.proven and row
+    end
+    local fault = unproven and self:proof(tasks[unproven])
+    if unproven and not self.edited then -- or else other code was tried than was timed
+      unproven.proven = true
+      if fault then
+        self:disqualify(unproven, fault)
+      else
+        self.recorder:append(unproven)
+      end
+    end
+  until not unproven or self.edited
+end
+
 --- Times the finalists and the baseline again, in turns, and replaces their timings.
 ---@private
-function Contest:hold_final()
+---@return boolean settled false if one of them failed, which makes room for another
+function Contest:time_finalists()
   local rows, tasks = self:rows()
-  local entrants, lineup, samples = ranking.entrants(rows), {}, {}
-  for i, row in ipairs(entrants) do
+  local field, lineup, samples = ranking.field(rows), {}, {}
+  for i, row in ipairs(field) do
     -- The baseline runs on the favourite's data, in case `setup` reads a param.
-    lineup[i] = row.baseline and tables.merge(tasks[entrants[2]], {baseline = true}) or tasks[row]
+    lineup[i] = row.baseline and tables.merge(tasks[field[2]], {baseline = true}) or tasks[row]
   end
   local outcome = #lineup > 0 and self:attempt("race", function() return lineup end) or {}
-  for i, row in ipairs(entrants) do
-    if self.edited then -- the final would have timed code that was never checked
-      table.insert(row.warnings, "timed only once, because a kernel's source was edited during the sweep")
-    elseif outcome.status == "ok" then
+  local final, settled = not self.edited and outcome.value --[[@as gpu.Final?]], true
+  for i, found in ipairs(final and final.verdicts or {}) do
+    if found.kind then
+      self:disqualify(field[i], found)
+      settled = false
+    end
+  end
+  for i, row in ipairs(settled and field or {}) do
+    if final then
       row.first_median, row.stopped_early = row.first_median or row.median, nil
-      timing.record(row, outcome.value.timings[i])
-      samples[row] = outcome.value.times[i]
+      timing.record(row, final.timings[i] --[[@as gpu.Timing]])
+      samples[row] = final.times[i]
+    elseif self.edited then -- the final would have timed code that was never checked
+      table.insert(row.warnings, "timed only once, because a kernel's source was edited during the sweep")
     else
       table.insert(row.warnings, "timed only once, because the final failed: " .. outcome.message)
     end
   end
-  for _, row in ipairs(next(samples) and ranking.judge_final(rows, entrants, samples) or {}) do
+  for _, row in ipairs(next(samples) and ranking.judge_final(rows, field, samples) or {}) do
     self.recorder:append(row)
   end
+  return settled
+end
+
+---@private
+function Contest:hold_final()
+  repeat
+    if self:is_checked() then
+      self:prove_finalists()
+    end
+  until self:time_finalists()
 end
 
 --- Says so if the points took clearly longer than the budget allows.

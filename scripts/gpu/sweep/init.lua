@@ -7,6 +7,7 @@ local Recorder = require "gpu.sweep.recorder"
 local Results = require "gpu.sweep.results"
 local Shard = require "gpu.sweep.shard"
 local Solo = require "gpu.sweep.solo"
+local cases = require "gpu.judge.cases"
 local info = require "gpu.info"
 local interrupt = require "gpu.interrupt"
 local namesakes = require "gpu.sweep.namesakes"
@@ -20,8 +21,8 @@ local strategy = require "gpu.sweep.strategy"
 local system = require "gpu.system"
 local tables = require "gpu.tables"
 
-local FOR_WORKERS = {"setup", "kernel", "prepare", "run", "reset", "expect", "scratch", "baseline",
-  "flops", "bytes", "mode", "clock", "repeats", "timing", "timeout", "compile_timeout"}
+local FOR_WORKERS = {"kernel", "prepare", "run", "reset", "baseline", "defaults", "flops", "bytes", "mode",
+  "clock", "repeats", "timing", "timeout", "compile_timeout", table.unpack(cases.FIELDS)}
 
 local MOST_IN_VAIN = 100000 -- points that `where` may reject, past the budget, in the search for a first one
 

@@ -1,4 +1,5 @@
 --- The key of a row: a digest of all that made it, but for the files that the journal's headers list.
+local cases = require "gpu.judge.cases"
 local names = require "gpu.worker.names"
 local native = require "gpu.native"
 local pack = require "gpu.worker.pack"
@@ -11,8 +12,8 @@ local tables = require "gpu.tables"
 local Keys = {}
 Keys.__index = Keys
 
-local COMMON = {"name", "version", "setup", "reset", "expect", "scratch", "flops", "bytes", "mode", "clock",
-  "repeats", "timing"}
+local COMMON = {"name", "version", "reset", "defaults", "flops", "bytes", "mode", "clock", "repeats", "timing",
+  table.unpack(cases.FIELDS)}
 
 local build ---@type string?
 

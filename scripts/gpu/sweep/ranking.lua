@@ -14,7 +14,7 @@ local function by_median(a, b)
 end
 
 --- The "ok" points, fastest first, and the baseline if it is "ok".
-local function contenders(rows)
+local function passing(rows)
   local ranked, baseline = {}, nil
   for _, row in ipairs(rows) do
     if row.status == "ok" and row.baseline then
@@ -44,26 +44,33 @@ local function final_of(rows)
   return name, false
 end
 
---- Who must meet in a final: the baseline, then the points that could win. Nobody, if it has been held.
+--- The points that could win, the fastest first. None, if their final has been held.
 ---@param rows gpu.Row[]
----@return gpu.Row[] entrants
-function ranking.entrants(rows)
-  local ranked, baseline = contenders(rows)
-  local entrants = {baseline}
+---@return gpu.Row[]
+function ranking.finalists(rows)
+  local ranked, finalists = passing(rows), {}
   for i = 1, math.min(#ranked, MOST_FINALISTS) do
-    entrants[#entrants + 1] = ranked[i].median <= FINAL_MARGIN * ranked[1].median and ranked[i] or nil
+    finalists[i] = ranked[i].median <= FINAL_MARGIN * ranked[1].median and ranked[i] or nil
   end
-  local _, held = final_of(rows)
-  return #entrants > 1 and not held and entrants or {}
+  return select(2, final_of(rows)) and {} or finalists
 end
 
---- Ranks the entrants by their times in the final, and marks those that cannot be told from the winner.
+--- Who must meet in a final: the baseline, then the finalists. Nobody, if it has been held.
 ---@param rows gpu.Row[]
----@param entrants gpu.Row[] with their timings from the final
+---@return gpu.Row[] field
+function ranking.field(rows)
+  local field, finalists = {(select(2, passing(rows)))}, ranking.finalists(rows)
+  table.move(finalists, 1, #finalists, #field + 1, field)
+  return #field > 1 and field or {}
+end
+
+--- Ranks the field by their times in the final, and marks those that cannot be told from the winner.
+---@param rows gpu.Row[]
+---@param field gpu.Row[] with their timings from the final
 ---@param samples table<gpu.Row, number[]>
----@return gpu.Row[] entrants with the winner last, since its row is the sign that the final was held
-function ranking.judge_final(rows, entrants, samples)
-  local finalists, baseline = contenders(entrants)
+---@return gpu.Row[] field with the winner last, since its row is the sign that the final was held
+function ranking.judge_final(rows, field, samples)
+  local finalists, baseline = passing(field)
   local judged = {baseline}
   for i = #finalists, 1, -1 do
     local row = finalists[i]
@@ -84,7 +91,7 @@ end
 --- Gives a speedup to each row that has none from a final with the baseline.
 ---@param rows gpu.Row[]
 function ranking.compare(rows)
-  local ranked, baseline = contenders(rows)
+  local ranked, baseline = passing(rows)
   for _, row in ipairs(ranked) do
     if not baseline then
       row.speedup, row.interval = nil, nil
@@ -105,7 +112,7 @@ end
 function ranking.rank(rows)
   local name, held = final_of(rows)
   local order, rest = {}, {}
-  for _, row in ipairs((contenders(rows))) do
+  for _, row in ipairs((passing(rows))) do
     table.insert(held and row.final == name and order or rest, row)
   end
   local finalists = #order

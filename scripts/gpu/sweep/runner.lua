@@ -1,17 +1,20 @@
---- The service of the workers that measure points: restores the data, runs, checks, times. It knows nothing
---- of the space or of other rows.
-local Fixture = require "gpu.sweep.fixture"
-local Trial = require "gpu.check.trial"
+--- The service of the workers that measure points: has each judged and timed. It knows nothing of the space or
+--- of other rows.
+local Examination = require "gpu.judge.examination"
+local Problem = require "gpu.problem"
+local cases = require "gpu.judge.cases"
 local edition = require "gpu.sweep.edition"
 local interrupt = require "gpu.interrupt"
 local kernel = require "gpu.kernel"
 local native = require "gpu.native"
 local options = require "gpu.options"
+local points = require "gpu.report.points"
 local script = require "gpu.script"
 local stamp = require "gpu.sweep.stamp"
 local status = require "gpu.status"
 local tables = require "gpu.tables"
 local timing = require "gpu.timing"
+local verdict = require "gpu.judge.verdict"
 local worker = require "gpu.worker"
 
 ---@class gpu.Task One thing to measure.
@@ -21,15 +24,15 @@ local worker = require "gpu.worker"
 ---@field cutoff? number seconds; a point that takes longer cannot win
 
 ---@class gpu.WorkerSpec: gpu.SweepSpec
+---@field defaults table what `p` holds beside the point
 ---@field arch? string the GPU's
 ---@field idle_processes? table<string, integer> by device: 1 if the parent has a context there
 
 ---@class gpu.Runner
 ---@field private spec gpu.WorkerSpec
----@field private fixture? gpu.Fixture the latest
+---@field private staged? {stage: gpu.Stage, problem: string, point: table, read: table<string, true>} the latest
 ---@field private stamps table<string, string> by file: the libraries opened, and stray kernels' sources
----@field private prepared? gpu.Entrant the one that the data was last readied for
----@field private heartbeat_due number
+---@field private notice fun(doing: string, seconds?: number)
 ---@field private in_kernel? boolean whether the spec's `kernel` is running
 ---@field private in_setup? boolean likewise `setup` or `expect`
 local Runner = {}
@@ -39,98 +42,86 @@ Runner.__index = Runner
 local POINT_STOP = {settle = 0.02, min_time = 0, max_time = 0.03}
 local FINAL_STOP = {settle = 0.005, min_time = 0, max_time = 0.1, min_samples = 8}
 
-local SLOW_STEP = 10 -- times the time-out: for making data and answers, and for checking
-local HEARTBEATS = 20 -- in one time-out, at most
-
----@private
----@param task gpu.Task
----@return gpu.Trial
-function Runner:trial_for(task)
-  worker.progress("setup", SLOW_STEP * self.spec.timeout)
-  if not (self.fixture and self.fixture:serves(task.problem, task.point)) then
-    self.fixture, self.prepared = nil, nil -- so that the collector can make room for the next
-    self.in_setup = true
-    self.fixture = Fixture.new(self.spec, task.problem, task.point)
-    self.in_setup = false
-  end
-  return self.fixture.trial
+--- The point as `setup` and the reference see it. They seldom need a param, but may (the reference follows
+--- `p.precision`, say), so the params that they read are noted in `read`.
+local function watched(problem, point, read)
+  return setmetatable(tables.merge(problem), {
+    __index = function(_, axis)
+      read[axis] = true
+      return point[axis]
+    end,
+    __pairs = function()
+      for axis in pairs(point) do
+        read[axis] = true
+      end
+      return next, point, nil
+    end,
+  })
 end
 
-local function amount(spec, field, p)
-  if type(spec[field]) ~= "function" then
-    return spec[field]
-  end
-  return options.argument("sweep", "the result of " .. field, spec[field](p), {type = "number", min = 0})
+--- Whether `setup` and the reference would make the same for this point, and no other point has spoilt it.
+local function serves(staged, problem, point)
+  local axes = tables.sorted_keys(staged.read)
+  return staged.problem == problem and points.text(point, axes) == points.text(staged.point, axes)
+    and staged.stage:is_sound()
 end
 
---- A task that is ready to run.
----@class gpu.Contender: gpu.Entrant
----@field trial gpu.Trial
----@field prepare fun() restores the data, and calls the spec's `prepare`
----@field verify fun(): gpu.Verdict
----@field made_outputs fun(): boolean whether it has put outputs of its own in the data
-
---- Readies a task to run on pristine data.
+--- The stage for a task, whose data depend on the problem alone.
 ---@private
 ---@param task gpu.Task
----@return gpu.Contender
-function Runner:bind(task)
-  local spec, p, k = self.spec, tables.merge(task.point), nil
+---@param p table
+---@return gpu.Stage
+function Runner:stage_for(task, p)
+  local problem, read = points.text(task.problem), {}
+  self.notice("setup")
+  if not (self.staged and serves(self.staged, problem, p)) then
+    self.staged, self.in_setup = nil, true -- so that the collector can make room for the next
+    local stage = cases.stage {caller = "sweep", problem = self.spec, p = watched(task.problem, tables.merge(p), read),
+      seed = problem, harsh = true}
+    if not stage or stage.independent and (stage.stated or self.spec.reference) then
+      options.fail("sweep: %s", stage and cases.INDEPENDENT or cases.NOT_FINITE)
+    end
+    self.staged, self.in_setup = {stage = stage, problem = problem, point = tables.merge(p), read = read}, false
+  end
+  self.staged.stage:place("margins")
+  return self.staged.stage
+end
+
+--- Begins the examination of a task.
+---@private
+---@param task gpu.Task
+---@param proven boolean whether it has passed before
+---@return gpu.Examination examination
+---@return gpu.Launch[] launches filled in at its first call
+---@return {flops?: number, bytes?: number} work
+function Runner:examine(task, proven)
+  local spec, p, k = self.spec, tables.merge(self.spec.defaults, task.point), nil
   if spec.kernel and not task.baseline then
-    worker.progress("kernel", spec.compile_timeout)
+    self.notice("kernel", spec.compile_timeout)
     self.in_kernel = true
     k = spec.kernel(p)
     self.in_kernel = false
   end
-  local trial, run, d = self:trial_for(task), task.baseline and spec.baseline or spec.run, {}
-  local entrant = {flops = amount(spec, "flops", p), bytes = amount(spec, "bytes", p), trial = trial}
-  function entrant.prepare()
-    d, self.prepared = trial:restore(), entrant
-    worker.progress("run", spec.timeout)
-    if spec.prepare and not task.baseline then
-      local _ <close> = Trial.poisoning()
-      spec.prepare(d, p, k)
-    end
+  local stage, launches = self:stage_for(task, p), {}
+  local run, prepare = task.baseline and spec.baseline or spec.run, not task.baseline and spec.prepare
+  local candidate = {p = p, proven = proven, notice = self.notice}
+  candidate.prepare = prepare and function(d) prepare(d, p, k) end or nil
+  candidate.reset = spec.reset and function(d) spec.reset(d, p, k) end
+  function candidate.run(first_d)
+    function candidate.run(d) run(d, p, k) end
+    local heard = native.launches(function() run(first_d, p, k) end)
+    table.move(heard, 1, #heard, 1, launches)
   end
-  entrant.prepare()
-  function entrant.before_call()
-    if spec.prepare and self.prepared ~= entrant then
-      entrant.prepare() -- a rival in the final may have put its own values in a workspace or a constant
-    end
-    self:heartbeat()
-  end
-  function entrant.run()
-    run(d, p, k)
-  end
-  entrant.reset = spec.reset and function()
-    spec.reset(d, p, k)
-  end
-  function entrant.verify()
-    worker.progress("the check", SLOW_STEP * spec.timeout)
-    return trial:verify(d, d, p)
-  end
-  function entrant.made_outputs()
-    return not trial:owns_outputs(d)
-  end
-  return entrant
-end
-
---- Starts the time-out afresh, so that it is for each call and not for a whole timing.
----@private
-function Runner:heartbeat()
-  if native.clock() >= self.heartbeat_due then
-    worker.progress("run", self.spec.timeout)
-    self.heartbeat_due = native.clock() + self.spec.timeout / HEARTBEATS
-  end
+  local work = {flops = Problem.amount("sweep", spec, "flops", p), bytes = Problem.amount("sweep", spec, "bytes", p)}
+  return Examination.new(stage, candidate), launches, work
 end
 
 ---@private
----@param entrants gpu.Entrant[]
+---@param list gpu.Timed[]
 ---@param stop table
-function Runner:time(entrants, stop)
+function Runner:time(list, stop)
   local spec = self.spec
-  self.heartbeat_due = -math.huge
-  return timing.measure(entrants, tables.merge(stop, spec.timing, {
+  return timing.measure(list, tables.merge(stop, spec.timing, {
     mode = spec.mode,
     clock = spec.clock,
     repeats = spec.repeats,
@@ -138,90 +129,57 @@ function Runner:time(entrants, stop)
   }), 1)
 end
 
-local function record_resources(row, launches)
+--- Judges one task, and times it if it passes.
+---@param task gpu.Task
+---@return gpu.Row row without its name and point
+function Runner:measure(task)
+  local examination, launches, work = self:examine(task, false)
+  local result
+  if not examination:check().kind then
+    local timed = tables.merge(examination:timed(self.spec.mode, false), work)
+    result = self:time({timed}, tables.merge(POINT_STOP, {cutoff = task.cutoff}))[1]
+    examination:conclude(result, self.spec.mode)
+  end
+  local row = verdict.record({}, examination.verdict)
+  if row.status == "ok" then
+    timing.record(row, result --[[@as gpu.Timing]])
+  end
   for _, launch in ipairs(launches) do
     row.registers = math.max(row.registers or 0, launch.registers)
     row.spill_bytes = math.max(row.spill_bytes or 0, launch.spill_bytes)
   end
-end
-
----@private
----@param entrant gpu.Contender
----@return gpu.Verdict
-function Runner:call_and_verify(entrant)
-  worker.progress("run", self.spec.timeout)
-  local _ <close> = Trial.poisoning()
-  if entrant.reset then
-    entrant.reset()
-  end
-  entrant.run()
-  native.sync()
-  return entrant.verify()
-end
-
---- Checks a task again after its timing. A kernel that leaves a counter behind is right once, and then very
---- fast. And what `run` made at its first call was not poisoned, since the fill would count as its launch.
----@private
----@param entrant gpu.Contender
----@param row gpu.Row
----@return gpu.Row
-function Runner:confirm(entrant, row)
-  local stateful = false
-  if not entrant.made_outputs() then
-    if row.stopped_early then
-      return row
-    end
-    entrant.trial:restore_outputs()
-    stateful = self:call_and_verify(entrant).status ~= "ok"
-    if not stateful then
-      return row
-    end
-  end
-  entrant.prepare()
-  local verdict = self:call_and_verify(entrant)
-  if verdict.status ~= "ok" then
-    local resources = {registers = row.registers, spill_bytes = row.spill_bytes}
-    return tables.merge(verdict, resources, {message = "when called again: " .. verdict.message})
-  elseif stateful then
-    row.check_warning = Trial.STATEFUL
-    table.insert(row.warnings, 1, row.check_warning)
-  end
   return row
 end
 
---- Checks one task, and times it if it passes.
----@param task gpu.Task
----@return gpu.Row row without its name and point
-function Runner:measure(task)
-  local entrant = self:bind(task)
-  if entrant.reset then
-    entrant.reset()
-  end
-  local launches = native.launches(entrant.run)
-  native.sync()
-  local row = tables.merge(self.spec.expect and entrant.verify() or {status = "ok"})
-  record_resources(row, launches)
-  if row.status == "ok" then
-    timing.record(row, self:time({entrant}, tables.merge(POINT_STOP, {cutoff = task.cutoff}))[1])
-    return self.spec.expect and self:confirm(entrant, row) or row
-  end
-  return row
+--- Gives a finalist the draws that there was no memory to keep, or with `side`, a call against guard pages.
+---@param request {task: gpu.Task, side?: "end"|"start", only?: string}
+---@return gpu.judge.Reply
+function Runner:prove(request)
+  local examination = self:examine(request.task, true)
+  local found = request.side and examination:check_guarded(request.side, request.only)
+    or examination:check_deferred()
+  return tables.merge(found, {names = examination.calls.stage:movable_names()})
 end
 
 ---@class gpu.Final
----@field timings gpu.Timing[]
----@field times number[][] the samples; those with one index come from one round
+---@field verdicts gpu.Verdict[]
+---@field timings (gpu.Timing|false)[]
+---@field times (gpu.Samples|false)[] those with one index come from one round
 
---- Times tasks that have passed their check again, in turns.
+--- Times tasks that have passed again, in turns.
 ---@param tasks gpu.Task[]
 ---@return gpu.Final
 function Runner:race(tasks)
-  local entrants = {}
+  local examinations, list, verdicts = {}, {}, {}
   for i, task in ipairs(tasks) do
-    entrants[i] = self:bind(task)
+    local examination, _, work = self:examine(task, true)
+    examinations[i], list[i] = examination, tables.merge(examination:timed(self.spec.mode, true), work)
   end
-  local timings, times = self:time(entrants, FINAL_STOP)
-  return {timings = timings, times = times}
+  local timings, times = self:time(list, FINAL_STOP)
+  for i, examination in ipairs(examinations) do
+    verdicts[i] = examination:conclude(timings[i], self.spec.mode)
+  end
+  return {verdicts = verdicts, timings = timings, times = times}
 end
 
 --- Notes files that results depend on.
@@ -236,6 +194,7 @@ end
 ---@class gpu.Attempt
 ---@field value? any what the method returned
 ---@field error? string or else raised
+---@field status? string that of the error
 ---@field transient boolean the error may come from outside the sweep: a missing input file, or a full card
 ---@field versions table<string, string> of the libraries opened so far, by name
 ---@field stamps table<string, string> by file
@@ -262,7 +221,8 @@ function Runner:attempt(method, argument)
   self:depend_on(native.library_files())
   return {
     [ok and "value" or "error"] = result,
-    transient = not ok and (self.in_setup or result:find("out of memory", 1, true) ~= nil),
+    status = not ok and status.of_error(result) or nil,
+    transient = not ok and (self.in_setup or native.error_kind(result) == "memory"),
     versions = native.libraries(),
     stamps = self.stamps,
     sources = sources,
@@ -273,8 +233,9 @@ end
 ---@return table<string, function> methods
 return function(spec)
   native.sync() -- makes the context now, before any time-out runs
-  local runner, methods = setmetatable({spec = spec, stamps = {}}, Runner), {}
-  for _, name in ipairs({"measure", "race"}) do
+  local runner, methods = {spec = spec, stamps = {}, notice = worker.timekeeper(spec.timeout)}, {}
+  setmetatable(runner, Runner)
+  for _, name in ipairs({"measure", "prove", "race"}) do
     methods[name] = function(argument)
       return runner:attempt(Runner[name], argument)
     end

@@ -11,48 +11,48 @@ local tables = require "gpu.tables"
 local Space = {}
 Space.__index = Space
 
-local function check_list(what, list)
-  options.argument("sweep", what, list, {type = "table"})
+local function check_list(caller, what, list)
+  options.argument(caller, what, list, {type = "table"})
   if #list == 0 or #list ~= #tables.sorted_keys(list) then
-    options.fail("sweep: %s must be a list with at least one value and no gaps", what)
+    options.fail("%s: %s must be a list with at least one value and no gaps", caller, what)
   end
   local seen = {}
   for _, value in ipairs(list) do
     local text = points.value_text(value)
     if value ~= value then
-      options.fail("sweep: %s lists NaN", what)
+      options.fail("%s: %s lists NaN", caller, what)
     elseif seen[text] then
-      options.fail("sweep: %s lists %s twice", what, text)
+      options.fail("%s: %s lists %s twice", caller, what, text)
     end
     seen[text] = true
   end
 end
 
-local function axis_names(field, named)
+local function axis_names(caller, field, named)
   local axes = tables.sorted_keys(named)
   for _, axis in ipairs(axes) do
-    options.argument("sweep", "the name of an axis in " .. field, axis, {type = "string"})
+    options.argument(caller, "the name of an axis in " .. field, axis, {type = "string"})
   end
   return axes
 end
 
-local function from_list(field, list)
-  check_list(field, list)
+local function from_list(caller, field, list)
+  check_list(caller, field, list)
   local named = {}
   for i, point in ipairs(list) do
-    for axis in pairs(options.argument("sweep", ("%s[%d]"):format(field, i), point, {type = "table"})) do
+    for axis in pairs(options.argument(caller, ("%s[%d]"):format(field, i), point, {type = "table"})) do
       named[axis] = true
     end
   end
-  return {axes = axis_names(field, named), size = #list, list = list}
+  return {axes = axis_names(caller, field, named), size = #list, list = list}
 end
 
-local function from_axes(field, values)
-  local axes, size = axis_names(field, values), 1
+local function from_axes(caller, field, values)
+  local axes, size = axis_names(caller, field, values), 1
   for _, axis in ipairs(axes) do
-    check_list(field .. "." .. axis, values[axis])
+    check_list(caller, field .. "." .. axis, values[axis])
     if size > math.maxinteger // #values[axis] then
-      options.fail("sweep: %s has more than 2^63 points", field)
+      options.fail("%s: %s has more than 2^63 points", caller, field)
     end
     size = size * #values[axis]
   end
@@ -63,10 +63,11 @@ end
 --- With no axes it has one point, the empty one.
 ---@param field string which of the two, for errors
 ---@param description table
+---@param caller? string the public function, if it is not `gpu.sweep`
 ---@return gpu.Space
-function Space.new(field, description)
+function Space.new(field, description, caller)
   local build = description[1] ~= nil and from_list or from_axes
-  return setmetatable(build(field, description), Space)
+  return setmetatable(build(caller or "sweep", field, description), Space)
 end
 
 --- A new table with the point at `index`, from 1 to `size`. The last axis varies fastest.

@@ -1,4 +1,5 @@
 --- What gpu.sweep takes.
+local Problem = require "gpu.problem"
 local Space = require "gpu.sweep.space"
 local native = require "gpu.native"
 local options = require "gpu.options"
@@ -10,15 +11,20 @@ local spec = {}
 
 --- In the functions, `p` is the point, `d` what `setup` returned and `k` what `kernel` returned.
 ---@class gpu.SweepSpec
+---@field problem? gpu.Problem gives the fields that the spec leaves out, of those that say what is computed
 ---@field name? string
+---@field dtype? gpu.DType what `draw` gives, and `p.dtype` unless that is an axis
 ---@field problems? table axes that define the inputs: lists by name, or a list of tables
 ---@field params? table axes that compete, in either form
 ---@field where? fun(p: table): any keeps the points for which it is true
----@field setup? fun(p: table): table makes the data, once for a problem
+---@field setup? fun(p: table, draw: gpu.Draw): table makes the data; once for each draw, if it uses `draw`
 ---@field kernel? fun(p: table): any
 ---@field prepare? fun(d: table, p: table, k: any) before a point is run, untimed
 ---@field run fun(d: table, p: table, k: any)
 ---@field reset? fun(d: table, p: table, k: any) before each sample, untimed
+---@field reference? fun(d: table, p: table): table the outputs by name, in tensor code that is run in f64
+---@field exact? boolean as for a problem
+---@field slack? number likewise
 ---@field expect? fun(d: table, p: table): table the answers, under the outputs' keys in `d`
 ---@field scratch? string[] keys of `d` that `run` may write though they are not checked
 ---@field baseline? fun(d: table, p: table) what speedups are relative to
@@ -42,21 +48,16 @@ local spec = {}
 ---@field jobs? integer processes that compile ahead; one for each spare core unless given
 ---@field isolate? boolean false runs the points in this process
 
-local RULES = tables.merge(timing.METHOD_RULES, {
+local RULES = tables.merge(timing.METHOD_RULES, Problem.SHARED_RULES, {
+  problem = {type = "gpu.Problem"},
   name = {type = "string", default = "sweep"},
   problems = {type = "table", default = {}},
   params = {type = "table", default = {}},
-  where = {type = "function"},
-  setup = {type = "function"},
   kernel = {type = "function"},
   prepare = {type = "function"},
   run = {type = "function", required = true},
-  expect = {type = "function"},
   scratch = {type = "table", default = {}},
-  baseline = {type = "function"},
   baseline_name = {type = "string", default = "baseline"},
-  flops = {type = "function|number", min = 0},
-  bytes = {type = "function|number", min = 0},
   timing = {type = "table", default = {}},
   strategy = {choices = {"grid", "random", "search"}, default = "grid"},
   budget = {type = "table", default = {}},
@@ -99,13 +100,36 @@ local function check_devices(checked)
   return devices
 end
 
+--- A spec with its problem's fields where it has none of its own. Both must agree on a point.
+local function with_problem(given)
+  local problem = options.check("sweep", given, RULES).problem
+  if not problem then
+    return given
+  end
+  local inherited, defaults = {}, Problem.defaults(problem)
+  for field in pairs(Problem.SHARED_RULES) do
+    inherited[field] = problem[field]
+  end
+  inherited.baseline_name = not given.baseline and problem.baseline_name or nil
+  local merged = Problem.overlay(inherited, given)
+  merged.where = problem.where and function(p)
+    return problem.where(tables.merge(defaults, p)) and (not given.where or given.where(p))
+  end or given.where
+  return merged
+end
+
 --- Checks a spec.
 ---@param given gpu.SweepSpec
 ---@return gpu.SweepSpec spec a copy with the defaults filled in
 ---@return gpu.Space problems
 ---@return gpu.Space params
 function spec.check(given)
-  local checked = options.check("sweep", given, RULES)
+  local checked = options.check("sweep", with_problem(given), RULES)
+  if checked.reference and checked.expect then
+    options.fail("sweep: takes either 'reference' or 'expect', and got both")
+  end
+  local dtype = checked.dtype or checked.reference and "f32" or nil
+  checked.defaults = tables.merge(Problem.defaults(checked.problem or {}), {dtype = dtype})
   checked.timing = options.check("sweep: timing", checked.timing, timing.STOP_RULES)
   checked.budget = options.check("sweep: budget", checked.budget, BUDGET_RULES)
   local problems, params = Space.new("problems", checked.problems), Space.new("params", checked.params)

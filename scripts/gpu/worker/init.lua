@@ -64,6 +64,23 @@ function worker.parcel(caller, values)
   }
 end
 
+local SLOW_STEP = 10 -- times the time-out: for making data and answers, and for checking
+local HEARTBEATS = 20 -- in one time-out, at most
+
+--- In a worker: a function that says what is about to run, and starts its time-out afresh. So a time-out is
+--- for one call of a candidate, and not for a whole timing.
+---@param timeout number seconds for "run"; any other step gets several times that
+---@return fun(doing: string, seconds?: number)
+function worker.timekeeper(timeout)
+  local latest, due = nil, 0
+  return function(doing, seconds)
+    if doing ~= latest or doing ~= "run" or native.clock() >= due then
+      worker.progress(doing, seconds or doing == "run" and timeout or SLOW_STEP * timeout)
+      latest, due = doing, native.clock() + timeout / HEARTBEATS
+    end
+  end
+end
+
 --- A worker that is yet to start. Closing it kills its process, as does our own end.
 ---@param module string its service
 ---@param parcel table from `worker.parcel`

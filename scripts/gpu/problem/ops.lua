@@ -1,23 +1,14 @@
---- What conformance knows of each op: its sizes, operands and options, and the shapes worth trying.
+--- The built-in ops that conformance knows by name: their sizes, operands and options, and shapes worth trying.
 local ops = {}
 
---- The sizes of a problem, by name.
----@alias gpu.conformance.Sizes table<string, integer>
-
----@class gpu.conformance.Op
----@field dims string[] the names of its sizes; the first is the output's, and each may limit the later ones
----@field period integer along the first size, after how many a large case repeats: a prime, which no tile has
----@field names string[] the two inputs and the output
----@field shapes fun(s: gpu.conformance.Sizes, opts: table): table<string, integer[]> by operand
----@field work fun(s: gpu.conformance.Sizes): integer products, roughly
----@field summed integer the dimension of the second input along which the sum runs
+---@class gpu.problem.Op
+---@field sizes string[] each may limit the later ones
+---@field operands string[] the two inputs and the output
+---@field shapes fun(p: table): table<string, integer[]> by operand
 ---@field rules table<string, gpu.options.Rule> its own options, with their defaults
 ---@field varied table<string, any[]> values to try; the lengths are coprime, so that they meet in many ways
----@field limits? fun(dim: string, s: gpu.conformance.Sizes, opts: table): {least?: integer, unit?: integer,
---- exactly?: integer}
----@field resolve? fun(s: gpu.conformance.Sizes, opts: table): table options that depend on the sizes
----@field listed integer[][] sizes, in the order of `dims`
----@field large integer[][] the same, with enough blocks to fill a GPU, which is when races show
+---@field limits? fun(size: string, p: table): {least?: integer, unit?: integer, exactly?: integer}
+---@field cases integer[][] in the order of `sizes`. The last two have enough blocks to fill a GPU.
 
 local SCALES = {alpha = {type = "number", default = 1}, beta = {type = "number", default = 0}}
 local VARIED_SCALES = {alpha = {1, -2}, beta = {0, 1, -3}}
@@ -26,42 +17,36 @@ local PRECISION = {choices = {"ieee", "split", "tf32"}}
 -- A tensor of a multiple of 16 bytes ends right at its unmapped page, so each list has shapes in which one
 -- size is odd and the others are multiples of 16.
 
----@type gpu.conformance.Op
+---@type gpu.problem.Op
 ops.gemm = {
-  dims = {"m", "n", "k"},
-  period = 29,
-  names = {"a", "b", "c"},
+  sizes = {"m", "n", "k"},
+  operands = {"a", "b", "c"},
   shapes = function(s) return {a = {s.m, s.k}, b = {s.k, s.n}, c = {s.m, s.n}} end,
-  work = function(s) return s.m * s.n * s.k end,
-  summed = 1,
   rules = {alpha = SCALES.alpha, beta = SCALES.beta, precision = PRECISION},
   varied = VARIED_SCALES,
-  listed = {
+  cases = {
     {1, 1, 1}, {2, 2, 1}, {4, 4, 4}, {7, 7, 7}, {8, 8, 8}, {16, 16, 16}, {33, 33, 33}, {64, 64, 64},
     {129, 129, 129}, {3, 5, 7}, {1, 37, 5}, {37, 1, 5}, {31, 33, 1}, {1, 1, 257}, {16, 16, 3}, {16, 16, 17},
     {17, 16, 16}, {16, 17, 16}, {15, 17, 16}, {32, 96, 8}, {96, 32, 32}, {65, 63, 31}, {128, 128, 9},
     {128, 256, 32}, {257, 67, 12}, {68, 260, 36}, {136, 72, 72}, {1031, 3, 5}, {3, 1031, 5}, {24, 40, 1024},
     {9, 16, 4099}, {6, 10, 14}, {12, 20, 28},
+    {1031, 1029, 261}, {4352, 1024, 256},
   },
-  large = {{1031, 1029, 261}, {4352, 1024, 256}},
 }
 
----@type gpu.conformance.Op
+---@type gpu.problem.Op
 ops.gemv = {
-  dims = {"m", "n"},
-  period = 29,
-  names = {"a", "x", "y"},
+  sizes = {"m", "n"},
+  operands = {"a", "x", "y"},
   shapes = function(s) return {a = {s.m, s.n}, x = {s.n}, y = {s.m}} end,
-  work = function(s) return 16 * s.m * s.n end, -- every product has an element of its own to draw and copy
-  summed = 1,
   rules = SCALES,
   varied = VARIED_SCALES,
-  listed = {
+  cases = {
     {1, 1}, {4, 4}, {7, 7}, {8, 8}, {16, 16}, {33, 33}, {64, 64}, {129, 129}, {256, 256}, {3, 5}, {1, 37},
     {37, 1}, {16, 3}, {16, 17}, {17, 16}, {32, 96}, {96, 32}, {65, 31}, {31, 132}, {260, 36}, {257, 128},
     {128, 257}, {8, 1024}, {1024, 8}, {1031, 5}, {5, 4099}, {2, 20000}, {70001, 2},
+    {2053, 1031}, {1024, 4096},
   },
-  large = {{2053, 1031}, {1024, 4096}},
 }
 
 local function along(value, axis)
@@ -69,44 +54,41 @@ local function along(value, axis)
 end
 
 --- How far the filter reaches along an axis, less the padding: the least extent that has an output.
-local function reach(s, opts, axis)
-  local padding = along(opts.padding, axis)
+local function reach(s, axis)
+  local padding = along(s.padding, axis)
   local taps = axis == 1 and s.r or s.s
-  return along(opts.dilation, axis) * (taps - 1) + 1 - along(padding, 1) - along(padding, 2)
+  return along(s.dilation, axis) * (taps - 1) + 1 - along(padding, 1) - along(padding, 2)
 end
 
-local function conv_shapes(s, opts)
-  local p = (s.h - reach(s, opts, 1)) // along(opts.stride, 1) + 1
-  local q = (s.w - reach(s, opts, 2)) // along(opts.stride, 2) + 1
+local function conv_shapes(s)
+  local p = (s.h - reach(s, 1)) // along(s.stride, 1) + 1
+  local q = (s.w - reach(s, 2)) // along(s.stride, 2) + 1
   return {
     x = {s.n, s.c, s.h, s.w},
-    w = {s.k, s.c // opts.groups, s.r, s.s},
+    w = {s.k, s.groups == "depthwise" and 1 or s.c // s.groups, s.r, s.s},
     y = {s.n, s.k, p, q},
-    bias = opts.bias and {s.k} or nil,
+    bias = s.bias and {s.k} or nil,
   }
 end
 
-local function conv_limits(dim, s, opts)
-  if dim == "h" or dim == "w" then
-    return {least = reach(s, opts, dim == "h" and 1 or 2)}
-  elseif opts.groups == "depthwise" then
-    return {exactly = dim == "k" and s.c or nil}
+local function conv_limits(size, p)
+  if size == "h" or size == "w" then
+    return {least = reach(p, size == "h" and 1 or 2)}
+  elseif p.groups == "depthwise" then
+    return {exactly = size == "k" and p.c or nil}
   end
-  return {unit = (dim == "c" or dim == "k") and opts.groups or nil}
+  return {unit = (size == "c" or size == "k") and p.groups or nil}
 end
 
 local function one_or_two(least, default)
   return {type = "integer|table", min = least, default = default}
 end
 
----@type gpu.conformance.Op
+---@type gpu.problem.Op
 ops.conv2d = {
-  dims = {"n", "c", "k", "r", "s", "h", "w"},
-  period = 3,
-  names = {"x", "w", "y"},
+  sizes = {"n", "c", "k", "r", "s", "h", "w"},
+  operands = {"x", "w", "y"},
   shapes = conv_shapes,
-  work = function(s) return s.n * s.c * s.k * s.r * s.s * s.h * s.w end,
-  summed = 2,
   rules = {
     stride = one_or_two(1, 1),
     padding = one_or_two(0, 0),
@@ -123,16 +105,15 @@ ops.conv2d = {
     padding = {0, 1, 1, 2, 0, 1, 3, 1, 0, 2, 1},
   },
   limits = conv_limits,
-  resolve = function(s, opts) return {groups = opts.groups == "depthwise" and s.c or nil} end,
-  listed = {
+  cases = {
     {1, 1, 1, 1, 1, 1, 1}, {1, 1, 1, 3, 3, 3, 3}, {1, 1, 1, 2, 2, 4, 4}, {1, 1, 1, 1, 3, 2, 7},
     {1, 1, 1, 3, 1, 7, 2}, {1, 1, 1, 3, 3, 16, 16}, {1, 1, 1, 5, 5, 37, 35}, {1, 1, 2, 3, 3, 4, 261},
     {2, 3, 5, 3, 3, 7, 9}, {3, 2, 3, 2, 4, 9, 8}, {1, 3, 8, 7, 7, 20, 23}, {2, 4, 4, 3, 3, 18, 18},
     {1, 16, 16, 1, 1, 8, 8}, {1, 17, 16, 1, 1, 4, 4}, {1, 16, 17, 3, 3, 6, 6}, {2, 16, 16, 3, 3, 5, 7},
     {1, 8, 32, 3, 3, 10, 10}, {33, 2, 3, 3, 3, 4, 5}, {1, 33, 65, 1, 1, 5, 7}, {1, 4, 136, 3, 3, 5, 6},
     {2, 32, 24, 3, 3, 9, 9}, {1, 64, 64, 3, 3, 6, 6}, {1, 259, 4, 3, 3, 4, 4}, {2, 1, 1, 3, 3, 130, 131},
+    {67, 19, 35, 3, 3, 17, 15}, {192, 32, 128, 3, 3, 12, 12},
   },
-  large = {{67, 19, 35, 3, 3, 17, 15}, {192, 32, 128, 3, 3, 12, 12}},
 }
 
 return ops

@@ -1,0 +1,322 @@
+--- Finds out why a result is wrong, by calling the candidate again with one thing changed.
+local check = require "gpu.check"
+local diagnose = require "gpu.check.diagnose"
+local expectation = require "gpu.check.expectation"
+local Stage = require "gpu.judge.stage"
+local native = require "gpu.native"
+local outputs = require "gpu.judge.outputs"
+local tables = require "gpu.tables"
+local tensors = require "gpu.check.tensors"
+
+local experiments = {}
+
+--- A wrong result that is to be explained.
+---@class gpu.Failure
+---@field calls gpu.Calls
+---@field case gpu.Case
+---@field finding gpu.Finding
+---@field passed table<gpu.Case, true> the cases that the candidate has been right on
+---@field on_old_outputs? boolean whether the outputs held what the call before had left
+---@field results? table copies of the wrong results
+---@field reruns? {ok: boolean, same: boolean}[] of the same case
+
+local RERUNS = 4
+local MARKER = 77 -- put in an output to see what is left unwritten; no answer is likely to be just that
+
+experiments.REPLAYS = "it gives its old result after the inputs have changed"
+experiments.SKIPS = "it does nothing when its output is already filled"
+
+--- Whether the latest results are those of an earlier case.
+---@param calls gpu.Calls
+---@param earlier gpu.Case
+---@return boolean
+function experiments.repeats(calls, earlier)
+  for name, want in pairs(earlier.answers) do
+    local got = calls.results[name]
+    local same = type(want) == "function" and outputs.identical(got, (calls.accepted[earlier] or {})[name])
+      or type(want) ~= "function" and got ~= nil and check.check(got, want)
+    if not same then
+      return false
+    end
+  end
+  return true
+end
+
+--- The elements that a call leaves alone, where all else that it computes is right. Spoils the results.
+---@param calls gpu.Calls
+---@param case gpu.Case
+---@param start? number what those elements must be taken to hold; what they start with unless given
+---@param marker? number
+---@return "none"|"some"|"all"|nil left nil if it goes wrong in another way, as work in place does
+---@return string? where
+function experiments.left_alone(calls, case, start, marker)
+  marker = marker or MARKER
+  if not calls:attempt(case, marker) then
+    return nil
+  elseif calls:compare(case).ok then
+    return "none"
+  end
+  local left, total, where = 0, 0, nil
+  for _, target in ipairs(calls.targets) do
+    local tensor = target.tensor
+    if tensor.dtype ~= "bool" and (start or target.start ~= "poison") then
+      local mask <close> = tensor:eq(marker)
+      local count = tensors.count(mask)
+      left, total, where = left + count, total + tensor:numel(), where or count > 0 and diagnose.where(mask) or nil
+      tensor:copy(native.where(mask, start or target.start --[[@as gpu.Tensor]], tensor))
+    end
+  end
+  if left > 0 and calls:compare(case).ok then
+    return "some", where
+  end
+  return left > 0 and left == total and "all" or nil
+end
+
+--- Calls the candidate on the same case some more. Another case runs in between, so that what it finds left
+--- over is not always the same.
+local function reruns(failure)
+  local calls, case, stage = failure.calls, failure.case, failure.calls.stage
+  if not failure.reruns then
+    failure.reruns = {}
+    for i = 1, RERUNS do
+      local other = case == stage.first and stage.second or stage.first
+      if i > RERUNS // 2 and not other.moved then
+        calls:attempt(other)
+      end
+      local ran, name = calls:attempt(case), failure.finding.name
+      local finding = ran and calls:compare(case) or {}
+      local same = ran and outputs.agree(calls.results[name], failure.results[name], failure.finding.want)
+      failure.reruns[i] = {ok = finding.ok, same = same, nearly_right = outputs.nearly_right(finding)}
+    end
+  end
+  return failure.reruns
+end
+
+local function count(list, field)
+  local total = 0
+  for _, item in ipairs(list) do
+    total = total + (item[field] and 1 or 0)
+  end
+  return total
+end
+
+-- Each experiment gives a kind and a sentence if it explains the failure, and may name a tensor.
+
+local function replay(failure)
+  local stage = failure.calls.stage
+  for _, earlier in ipairs {stage.first, stage.second} do
+    if earlier ~= failure.case and failure.passed[earlier] and experiments.repeats(failure.calls, earlier) then
+      local idle = failure.on_old_outputs and failure.calls:passes(failure.case)
+        and failure.calls:passes(earlier)
+      return "stale", idle and "it leaves its old result in place after the inputs have changed" or experiments.REPLAYS
+    end
+  end
+end
+
+--- Whether three results are in a row, as sums into an accumulator that is never cleared are.
+local function grows(results)
+  if not (native.is_tensor(results[1]) and results[1].dtype ~= "bool") then
+    return false
+  end
+  local first, second, third = results[1]:to("f64"), results[2]:to("f64"), results[3]:to("f64")
+  local step = tensors.norm(second - first)
+  return step > 0 and tensors.norm(third - 2 * second + first) < step / 10
+end
+
+--- Whether a case that the candidate was right on now goes wrong, and always in the same way.
+local function has_stopped(failure)
+  local calls, first, name, results = failure.calls, failure.calls.stage.first, failure.finding.name, {}
+  for i = 1, 3 do
+    if not failure.passed[first] or not calls:attempt(first) or calls:compare(first).ok then
+      return false
+    end
+    results[i] = outputs.copy(calls.results)[name]
+  end
+  local want = first.answers[name]
+  return outputs.agree(results[1], results[2], want) and outputs.agree(results[2], results[3], want) or grows(results)
+end
+
+local function stops_working(failure)
+  local report = failure.finding.report
+  if has_stopped(failure) then
+    return "stale", "it is right at its first calls only: is there a counter or a sum that is never reset?"
+  elseif (report and report.kind == "unwritten" or failure.finding.got == nil)
+    and (failure.passed[failure.case] or count(reruns(failure), "ok") > 0) then
+    return "stale", "some of its calls do not do the work"
+  end
+end
+
+local function needs_start(failure)
+  local calls, case = failure.calls, failure.case
+  if failure.on_old_outputs and count(reruns(failure), "ok") == RERUNS then
+    local again = calls:passes(calls.stage.first) and not calls:passes(case, "old")
+    return again and "reads out" or nil, "the result depends on what the output held before"
+  end
+end
+
+local function varies(failure)
+  local list = reruns(failure)
+  local imprecise = count(list, "nearly_right") + count(list, "ok") == RERUNS and count(list, "ok") < RERUNS
+    and outputs.nearly_right(failure.finding)
+  if count(list, "same") < RERUNS and not imprecise or count(list, "ok") == RERUNS then
+    return "race", "the same inputs give different results: a missing barrier, or memory read before it is written?"
+  end
+end
+
+local SIDES = {"before the start", "past the end"}
+
+--- The results of a call with zeros in every margin, but for poison in one of one slot's.
+local function with_harmless_margins(failure, poisoned, side)
+  local calls = failure.calls
+  for _, slot in ipairs(calls.stage.slots) do
+    for i, margin in ipairs {native.margins(slot.tensor)} do
+      if not (poisoned and poisoned.serial == slot.serial and i == side) then
+        tensors.bits(margin):fill(0)
+      end
+    end
+  end
+  local result = calls:attempt(failure.case) and outputs.copy(calls.results)[failure.finding.name]
+  for _, slot in ipairs(calls.stage.slots) do
+    native.mend(slot.tensor)
+  end
+  return result
+end
+
+local function reads_margin(failure)
+  local want, harmless = failure.finding.want, with_harmless_margins(failure)
+  if not harmless or outputs.agree(harmless, failure.results[failure.finding.name], want)
+    or outputs.nearly_right(failure.finding) then
+    return nil
+  end
+  for _, slot in ipairs(failure.calls.stage.slots) do
+    for side, words in ipairs(SIDES) do
+      if not outputs.agree(with_harmless_margins(failure, slot, side), harmless, want) then
+        return "stray read", ("%s is read %s"):format(slot.name, words), slot.name
+      end
+    end
+  end
+end
+
+local function needs_zeros(failure)
+  local calls, case = failure.calls, failure.case
+  if #calls.targets == 0 or not calls:passes(case, 0) then
+    return nil
+  end
+  local left = experiments.left_alone(calls, case, 0)
+  if left == "all" then
+    return "stale", experiments.SKIPS
+  elseif left == "some" then
+    return "unwritten", "it leaves out elements whose answer is 0; if the output may start as zeros, make it so"
+  end
+  return "reads out", ("the result is right only if %s starts as zeros, and it may hold anything"):format(
+    failure.finding.name)
+end
+
+--- A case that is like another but for zeros from index `kept + 1` on, along one dimension of one input.
+local function without_tail(case, slot, dim, kept)
+  local cut = case.contents[slot]:clone()
+  cut:narrow(dim, kept + 1, cut.shape[dim] - kept):fill(0)
+  return tables.merge(case, {contents = tables.merge(case.contents, {[slot] = cut})})
+end
+
+--- The shortest start of a dimension, in whole tiles of some power of two, on which alone the result depends.
+local function kept_length(failure, slot, dim)
+  local calls, name, length = failure.calls, failure.finding.name, slot.tensor.shape[dim]
+  local kept, tile = length, 1
+  while kept > 0 do
+    local fewer = (length - 1) // tile * tile
+    if fewer < kept and not (calls:attempt(without_tail(failure.case, slot, dim, fewer))
+      and outputs.agree(calls.results[name], failure.results[name], failure.finding.want)) then
+      break
+    end
+    kept, tile = fewer, 2 * tile
+  end
+  return kept
+end
+
+local function stops_short(failure)
+  local calls, case, stage = failure.calls, failure.case, failure.calls.stage
+  for _, slot in ipairs(stage.answer and stage.slots or {}) do
+    local readable = slot.role == "input" and case.contents[slot] ~= "poison" and slot.tensor.dtype ~= "bool"
+    for dim, length in ipairs(readable and slot.tensor.shape or {}) do
+      local kept = length > 1 and kept_length(failure, slot, dim) or length
+      if kept > 0 and kept < length then
+        local cut = without_tail(case, slot, dim, kept)
+        stage:restore(cut)
+        local known, answers = pcall(stage.answer, cut)
+        if known and outputs.compare(failure.results, Stage.own(answers), nil, stage.data, calls.candidate.p).ok then
+          return "dropped terms", ("the sum stops short: it lacks the last %d of %d steps, along dimension %d of %s")
+            :format(length - kept, length, dim, slot.name)
+        end
+      end
+    end
+  end
+end
+
+local CAUSES = {
+  f16 = "is the sum kept in f16?",
+  bf16 = "is the sum kept in bf16?",
+  f32 = 'are the operands cut to TF32 or 16 bits? If TF32 is meant, say precision = "tf32"',
+  f64 = "is some of the arithmetic in f32?",
+}
+
+--- The sentence about a result that is nearly right.
+---@param finding gpu.Finding
+---@param case gpu.Case
+---@return string
+function experiments.imprecision(finding, case)
+  if case.draw and case.draw.name == "integers" and finding.report.worst and finding.report.worst.bound == 0 then
+    return "small integers should give the exact answer; for a method such as Winograd's, pass exact = false"
+  end
+  return ("it is right to only %.0f bits: %s"):format(-math.log(finding.report.error, 2), CAUSES[finding.got.dtype])
+end
+
+local function imprecise(failure)
+  local want = failure.finding.want
+  -- An answer that must be met exactly has no precision to lose.
+  local exact = expectation.is(want) and want.condition == 0 and not failure.case.draw.model
+  if outputs.nearly_right(failure.finding) and not exact then
+    return "precision", experiments.imprecision(failure.finding, failure.case)
+  end
+end
+
+local ANY = {wrong = true, nan = true, precision = true, unwritten = true, scaled = true, transposed = true}
+
+--- In order of precedence. `after` has the kinds that gpu.check gives to a result with that fault.
+local EXPERIMENTS = {
+  {explain = replay, after = ANY},
+  {explain = stops_working, after = ANY},
+  {explain = needs_start, after = ANY},
+  {explain = varies, after = ANY},
+  {explain = reads_margin, after = {wrong = true, nan = true}},
+  {explain = needs_zeros, after = {wrong = true, nan = true, unwritten = true}},
+  {explain = stops_short, after = {wrong = true, scaled = true, precision = true}},
+  {explain = imprecise, after = {wrong = true, precision = true}},
+}
+
+--- The verdict on a wrong result, which must be the candidate's latest.
+---@param failure gpu.Failure
+---@return gpu.Verdict
+function experiments.explain(failure)
+  local finding, case = failure.finding, failure.case
+  local seen = finding.report and finding.report.kind or "wrong"
+  local found = {kind = ANY[seen] and seen or "wrong", operand = tostring(finding.name), message = finding.message}
+  failure.results = outputs.copy(failure.calls.results)
+  finding.got = failure.results[finding.name]
+  for _, experiment in ipairs(EXPERIMENTS) do
+    local kind, sentence, operand
+    if experiment.after[seen] then
+      kind, sentence, operand = experiment.explain(failure)
+    end
+    if kind then
+      found.kind, found.operand, found.message = kind, operand or found.operand, sentence .. "\n" .. found.message
+      break
+    end
+  end
+  if case ~= failure.calls.stage.first and found.kind ~= "stale" then
+    found.message = ("on %s: %s"):format(case.text, found.message)
+  end
+  return found
+end
+
+return experiments

@@ -1,0 +1,68 @@
+--- Has candidates examined in a worker, where a crash or a hang is a verdict; or in this process.
+local cases = require "gpu.judge.cases"
+local interrupt = require "gpu.interrupt"
+local service = require "gpu.judge.service"
+local tables = require "gpu.tables"
+local verdict = require "gpu.judge.verdict"
+local worker = require "gpu.worker"
+
+---@class gpu.Remote
+---@field private worker? gpu.Worker
+---@field private methods? table<string, function>
+---@field private timeout number
+local Remote = {}
+Remote.__index = Remote
+
+--- Raises an error if the functions cannot travel to a worker. Closing the result ends the worker.
+---@param values gpu.judge.Values
+---@param isolate boolean
+---@return gpu.Remote
+function Remote.new(values, isolate)
+  local self, problem = setmetatable({timeout = values.timeout}, Remote), {}
+  for _, field in ipairs(cases.FIELDS) do
+    problem[field] = values.problem[field]
+  end
+  values = tables.merge(values, {problem = problem})
+  if isolate then
+    worker.parcel(values.caller, tables.merge(problem, values.functions)) -- so that an error names the function
+    self.worker = worker.new("gpu.judge.service", worker.parcel(values.caller, values))
+  else
+    self.methods = service(values)
+  end
+  return self
+end
+
+function Remote:__close()
+  local _ <close> = self.worker
+end
+
+--- The reply to one request. A fault of the problem's own is raised.
+---@param request gpu.judge.Request
+---@return gpu.judge.Reply
+function Remote:try(request)
+  local reply
+  if self.worker then
+    local outcome = self.worker:call("try", request, self.timeout)
+    reply = outcome.status == "ok" and outcome.value or verdict.of_outcome(outcome)
+  else
+    local ran, result = pcall(self.methods.try, request)
+    reply = ran and result or verdict.of_error(result)
+  end
+  if interrupt.requested() then -- it is no fault of the candidate's
+    error("interrupted", 0)
+  elseif reply.refusal then
+    error(reply.refusal, 0)
+  end
+  return reply
+end
+
+--- What gpu.judge.guards needs to try the candidate of a request.
+---@param request gpu.judge.Request
+---@return gpu.guards.Try
+function Remote:guarded(request)
+  return function(side, only)
+    return self:try(tables.merge(request, {side = side, only = only}))
+  end
+end
+
+return Remote

@@ -1,0 +1,88 @@
+--- The service of a worker that examines candidates for a problem, at the sizes that it is asked to.
+local Examination = require "gpu.judge.examination"
+local cases = require "gpu.judge.cases"
+local interrupt = require "gpu.interrupt"
+local native = require "gpu.native"
+local points = require "gpu.report.points"
+local script = require "gpu.script"
+local status = require "gpu.status"
+local tables = require "gpu.tables"
+local verdict = require "gpu.judge.verdict"
+local worker = require "gpu.worker"
+
+---@class gpu.judge.Request
+---@field name string the candidate's
+---@field p table
+---@field harsh boolean whether to try the harsh draws too
+---@field side? "end"|"start" in place of the usual checks, one call against guard pages
+---@field only? string the one tensor that gets them
+
+--- A verdict, or why there is none.
+---@class gpu.judge.Reply: gpu.Verdict
+---@field refusal? string what is wrong with the problem, as an error
+---@field skipped? string why the problem cannot be tried at these sizes
+---@field independent? boolean whether the answer was the same on every draw
+---@field names? string[] of the tensors that can be laid against guard pages
+
+---@class gpu.judge.Values
+---@field caller string
+---@field problem gpu.ProblemSpec
+---@field functions table<string, fun(d: table, p: table)>
+---@field reset? fun(d: table, p: table)
+---@field seed integer
+---@field timeout number
+
+--- `pcall`, but for the errors after which this process is of no more use.
+local function attempt(fn, ...)
+  local ran, result = xpcall(fn, script.message, ...)
+  if not ran and (interrupt.requested() or status.of_error(result) == "crash") then
+    error(result, 0)
+  end
+  return ran, result
+end
+
+---@param values gpu.judge.Values
+---@return table<string, function> methods
+return function(values)
+  local stage, staged ---@type gpu.Stage?, string?
+  local methods, notice = {}, worker.timekeeper(values.timeout)
+
+  local function set_stage(request)
+    local text = points.text(request.p)
+    if not (stage and staged == text .. tostring(request.harsh) and stage:is_sound()) then
+      stage, staged = nil, text .. tostring(request.harsh)
+      notice("setup")
+      stage = cases.stage {caller = values.caller, problem = values.problem, p = tables.merge(request.p),
+        seed = text .. values.seed, harsh = request.harsh}
+    end
+  end
+
+  local function examine(request)
+    ---@cast stage gpu.Stage
+    stage:place("margins")
+    local candidate = cases.candidate(values.functions[request.name], values.reset, request.p)
+    candidate.notice, candidate.proven = notice, request.side ~= nil
+    local examination = Examination.new(stage, candidate)
+    if request.side then
+      return examination:check_guarded(request.side, request.only)
+    end
+    return examination:check().kind and examination.verdict or examination:check_deferred()
+  end
+
+  ---@param request gpu.judge.Request
+  ---@return gpu.judge.Reply
+  function methods.try(request)
+    local made, problem = attempt(set_stage, request)
+    if not made then
+      return {[native.error_kind(problem) == "memory" and "skipped" or "refusal"] = problem}
+    elseif not stage then
+      return {skipped = cases.NOT_FINITE}
+    end
+    local ran, found = attempt(examine, request)
+    native.sync() -- or the next call would be blamed for a fault in a kernel that this one had queued
+    return tables.merge(ran and found or verdict.of_error(found),
+      {independent = stage.independent, names = stage:movable_names()})
+  end
+
+  return methods
+end

@@ -1,0 +1,82 @@
+--- What the judge says of a candidate, and how it goes into a row of results.
+local script = require "gpu.script"
+local status = require "gpu.status"
+
+local verdict = {}
+
+--- What the judge may find wrong with a candidate.
+---@alias gpu.FaultKind
+---| "unwritten"
+---| "nan"
+---| "transposed"
+---| "scaled"
+---| "dropped terms"
+---| "precision"
+---| "wrong"
+---| "race"
+---| "reads out"
+---| "modified input"
+---| "stray read"
+---| "stray write"
+---| "stale"
+---| "crash"
+---| "timeout"
+---| "compile"
+---| "error"
+
+---@class gpu.Verdict
+---@field kind? gpu.FaultKind|"unsupported" nil if the candidate is right
+---@field message? string
+---@field operand? string the tensor at fault
+---@field error? number the largest relative error of an output, on the data that are timed
+---@field share? number the largest share of its bound that an error used
+---@field warnings? string[]
+---@field doubt? string the one among them that says that the checks are too weak to show anything
+---@field unchecked? string[] what could not be checked
+
+local IS_STATUS = {}
+for _, name in ipairs(status.ALL) do
+  IS_STATUS[name] = true
+end
+
+-- All that a row has from being timed and ranked.
+local MEASURED = {"median", "min", "max", "noise", "samples", "median_interval", "tflops", "gbps", "clock_mhz",
+  "synchronised", "repeats", "stopped_early", "host_time", "gate_timed_out", "tick", "speedup", "interval", "rank", "tied", "final",
+  "first_median", "proven"}
+
+--- The verdict on a candidate that raised an error.
+---@param problem any
+---@return gpu.Verdict
+function verdict.of_error(problem)
+  return {kind = status.of_error(problem), message = script.message(problem)}
+end
+
+--- The verdict on a candidate whose worker gave no answer.
+---@param outcome gpu.worker.Outcome
+---@return gpu.Verdict
+function verdict.of_outcome(outcome)
+  local message = tostring(outcome.message)
+  if (outcome.status == "crash" or outcome.status == "timeout") and outcome.doing and outcome.doing ~= "run" then
+    message = ("in %s: %s"):format(outcome.doing, message)
+  end
+  -- That the context is dead was the worker's concern.
+  return {kind = outcome.status --[[@as gpu.FaultKind]], message = message:gsub("; the context is dead[^\n]*", "")}
+end
+
+--- Puts a verdict in a row. A row that fails loses its time.
+---@param row gpu.Row|table
+---@param found gpu.Verdict
+---@return gpu.Row row
+function verdict.record(row, found)
+  row.status = not found.kind and "ok" or IS_STATUS[found.kind] and found.kind or "wrong"
+  row.kind, row.message, row.operand, row.error = found.kind, found.message, found.operand, found.error
+  local warnings, unchecked = not found.kind and found.warnings or {}, not found.kind and found.unchecked or {}
+  row.check_warning = #warnings > 0 and table.concat(warnings, "; ") or nil
+  row.warnings, row.unchecked = {row.check_warning}, #unchecked > 0 and unchecked or nil
+  for _, field in ipairs(found.kind and MEASURED or {}) do
+    row[field] = nil
+  end
+  return row
+end
+
+return verdict

@@ -1,0 +1,189 @@
+--- Makes a problem of a built-in op and the options of gpu.conformance.
+local Problem = require "gpu.problem"
+local native = require "gpu.native"
+local ops = require "gpu.problem.ops"
+local options = require "gpu.options"
+local tables = require "gpu.tables"
+
+local builtin = {}
+
+local CALLER = "conformance"
+
+local RULES = {
+  dtype = {choices = {"f16", "bf16", "f32", "f64", "i8"}, default = "f32"},
+  out_dtype = {choices = {"f16", "bf16", "f32", "f64", "i32"}},
+  layout = {type = "table"},
+  vary = {type = "boolean|table"},
+  exact = {type = "boolean", default = true},
+}
+
+local LARGEST_SIZE = 1 << 20
+
+--- The dimensions of an operand, from the outermost in memory to the innermost.
+local ORDERS = {columns = {2, 1}, channels_last = {1, 3, 4, 2}}
+
+--- An operand in a layout, as a view of the contiguous tensor that `make` gives.
+local function laid_out(make, shape, dtype, layout)
+  local stored, inverse = tables.merge(shape), {}
+  for i, dim in ipairs(ORDERS[layout] or {}) do
+    stored[i], inverse[dim] = shape[dim], i
+  end
+  local tensor = make(stored, {dtype = dtype})
+  return #inverse > 0 and tensor:permute(inverse) or tensor
+end
+
+local function subset(fields, names)
+  local chosen = {}
+  for _, name in ipairs(names) do
+    chosen[name] = fields[name]
+  end
+  return chosen
+end
+
+--- A case's options as the op itself takes them.
+local function op_options(name, d, p)
+  local opts = subset(p, tables.sorted_keys(ops[name].rules))
+  opts.groups = p.groups == "depthwise" and p.c or opts.groups
+  opts.bias, opts.out = d.bias, d[ops[name].operands[3]]
+  return opts
+end
+
+local function setup_of(name, out_dtype, layout)
+  return function(p, draw)
+    local operands, shapes, d = ops[name].operands, ops[name].shapes(p), {}
+    for _, operand in ipairs(tables.sorted_keys(shapes)) do
+      local is_factor = operand == operands[1] or operand == operands[2]
+      local make = operand == operands[3] and (p.beta or 0) == 0 and native.empty or draw
+      d[operand] = laid_out(make, shapes[operand], is_factor and p.dtype or out_dtype, layout[operand])
+    end
+    return d
+  end
+end
+
+local function reference_of(name)
+  return function(d, p)
+    local operands, opts = ops[name].operands, op_options(name, d, p)
+    opts.out = (p.beta or 0) ~= 0 and opts.out or nil
+    return {[operands[3]] = native[name](d[operands[1]], d[operands[2]], opts)}
+  end
+end
+
+local function least_common_multiple(a, b)
+  local multiple = a
+  while multiple % b ~= 0 do
+    multiple = multiple + a
+  end
+  return multiple
+end
+
+local function fit_of(op, multiple_of)
+  return function(p)
+    for _, size in ipairs(op.sizes) do
+      local limits = op.limits(size, p)
+      local unit = least_common_multiple(multiple_of[size] or 1, limits.unit or 1)
+      p[size] = limits.exactly or (math.max(p[size], limits.least or 1) + unit - 1) // unit * unit
+    end
+    return p
+  end
+end
+
+local function read_layout(op, given, usual)
+  local rules, p = {}, tables.merge(usual)
+  for _, size in ipairs(op.sizes) do
+    p[size] = 1
+  end
+  for operand, shape in pairs(op.shapes(p)) do
+    local other = #shape == 2 and "columns" or #shape == 4 and "channels_last" or nil
+    rules[operand] = {choices = {"rows", other}}
+  end
+  return options.check(CALLER .. ": layout", given, rules)
+end
+
+--- The values of each of the op's options. With `vary = true`, those that were given stay as they are.
+local function read_vary(op, checked, given)
+  local known, vary = tables.sorted_keys(op.varied), {}
+  for option in pairs(op.rules) do
+    vary[option] = checked[option] ~= nil and {checked[option]} or nil
+  end
+  for _, option in pairs(checked.vary == true and known or checked.vary or {}) do
+    options.argument(CALLER, "each item of vary", option, {choices = known})
+    if given[option] == nil then
+      vary[option] = op.varied[option]
+    elseif checked.vary ~= true then
+      options.fail("%s: option '%s' is both given and varied", CALLER, option)
+    end
+  end
+  return vary
+end
+
+--- The op is the judge of its own options: it sees them on an empty batch.
+local function check_conv_options(opts)
+  if type(opts.groups) == "string" then
+    options.argument(CALLER, "option 'groups', if not a number,", opts.groups, {choices = {"depthwise"}})
+  end
+  local x, w = native.empty({0, 1, 1, 1}, {device = "cpu"}), native.empty({1, 1, 1, 1}, {device = "cpu"})
+  native.conv2d(x, w, {stride = opts.stride, padding = opts.padding, dilation = opts.dilation})
+end
+
+--- The options that conformance takes for an op, beside those that it takes for any problem.
+---@param name any
+---@return table<string, gpu.options.Rule>
+function builtin.rules(name)
+  options.argument(CALLER, "the op", name, {choices = tables.sorted_keys(ops)})
+  return tables.merge(RULES, ops[name].rules)
+end
+
+--- The values of an op's options that a report need not mention.
+---@param name string
+---@return table
+function builtin.usual(name)
+  local usual = {bias = false}
+  for option, rule in pairs(ops[name].rules) do
+    usual[option] = rule.default or usual[option]
+  end
+  return usual
+end
+
+--- The problem of computing an op.
+---@param name string
+---@param checked table options that have met `builtin.rules`, with their defaults
+---@param given table the same as the user wrote them
+---@return gpu.Problem
+function builtin.problem(name, checked, given)
+  local op, sizes, cases = ops[name], {}, {}
+  local out_dtype = checked.out_dtype or checked.dtype == "i8" and "i32" or checked.dtype
+  if (checked.dtype == "i8") ~= (out_dtype == "i32") then
+    options.fail("%s: inputs of %s cannot give %s", CALLER, checked.dtype, out_dtype)
+  elseif op == ops.conv2d then
+    check_conv_options(checked)
+  end
+  for place, size in ipairs(op.sizes) do
+    sizes[size] = {1, LARGEST_SIZE}
+    for i, case in ipairs(op.cases) do
+      cases[i] = tables.merge(cases[i] or {}, {[size] = case[place]})
+    end
+  end
+  return Problem.new {
+    name = name,
+    sizes = sizes,
+    cases = cases,
+    signature = {op.operands[1], op.operands[2], op.operands[3], table.unpack(op.sizes)},
+    vary = read_vary(op, checked, given),
+    fit = op.limits and fit_of(op, checked.multiple_of or {}),
+    setup = setup_of(name, out_dtype, read_layout(op, checked.layout, builtin.usual(name))),
+    reference = reference_of(name),
+  }
+end
+
+--- A candidate for that problem, from a function that takes what the op takes.
+---@param name string
+---@param fn fun(a: gpu.Tensor, b: gpu.Tensor, out: gpu.Tensor, opts: table)
+---@return fun(d: table, p: table)
+function builtin.candidate(name, fn)
+  return function(d, p)
+    local operands = ops[name].operands
+    fn(d[operands[1]], d[operands[2]], d[operands[3]], op_options(name, d, p))
+  end
+end
+
+return builtin
