@@ -1,4 +1,4 @@
--- A kernel that gpulua has no reference for: the answer is a few tensor ops in f64.
+-- A kernel that gpulua has no reference for: a few tensor ops state the problem, and give its bounds.
 local args = gpu.args {rows = 8192, columns = 1000}
 if not gpu.info().cuda then return print("own_softmax needs a gpulua that was built with CUDA") end
 
@@ -11,14 +11,19 @@ local function by_ops(x)
   return weights / weights:sum {dim = 2, keepdim = true}
 end
 
--- The mean is high enough to overflow a kernel that forgets to take off the maximum.
-local x = gpu.empty({args.rows, args.columns}):normal(100, 4)
-local y = gpu.empty(x.shape)
-local launch = {grid = math.ceil(args.rows / 8), block = {32, 8}}
+local problem = gpu.problem {
+  name = "softmax",
+  sizes = {rows = {1, 8192}, columns = {1, 50257}},
+  problems = {{rows = args.rows, columns = args.columns}},
+  setup = function(p, draw) return {x = draw {p.rows, p.columns}, y = gpu.empty {p.rows, p.columns}} end,
+  reference = function(d) return {y = by_ops(d.x)} end,
+  baseline = function(d) d.y:copy(by_ops(d.x)) end,
+  baseline_name = "ops",
+  bytes = function(p) return 8 * p.rows * p.columns end,
+}
 
-local race = gpu.race({
-  kernel = function() softmax:launch(launch, x, y, args.rows, args.columns) end,
-  ops = function() y:copy(by_ops(x)) end,
-}, {baseline = "ops", bytes = 8 * x:numel(), out = y, expect = gpu.approx(by_ops(x:to "f64"), {rtol = 1e-5})})
-print(race)
-race:assert_ok()
+local verdict = gpu.judge(problem, function(d, p)
+  softmax:launch({grid = math.ceil(p.rows / 8), block = {32, 8}}, d.x, d.y, p.rows, p.columns)
+end)
+print(verdict)
+os.exit(verdict.ok)

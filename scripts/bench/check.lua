@@ -3,7 +3,7 @@ local format = require "gpu.format"
 
 local args = gpu.args {n = 4096}
 
-local CHECK_TARGET, CONFORMANCE_TARGET = 1e-3, 5 -- seconds, on an H100 at n = 4096
+local CHECK_TARGET, CONFORMANCE_TARGET = 1e-3, 3 -- seconds, on an H100 at n = 4096
 
 local a, b = gpu.randn {args.n, args.n}, gpu.randn {args.n, args.n}
 local c, want = gpu.gemm(a, b), gpu.reference.gemm(a, b)

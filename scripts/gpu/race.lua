@@ -82,7 +82,8 @@ end
 local function check_answers(opts)
   for _, name in ipairs(opts.problem and {"out", "expect"} or tables.sorted_keys(PROBLEM_RULES)) do
     if opts[name] ~= nil then
-      options.fail("race: option '%s' %s option 'problem'", name, opts.problem and "does not go with" or "needs")
+      local relation = opts.problem and "does not go with" or "needs"
+      options.fail("race: option '%s' %s option 'problem'", name, relation)
     end
   end
   if type(opts.out) == "table" and opts.expect ~= nil then
@@ -95,7 +96,8 @@ end
 
 --- The functions by name, with the problem's baseline among them unless another is named.
 local function check_functions(entrants, opts)
-  local functions, problem = tables.merge(options.argument("race", "the entrants", entrants, {type = "table"})), opts.problem
+  options.argument("race", "the entrants", entrants, {type = "table"})
+  local functions, problem = tables.merge(entrants), opts.problem
   if next(functions) == nil then
     options.fail("race: there are no entrants")
   elseif problem and problem.baseline and not functions[opts.baseline] then
@@ -111,7 +113,8 @@ local function check_functions(entrants, opts)
     end
   end
   if opts.baseline and not functions[opts.baseline] then
-    options.fail("race: baseline '%s' is not an entrant%s", opts.baseline, options.suggest(opts.baseline, names))
+    local hint = options.suggest(opts.baseline, names)
+    options.fail("race: baseline '%s' is not an entrant%s", opts.baseline, hint)
   end
   return functions
 end
@@ -122,7 +125,7 @@ local function check_sizes(opts)
   local usual = Problem.timed(problem)[1] or {}
   local at = tables.merge(usual, opts.at or {})
   for _, name in ipairs(tables.sorted_keys(opts.at or {})) do
-    if not (problem.sizes[name] or problem.vary[name] or usual[name] ~= nil or next(problem.sizes) == nil) then
+    if next(problem.sizes) and not (problem.sizes[name] or problem.vary[name] or usual[name] ~= nil) then
       options.fail("race: at: the problem has no size %s%s", options.describe(name),
         options.suggest(name, tables.sorted_keys(problem.sizes)))
     end
@@ -151,7 +154,8 @@ local function enter_unchecked(functions, opts)
     if not ran and status.of_error(problem) ~= "unsupported" then
       error(problem, 0)
     end
-    entries[i] = {name = name, verdict = ran and {} or verdict.of_error(problem), timed = {run = functions[name]}}
+    entries[i] = {name = name, verdict = ran and {} or verdict.of_error(problem)}
+    entries[i].timed = {run = functions[name]}
   end
   return entries
 end
@@ -193,7 +197,8 @@ local function screen(functions, opts, p)
   for _, name in ipairs(remote and tables.sorted_keys(functions) or {}) do
     local request = {name = name, p = p, harsh = true}
     local reply = remote:try(request)
-    verdicts[name] = not reply.kind and not reply.skipped and guards.prove(remote:guarded(request), reply.names) or reply
+    local passed = not (reply.kind or reply.skipped)
+    verdicts[name] = passed and guards.prove(remote:guarded(request), reply.names) or reply
   end
   return verdicts
 end
@@ -318,7 +323,8 @@ local function race(entrants, opts)
   check_answers(given)
   local functions, problem = check_functions(entrants, given), given.problem
   given.name = given.name or problem and problem.name or "race"
-  local at, rows = {}, nil
+  local at = {}
+  local rows
   if problem then
     local p
     at, p = check_sizes(given)

@@ -1,4 +1,3 @@
-local expectation = require "gpu.check.expectation"
 local native = require "gpu.native"
 local support = require "support"
 

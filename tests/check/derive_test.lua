@@ -405,7 +405,8 @@ describe("derived elementwise functions", function()
       local want = of(reference, x, y)
       local ok, report = gpu.check(reference(x, y), want)
       assert(ok, text .. ": " .. tostring(report))
-      assert(want.bound:numel() == 0 or (want.bound / (want.value:to("f64"):abs() + 1)):max():item() < 1e-4, text)
+      local relative = want.bound / (want.value:to("f64"):abs() + 1)
+      assert(relative:numel() == 0 or relative:max():item() < 1e-4, text)
     end
   end)
 
@@ -486,7 +487,8 @@ describe("gpu.reference.of", function()
       assigned[1] = y[1]
       set[{1, 1, 1, 1}] = 5
       gpu.gemm(y[{1, 1}], y[{1, 2}], {out = product:t()})
-      local moved = {y:clone(), y:t():contiguous():t(), y:t():reshape {8}:view(y.shape):t(), y:channels_last(),
+      local moved = {y:clone(), y:t():contiguous():t(), y:t():reshape {8}:view(y.shape):t(),
+        y:channels_last(),
         gpu.tensor(y), y:to("cpu"), gpu.empty(y.shape):copy(y), assigned}
       return y, moved, filled:fill(1), set, product:t(), gpu.gemm(y[{1, 1}], y[{1, 2}])
     end
@@ -500,7 +502,8 @@ describe("gpu.reference.of", function()
 
   it("keeps the caller's tensors from code that works in place", function()
     local x, counts = gpu.ones {3}, gpu.ones({3}, {dtype = "i32"})
-    local want = of(function(d) return {x = d.x:copy(d.x * 3), n = d.more[1]:fill(7)} end, {x = x, more = {counts}})
+    local want = of(function(d) return {x = d.x:copy(d.x * 3), n = d.more[1]:fill(7)} end,
+      {x = x, more = {counts}})
     equal({x[1], counts[1], want.x.value[1], want.n.value[1]}, {1, 1, 3, 7})
     gpu.assert_error(function() of(function() return x:fill(0) end) end, "may write only its arguments")
   end)
@@ -523,7 +526,9 @@ describe("gpu.reference.of", function()
   end)
 
   it("ignores impl, and draws random numbers as outside", function()
-    local function noisy(t) return t:sum {impl = "no such"} + gpu.rand({4}, {generator = gpu.generator(5)}) end
+    local function noisy(t)
+      return t:sum {impl = "no such"} + gpu.rand({4}, {generator = gpu.generator(5)})
+    end
     passes(4 + gpu.rand({4}, {generator = gpu.generator(5)}), of(noisy, gpu.ones {4}))
   end)
 
@@ -547,7 +552,7 @@ describe("gpu.reference.of", function()
   it("names what is wrong with its arguments and results", function()
     gpu.assert_error(function() of(gpu.ones {1}) end, "reference.of: fn must be a function")
     gpu.assert_error(function() of(function() end) end, "reference.of: fn must return a tensor")
-    gpu.assert_error(function() of(function() return "x" end) end, "reference.of: each result must be a tensor")
+    gpu.assert_error(function() of(function() return "x" end) end, "each result must be a tensor")
     local freed = gpu.ones {1}
     freed:free()
     gpu.assert_error(function() of(freed.abs, freed) end, "reference.of: the tensor has been freed")
@@ -567,7 +572,8 @@ end)
 
 describe("a problem's answers", function()
   it("are finished for each output's dtype, which does not make the problem a 16-bit one", function()
-    local d = {a = gpu.randn {8, 64}, half = gpu.empty({8, 8}, {dtype = "f16"}), full = gpu.empty {8, 8}, n = 3}
+    local d = {a = gpu.randn {8, 64}, half = gpu.empty({8, 8}, {dtype = "f16"}), full = gpu.empty {8, 8}}
+    d.n = 3
     local function reference(data, p)
       local y = gpu.gemm(data.a / data.n, data.a:t()) * p.scale
       return {half = y, full = y, count = 5, list = {1, 2}}
@@ -587,6 +593,6 @@ describe("a problem's answers", function()
     end, d, {})
     d.x:fill(2)
     assert(answers.ready == ready and answers.test() == 1)
-    gpu.assert_error(function() derive.answers(function(data) return data.x end, d, {}) end, "table of outputs")
+    gpu.assert_error(function() derive.answers(function(data) return data.x end, d, {}) end, "of outputs")
   end)
 end)

@@ -250,7 +250,8 @@ describe("a named reference", function()
       end
       assert(without(missing // 2) and not without(missing * 2), name)
     end
-    assert(gpu.reference.sum(x, {order = "serial"}).blind and not gpu.reference.sum(x, {order = "tree"}).blind)
+    assert(gpu.reference.sum(x, {order = "serial"}).blind)
+    assert(not gpu.reference.sum(x, {order = "tree"}).blind)
     assert(not gpu.reference.sum(gpu.zeros {1000}).blind and not gpu.reference.sum(gpu.rand {1000}).blind)
   end)
 end)

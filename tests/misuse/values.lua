@@ -78,6 +78,15 @@ local OBJECTS = {
       isolate = false}
   end,
 }
+OBJECTS["gpu.Problem"] = function()
+  return gpu.problem {
+    sizes = {m = {2, 3}},
+    problems = {{m = 2}},
+    cases = {},
+    setup = function(p, draw) return {x = draw {p.m}, y = gpu.empty {p.m}} end,
+    reference = function(d) return {y = d.x} end,
+  }
+end
 OBJECTS["gpu.Expectation"] = function() return gpu.approx(tensor {device = "cpu"}) end
 OBJECTS["gpu.ResultSource"] = function() return OBJECTS[pick {"gpu.Race", "gpu.SweepResults"}]() end
 values.OBJECTS = OBJECTS

@@ -118,8 +118,7 @@ describe("gpu.sweep", function()
       d.x[4] = 0
     end
     function ways.c(d)
-      d.y:copy(d.x * 2 + d.spare)
-      d.spare:fill(1)
+      d.y:copy(d.x * d.spare:fill(2))
     end
     local results = doubling(ways)
     assert(column(results, "status") == "wrong ok wrong")
@@ -156,9 +155,8 @@ describe("gpu.sweep", function()
       return calls == 1 and double(d)
     end
     local results = doubling(ways, {scratch = {"spare"}})
-    assert(column(results, "status") == "ok wrong" and not results.rows[2].median)
-    support.assert_contains(results.rows[1].warnings[1], "right at its first call only")
-    support.assert_contains(results.rows[2].message, "when called again: y: 4 of 4 elements wrong")
+    assert(column(results, "status") == "wrong wrong" and column(results, "kind") == "stale stale")
+    assert(not results.rows[1].median and not results.rows[2].median and not results:best())
     local mended = doubling({a = ways.counter_in_scratch},
       {scratch = {"spare"}, reset = function(d) d.spare:fill(0) end})
     assert(mended.rows[1].status == "ok" and #mended.rows[1].warnings == 0)

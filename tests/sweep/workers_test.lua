@@ -62,8 +62,8 @@ describe("a sweep in workers", function()
 
   it("says in which step a worker was lost", function()
     local function trap(step)
-      return function(a, b)
-        local _ = (b or a).step == step and os.exit(9)
+      return function(p)
+        local _ = p.step == step and os.exit(9)
         return {x = 1}
       end
     end

@@ -15,7 +15,7 @@ describe("gpu.race", function()
     support.assert_equal(tables.sorted_keys(race), {"mine", "theirs"})
   end)
 
-  it("poisons an entrant's own output, and warns of one that is right only once", function()
+  it("poisons an entrant's own output, and fails one that is right only once", function()
     local calls = 0
     local race = gpu.race({
       idle = function()
@@ -29,7 +29,7 @@ describe("gpu.race", function()
       end,
     }, {expect = 1})
     support.assert_contains(race.idle.message, "never written")
-    support.assert_contains(race.once.warnings[1], "right at its first call only")
+    assert(race.once.kind == "stale" and not race.once.median, race.once.message)
   end)
 
   it("compares with the slowest unless told otherwise", function()
@@ -139,6 +139,8 @@ describe("gpu.race", function()
       local entrants, opts = {part = filler(out:narrow(1, 1, 1), 1)}, {out = out, expect = {1, 0, 0, 0}}
       local race = gpu.race(entrants, opts)
       race:assert_ok()
+      support.assert_contains(tostring(race), "never written, but zero from the start: elements 2-4 only")
+      race = gpu.race(entrants, {out = out:fill(5), expect = {1, 5, 5, 5}})
       support.assert_contains(tostring(race), "never written, but right before the race: elements 2-4 only")
       race = gpu.race(entrants, tables.merge(opts, {reset = function() out:fill(0) end}))
       assert(race.part.status == "ok" and not race.part.check_warning)

@@ -44,8 +44,8 @@ local function try_case(remote, request)
     return tables.merge(reply, {request = request})
   end
   local fault, side = guards.run(remote:guarded(request))
-  return fault and tables.merge({names = reply.names}, fault, {request = tables.merge(request, {side = side})})
-    or reply
+  request = tables.merge(request, {side = side})
+  return fault and tables.merge({names = reply.names}, fault, {request = request}) or reply
 end
 
 --- A candidate that counts its calls may stop at any size. Then it fails a case that it has passed, too.
@@ -104,13 +104,15 @@ local function investigate(spec, remote, run)
   local problem, failure = spec.problem, telling(run.failures)
   if not run.ended_by or run.ended_by == "crash" and spec.opts.isolate then
     failure = narrow.shrink(problem, function(request) return remote:try(request) end, failure)
-    local request = failure.request
-    failure = tables.merge(failure, guards.blame(remote:guarded(request), failure, request.side, failure.names or {}))
+    local try = remote:guarded(failure.request)
+    failure = tables.merge(failure, guards.blame(try, failure, failure.request.side, failure.names or {}))
   end
   local others, seen = {}, {[failure.kind] = true, crash = failure.kind == "stray read"}
   for _, other in ipairs(run.failures) do
-    if not (seen[other.kind] or BY_VALUES[other.kind] and (BY_VALUES[failure.kind] or failure.kind == "race")) then
-      others[#others + 1], seen[other.kind] = {kind = other.kind, case = report.case(problem, other.request.p)}, true
+    local is_same_fault = BY_VALUES[other.kind] and (BY_VALUES[failure.kind] or failure.kind == "race")
+    if not (seen[other.kind] or is_same_fault) then
+      seen[other.kind] = true
+      table.insert(others, {kind = other.kind, case = report.case(problem, other.request.p)})
     end
   end
   local case = report.case(problem, failure.request.p)

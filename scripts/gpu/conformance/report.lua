@@ -18,8 +18,8 @@ local report = {}
 ---@field passed integer cases
 ---@field failed integer
 ---@field unsupported integer those that the candidate refused with an error that says "unsupported: "
----@field not_run integer large ones after any failure; all after a crash, a time-out, a compile error or stale
---- results; and those with no finite answer, or too large for the memory
+---@field not_run integer large ones after any failure; all after a crash, a time-out, a compile error or
+--- stale results; and those with no finite answer, or too large for the memory
 ---@field refusal? string the first refusal
 ---@field kind? gpu.FaultKind|"unsupported" the fault in the smallest failing case
 ---@field shape? table<string, integer> its sizes
@@ -57,8 +57,8 @@ function Report:__tostring()
   local function text(case)
     return sizes.text(specs[self].problem, tables.merge(case.sizes, case.options), specs[self].usual)
   end
-  local verdict, at = self.ok and "ok" or self.kind, self.shape and text {sizes = self.shape, options = self.options}
-  local lines = {("%s, %s: %s%s"):format(self.op, self.dtype, verdict, at and at ~= "" and " at " .. at or "")}
+  local at = self.shape and text {sizes = self.shape, options = self.options} or ""
+  local lines = {("%s, %s: %s%s"):format(self.op, self.dtype, self.kind or "ok", at:gsub("^.", " at %0"))}
   lines[#lines + 1] = self.message and (self.message:gsub("\n", "\n  "))
   lines[#lines + 1] = self.multiple_of and tile_rule(self)
   if self.passed == 0 and self.kind and self.kind:find("^stray") then
@@ -95,7 +95,9 @@ local function warnings_of(verdicts)
   for _, verdict in ipairs(verdicts) do
     for _, warning in ipairs(verdict.warnings) do
       local sort = warning:gsub("[%d.]+e?[-+]?%d*", "")
-      warnings[#warnings + 1] = not seen[sort] and {text = warning, sort = sort, weak = warning == verdict.doubt} or nil
+      if not seen[sort] then
+        table.insert(warnings, {text = warning, sort = sort, weak = warning == verdict.doubt})
+      end
       seen[sort] = (seen[sort] or 0) + 1
     end
   end

@@ -86,7 +86,8 @@ local function read(subject, fn, given)
   end
   local opts = options.check(CALLER, given, tables.merge(RULES, is_builtin and builtin.rules(subject) or {}))
   options.argument(CALLER, "fn", fn, {type = "function"})
-  local problem = limited(is_builtin and builtin.problem(subject, opts, given or {}) or subject, opts, is_builtin)
+  local problem = is_builtin and builtin.problem(subject, opts, given or {}) or subject
+  problem = limited(problem, opts, is_builtin)
   return {
     problem = problem,
     candidate = is_builtin and builtin.candidate(subject, fn) or fn,

@@ -45,7 +45,8 @@ Calls.__index = Calls
 function Calls.new(stage, candidate)
   stage:restore(stage.first)
   local fields = {stage = stage, candidate = candidate, results = {}, accepted = {}, d = {}, fields = {}}
-  fields.uses, fields.watching = tables.merge(candidate.uses or {}), stage.second and stage.second.moved ~= nil
+  fields.uses = tables.merge(candidate.uses or {})
+  fields.watching = stage.second and stage.second.moved ~= nil
   return setmetatable(fields, Calls)
 end
 
@@ -80,8 +81,8 @@ function Calls:find_targets(case)
   for _, slot in ipairs(self.stage.slots) do
     if slot.role == "output" then
       local start = case.contents[slot]
-      if self.prepares_outputs == nil and self.candidate.prepare and Stage.changes(slot.tensor, start) > 0 then
-        self.prepares_outputs = true
+      if self.prepares_outputs == nil and self.candidate.prepare then
+        self.prepares_outputs = Stage.changes(slot.tensor, start) > 0 or nil
       end
       targets[#targets + 1], handed[slot.whole] = {tensor = slot.tensor, start = start}, true
     end
@@ -141,7 +142,7 @@ function Calls:makes_outputs()
   return false
 end
 
---- Gives the outputs their start. One that the candidate made is poisoned: its memory may be handed out again.
+--- Gives the outputs their start. One that the candidate made is poisoned: its memory may be reused.
 ---@param fill? number what the outputs get instead
 function Calls:rewind(fill)
   for _, got in pairs(self.results) do
@@ -153,8 +154,10 @@ function Calls:rewind(fill)
     self.d[key] = native.is_tensor(value) and value or self.d[key]
   end
   for _, target in ipairs(self.targets) do
-    if fill then
-      target.tensor:fill(target.tensor.dtype == "bool" and fill ~= 0 or target.tensor.dtype ~= "bool" and fill)
+    if fill and target.tensor.dtype == "bool" then
+      target.tensor:fill(fill ~= 0)
+    elseif fill then
+      target.tensor:fill(fill)
     else
       Stage.put(target.tensor, target.start)
     end
@@ -248,12 +251,17 @@ end
 function Calls:trespass()
   local stage, may_write = self.stage, self.candidate.may_write or {}
   local found = stage:stray_write()
+  for name in pairs(self.case.answers or {}) do
+    if self.results[name] == nil then -- a misspelt output makes the real one look like an input
+      return found
+    end
+  end
   for _, slot in ipairs(self.case.answers and not found and stage.slots or {}) do
     local where = slot.role == "input" and not may_write[slot] and stage:difference(slot, self.case)
     if where then
       local advice = self.candidate.p and "name it in scratch" or "restore it in a `reset`"
-      local message = ("%s: an input was modified (%s); if that is meant, %s"):format(slot.name, where, advice)
-      return {kind = "modified input", operand = slot.name, message = message}
+      local message = ("an input was modified (%s); if that is meant, %s"):format(where, advice)
+      return {kind = "modified input", operand = slot.name, message = slot.name .. ": " .. message}
     end
   end
   return found

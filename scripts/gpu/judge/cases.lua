@@ -67,16 +67,14 @@ end
 
 --- The answers for the tensors as they are.
 local function answers_of(request, data, case)
-  local problem, kind, answers = request.problem, case.draw or {}, nil
+  local problem, kind = request.problem, case.draw or {}
   local _ <close> = reproducibly(hash(request.seed) + 3)
   local _ <close> = Stage.poisoning()
   local d = tables.merge(data, case.values)
-  if problem.reference then
-    local model = tables.merge({chain = math.huge, exact = problem.exact, slack = problem.slack}, kind.model or {})
-    answers = derive.answers(problem.reference, d, request.p, model)
-  else
-    answers = problem.expect(d, request.p)
-  end
+  local model = {chain = math.huge, exact = problem.exact, slack = problem.slack}
+  model = tables.merge(model, kind.model or {})
+  local answers = problem.reference and derive.answers(problem.reference, d, request.p, model)
+    or problem.expect(d, request.p)
   if type(answers) ~= "table" or getmetatable(answers) or next(answers) == nil then
     options.fail("%s: %s must return answers by output name, such as {c = ...}, got %s", request.caller,
       problem.reference and "reference" or "expect", options.describe(answers))
@@ -121,7 +119,9 @@ local function drawn_case(request, stage, kind, renewed)
     slot.tensor:copy(fresh)
   end
   for key, value in pairs(data) do
-    values[key] = (type(value) == "number" or type(value) == "string" or type(value) == "boolean") and value or nil
+    if type(value) == "number" or type(value) == "string" or type(value) == "boolean" then
+      values[key] = value
+    end
   end
   return stage:record {draw = kind, text = renewed and "new contents" or kind.text, values = values}
 end
@@ -137,7 +137,7 @@ local function has_same_answers(stage, case)
   return true
 end
 
---- Makes the first draw with a finite answer the stage's first case. Returns its place, or nil if there is none.
+--- Makes the first draw with a finite answer the stage's first case. Returns its place, if there is one.
 local function choose_first(request, stage)
   local normal = stage.first
   for place, kind in ipairs(draws.KINDS) do
@@ -188,7 +188,8 @@ local function check_scratch(request, data)
   for _, key in ipairs(request.problem.scratch or {}) do
     if data[key] == nil then
       local hint = options.suggest(key, tables.sorted_keys(data))
-      options.fail("%s: scratch names %s, which setup did not make%s", request.caller, options.describe(key), hint)
+      options.fail("%s: scratch names %s, which setup did not make%s", request.caller, options.describe(key),
+        hint)
     end
   end
 end

@@ -65,7 +65,8 @@ local function begin(opts)
   for _, slot in ipairs(stage.slots) do
     local start = starts[slot.name]
     slot.role, stage.first.contents[slot] = "output", start == "poison" and start or Stage.writable(start)
-    search.slots[slot.serial] = slot.tensor:numel() == native.storage(slot.tensor).tensor:numel() and slot or nil
+    local is_whole = slot.tensor:numel() == native.storage(slot.tensor).tensor:numel()
+    search.slots[slot.serial] = is_whole and slot or nil
   end
   return search
 end
@@ -109,7 +110,8 @@ local function add_operands(search)
       use.start = search.stage:has_room(4 * tensors.bytes(use.tensor)) and use.tensor:clone() or nil
       search.operands[use.serial] = true
       local slot = use.tensor:numel() > 0 and slot_of(search, use, ("operand %d of the answer"):format(place))
-      if slot and slot.role == "input" and operand:is_contiguous() and operand:numel() == use.tensor:numel() then
+      local is_whole = operand:is_contiguous() and operand:numel() == use.tensor:numel()
+      if slot and slot.role == "input" and is_whole then
         slot.tensor, search.stage.first.contents[slot] = operand, use.start:view(operand.shape)
       end
     end
@@ -166,7 +168,8 @@ end
 ---@return gpu.Verdict? fault
 local function discover(search, fn)
   local stage, opts, newest = search.stage, search.opts, native.newest_storage()
-  local candidate = {uses = {}, may_write = {}, changed = {}, reset = opts.reset and function() opts.reset() end}
+  local candidate = {uses = {}, may_write = {}, changed = {}}
+  candidate.reset = opts.reset and function() opts.reset() end
   function candidate.run(d)
     local result = fn()
     d.out = not opts.out and result or opts.out and d.out or nil
@@ -175,8 +178,10 @@ local function discover(search, fn)
   local resets = reset(search)
   local used, ran, result = watch(search, fn)
   drop_freed(stage)
-  if not ran then
-    return candidate, status.of_error(result) == "unsupported" and verdict.of_error(result) or error(result, 0)
+  if not ran and status.of_error(result) == "unsupported" then
+    return candidate, verdict.of_error(result)
+  elseif not ran then
+    error(result, 0)
   elseif not opts.out then
     if result == nil then
       options.fail("race: option 'expect' needs option 'out', or entrants that return their result")
@@ -190,7 +195,9 @@ local function discover(search, fn)
     local changed = not slot.tensor:is_freed() and Stage.changes(slot.tensor, stage.first.contents[slot]) > 0
     candidate.uses[slot.serial], search.written[slot] = true, search.written[slot] or use.may_write
     search.read[slot] = search.read[slot] or not changed
-    candidate.changed[#candidate.changed + 1] = changed and slot.role ~= "output" and not resets[slot] and slot or nil
+    if changed and slot.role ~= "output" and not resets[slot] then
+      table.insert(candidate.changed, slot)
+    end
   end
   candidate.proven = outputs.compare(opts.out and stage.data or {out = result}, stage.first.answers).ok
   return candidate, stage:stray_write()
@@ -233,6 +240,9 @@ local function is_right_twice(stage, candidate)
   return true
 end
 
+local NEVER_RESET =
+  "it is right at its first call only, which leaves %s changed: is that a counter that needs a `reset`?"
+
 --- What a closure changes beside its outputs is its workspace, unless that spoils its next call or an input.
 local function judge_changes(search, candidate)
   local stage, changed = search.stage, {}
@@ -244,14 +254,14 @@ local function judge_changes(search, candidate)
     return nil
   end
   for _, slot in ipairs(changed) do
-    local start = stage.first.contents[slot]
-    if search.operands[slot.serial] or slot.role == "input" and (search.read[slot] or not is_constant(start)) then
+    local is_data = slot.role == "input"
+      and (search.read[slot] or not is_constant(stage.first.contents[slot]))
+    if is_data or search.operands[slot.serial] then
       candidate.may_write[slot] = nil
       return nil
     end
   end
-  return {kind = "stale", operand = changed[1].name, message = ("it is right at its first call only, which leaves "
-    .. "%s changed: is that a counter or a sum that needs a `reset`?"):format(changed[1].name)}
+  return {kind = "stale", operand = changed[1].name, message = NEVER_RESET:format(changed[1].name)}
 end
 
 --- The stage of a race, a candidate for each closure, and the faults that have shown already.
@@ -275,10 +285,11 @@ function closures.discover(functions, opts, hold)
   for _, slot in ipairs(stage.slots) do
     local is_workspace = slot.role == "input" and not search.read[slot] and not search.operands[slot.serial]
     for name, candidate in pairs(candidates) do
-      is_workspace = is_workspace and (faults[name] or not candidate.uses[slot.serial] or candidate.may_write[slot])
+      local reads = not faults[name] and candidate.uses[slot.serial] and not candidate.may_write[slot]
+      is_workspace = is_workspace and not reads
     end
     slot.role = is_workspace and "scratch" or slot.role
-    if slot.role == "output" and not slot.movable and not slot.tensor.guard and slot.tensor.device ~= "cpu" then
+    if slot.role == "output" and not (slot.movable or slot.tensor.guard or slot.tensor.device == "cpu") then
       table.insert(stage.unchecked, ("writes outside %s, since a kernel or a graph had its address before "
         .. "the race"):format(slot.name))
     end

@@ -24,7 +24,7 @@ Examination.__index = Examination
 
 local IDLE = "doing nothing would pass this check too: no output was changed"
 local LEAVES = "%s: never written, but zero from the start: %s; if it must be written, make it with gpu.empty"
-local UNTIMED = "the outputs hold the answer before `run` is called: work in `prepare` or `reset` is not timed"
+local UNTIMED = "the outputs hold the answer before `run`: work in `prepare` or `reset` is not timed"
 local BEYOND_TENSORS = "results on other data, since it depends on more than the tensors that its answer does"
 
 --- Begins an examination, with every tensor as the problem made it.
@@ -55,7 +55,8 @@ end
 ---@param finding gpu.Finding
 function Examination:accept(case, finding)
   local verdict, calls, second = self.verdict, self.calls, self.stage.second
-  self.passed[case], self.doubt = true, self.doubt ~= false and finding.warning and (self.doubt or finding.warning) or false
+  self.passed[case] = true
+  self.doubt = self.doubt ~= false and finding.warning and (self.doubt or finding.warning) or false
   verdict.share = finding.share and math.max(verdict.share or 0, finding.share) or verdict.share
   local lacks_answers = case == self.stage.first and second and not second.answers
   for _, want in pairs(case.answers) do
@@ -164,7 +165,8 @@ local function should_have_changed(calls, case)
     end
   end
   for _, got in pairs(calls.results) do
-    if native.is_tensor(got) and got:numel() > 0 and got.dtype ~= "bool" and (whole_inputs or not variations.are_whole(got)) then
+    local is_numeric = native.is_tensor(got) and got:numel() > 0 and got.dtype ~= "bool"
+    if is_numeric and (whole_inputs or not variations.are_whole(got)) then
       local plain = got:eq(0) + got:eq(got:min(tensors.own(got))) + got:eq(got:max(tensors.own(got)))
       if tensors.count(plain) < got:numel() or got:numel() <= 2 and not whole_inputs then
         return true
@@ -251,8 +253,8 @@ function Examination:try_filled()
     return nil
   end
   local left, where = experiments.left_alone(calls, first)
-  -- A maximum into the output leaves a high value alone, and a minimum a low one.
-  if left == "all" and experiments.left_alone(calls, first, nil, -77) == "all" then
+  -- A maximum into the output leaves a high value alone too, but not one that is barely above zero.
+  if left == "all" and experiments.left_alone(calls, first, nil, 2 ^ -24) == "all" then
     return {kind = "stale", message = experiments.SKIPS}
   elseif left == "some" and not self.stage.stated then
     table.insert(self.verdict.warnings, LEAVES:format(tables.sorted_keys(first.answers)[1], where))
@@ -364,7 +366,8 @@ end
 function Examination:time_once()
   local calls = self.calls
   calls:get_ready(self.stage.first)
-  local seconds = native.sample(select(2, calls:bare()), {flush = true, gate = true, wall = false, repeats = 1})
+  local _, run = calls:bare()
+  local seconds = native.sample(run, {flush = true, gate = true, wall = false, repeats = 1})
   calls:collect()
   return seconds
 end
@@ -389,7 +392,7 @@ function Examination:try_memory(fresh)
     self.calls:attempt(self.stage.second)
     fresh = math.min(fresh, self:time_once())
   end
-  local message = "it skips work when its inputs are those of the call before: %s, against %s when they are new"
+  local message = "it skips work when its inputs are those of the call before: %s, against %s on new ones"
   return is_much_longer(fresh, repeated)
     and {kind = "stale", message = message:format(format.time(repeated), format.time(fresh))} or nil
 end
@@ -409,8 +412,8 @@ function Examination:try_again(result)
     return fault
   end
   local fresh = self:time_once()
-  return self:verify(stage.first) or stage.second and is_much_longer(fresh, result.median) and self:try_memory(fresh)
-    or nil
+  local is_suspect = stage.second and is_much_longer(fresh, result.median)
+  return self:verify(stage.first) or is_suspect and self:try_memory(fresh) or nil
 end
 
 --- The verdict after a timing.

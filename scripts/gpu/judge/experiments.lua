@@ -62,7 +62,8 @@ function experiments.left_alone(calls, case, start, marker)
     if tensor.dtype ~= "bool" and (start or target.start ~= "poison") then
       local mask <close> = tensor:eq(marker)
       local count = tensors.count(mask)
-      left, total, where = left + count, total + tensor:numel(), where or count > 0 and diagnose.where(mask) or nil
+      left, total = left + count, total + tensor:numel()
+      where = where or count > 0 and diagnose.where(mask) or nil
       tensor:copy(native.where(mask, start or target.start --[[@as gpu.Tensor]], tensor))
     end
   end
@@ -103,12 +104,12 @@ end
 -- Each experiment gives a kind and a sentence if it explains the failure, and may name a tensor.
 
 local function replay(failure)
-  local stage = failure.calls.stage
-  for _, earlier in ipairs {stage.first, stage.second} do
-    if earlier ~= failure.case and failure.passed[earlier] and experiments.repeats(failure.calls, earlier) then
-      local idle = failure.on_old_outputs and failure.calls:passes(failure.case)
-        and failure.calls:passes(earlier)
-      return "stale", idle and "it leaves its old result in place after the inputs have changed" or experiments.REPLAYS
+  local calls = failure.calls
+  -- One that has just followed new contents may well give the same for -x as for x.
+  for _, earlier in ipairs(failure.case.earned and {} or {calls.stage.first, calls.stage.second}) do
+    if earlier ~= failure.case and failure.passed[earlier] and experiments.repeats(calls, earlier) then
+      local idle = failure.on_old_outputs and calls:passes(failure.case) and calls:passes(earlier)
+      return "stale", idle and experiments.SKIPS or experiments.REPLAYS
     end
   end
 end
@@ -133,7 +134,8 @@ local function has_stopped(failure)
     results[i] = outputs.copy(calls.results)[name]
   end
   local want = first.answers[name]
-  return outputs.agree(results[1], results[2], want) and outputs.agree(results[2], results[3], want) or grows(results)
+  return outputs.agree(results[1], results[2], want) and outputs.agree(results[2], results[3], want)
+    or grows(results)
 end
 
 local function stops_working(failure)
@@ -159,7 +161,7 @@ local function varies(failure)
   local imprecise = count(list, "nearly_right") + count(list, "ok") == RERUNS and count(list, "ok") < RERUNS
     and outputs.nearly_right(failure.finding)
   if count(list, "same") < RERUNS and not imprecise or count(list, "ok") == RERUNS then
-    return "race", "the same inputs give different results: a missing barrier, or memory read before it is written?"
+    return "race", "the same inputs give different results: a missing barrier, or a read before a write?"
   end
 end
 
@@ -206,7 +208,7 @@ local function needs_zeros(failure)
   if left == "all" then
     return "stale", experiments.SKIPS
   elseif left == "some" then
-    return "unwritten", "it leaves out elements whose answer is 0; if the output may start as zeros, make it so"
+    return "unwritten", "it leaves out elements whose answer is 0; if that is meant, start them as zeros"
   end
   return "reads out", ("the result is right only if %s starts as zeros, and it may hold anything"):format(
     failure.finding.name)
@@ -234,6 +236,8 @@ local function kept_length(failure, slot, dim)
   return kept
 end
 
+local STOPS_SHORT = "the sum stops short: it lacks the last %d of %d steps, along dimension %d of %s"
+
 local function stops_short(failure)
   local calls, case, stage = failure.calls, failure.case, failure.calls.stage
   for _, slot in ipairs(stage.answer and stage.slots or {}) do
@@ -244,9 +248,9 @@ local function stops_short(failure)
         local cut = without_tail(case, slot, dim, kept)
         stage:restore(cut)
         local known, answers = pcall(stage.answer, cut)
-        if known and outputs.compare(failure.results, Stage.own(answers), nil, stage.data, calls.candidate.p).ok then
-          return "dropped terms", ("the sum stops short: it lacks the last %d of %d steps, along dimension %d of %s")
-            :format(length - kept, length, dim, slot.name)
+        answers = known and Stage.own(answers)
+        if answers and outputs.compare(failure.results, answers, nil, stage.data, calls.candidate.p).ok then
+          return "dropped terms", STOPS_SHORT:format(length - kept, length, dim, slot.name)
         end
       end
     end
@@ -265,10 +269,11 @@ local CAUSES = {
 ---@param case gpu.Case
 ---@return string
 function experiments.imprecision(finding, case)
-  if case.draw and case.draw.name == "integers" and finding.report.worst and finding.report.worst.bound == 0 then
+  local report = finding.report --[[@as gpu.CheckReport]]
+  if case.draw and case.draw.name == "integers" and report.worst and report.worst.bound == 0 then
     return "small integers should give the exact answer; for a method such as Winograd's, pass exact = false"
   end
-  return ("it is right to only %.0f bits: %s"):format(-math.log(finding.report.error, 2), CAUSES[finding.got.dtype])
+  return ("it is right to only %.0f bits: %s"):format(-math.log(report.error, 2), CAUSES[finding.got.dtype])
 end
 
 local function imprecise(failure)
@@ -300,7 +305,8 @@ local EXPERIMENTS = {
 function experiments.explain(failure)
   local finding, case = failure.finding, failure.case
   local seen = finding.report and finding.report.kind or "wrong"
-  local found = {kind = ANY[seen] and seen or "wrong", operand = tostring(finding.name), message = finding.message}
+  local found = {kind = ANY[seen] and seen or "wrong", message = finding.message}
+  found.operand = tostring(finding.name)
   failure.results = outputs.copy(failure.calls.results)
   finding.got = failure.results[finding.name]
   for _, experiment in ipairs(EXPERIMENTS) do
@@ -309,7 +315,7 @@ function experiments.explain(failure)
       kind, sentence, operand = experiment.explain(failure)
     end
     if kind then
-      found.kind, found.operand, found.message = kind, operand or found.operand, sentence .. "\n" .. found.message
+      found = {kind = kind, operand = operand or found.operand, message = sentence .. "\n" .. found.message}
       break
     end
   end

@@ -54,7 +54,9 @@ local function race_everywhere(judgement, problem, candidate, opts)
     local row = result[CANDIDATE]
     table.insert(judgement.races, result)
     table.insert(judgement.rows, row)
-    reports[#reports + 1] = row.kind and {kind = row.kind, message = ("at %s: %s"):format(points.text(at), row.message)}
+    if row.kind then
+      table.insert(reports, {kind = row.kind, message = ("at %s: %s"):format(points.text(at), row.message)})
+    end
   end
   return reports
 end

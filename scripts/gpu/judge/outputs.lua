@@ -1,6 +1,7 @@
 --- Compares what a candidate computed with a case's answers.
 local check = require "gpu.check"
 local expectation = require "gpu.check.expectation"
+local format = require "gpu.format"
 local native = require "gpu.native"
 local tables = require "gpu.tables"
 local tensors = require "gpu.check.tensors"
@@ -37,7 +38,7 @@ function outputs.identical(a, b)
   if not (native.is_tensor(a) and native.is_tensor(b)) then
     return type(a) ~= "table" and a == b
   end
-  return a.dtype == b.dtype and a.device == b.device and table.concat(a.shape, " ") == table.concat(b.shape, " ")
+  return a.dtype == b.dtype and a.device == b.device and format.shape(a.shape) == format.shape(b.shape)
     and tensors.count_changes(a, b) == 0
 end
 
@@ -86,7 +87,9 @@ function outputs.compare(results, answers, accepted, ...)
       also[#also + 1] = tostring(name)
     end
   end
-  finding.message = #also > 0 and finding.message .. "\nalso wrong: " .. table.concat(also, ", ") or finding.message
+  if #also > 0 then
+    finding.message = finding.message .. "\nalso wrong: " .. table.concat(also, ", ")
+  end
   return finding
 end
 

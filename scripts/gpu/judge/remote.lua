@@ -24,7 +24,7 @@ function Remote.new(values, isolate)
   end
   values = tables.merge(values, {problem = problem})
   if isolate then
-    worker.parcel(values.caller, tables.merge(problem, values.functions)) -- so that an error names the function
+    worker.parcel(values.caller, tables.merge(problem, values.functions)) -- for an error that names one
     self.worker = worker.new("gpu.judge.service", worker.parcel(values.caller, values))
   else
     self.methods = service(values)

@@ -11,7 +11,7 @@ local tensors = require "gpu.check.tensors"
 ---@field name string
 ---@field tensor gpu.Tensor
 ---@field whole gpu.Tensor the same as the data has it, which may be broadcast
----@field role "input"|"output"|"scratch" a candidate may write scratch, which is not restored between its calls
+---@field role "input"|"output"|"scratch" scratch is not restored between a candidate's calls
 ---@field serial integer of its storage
 ---@field movable boolean whether it got margins, and so can be laid against guard pages
 ---@field blank? boolean in a race: it came from `gpu.empty`, and had not been written

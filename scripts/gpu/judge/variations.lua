@@ -23,8 +23,8 @@ function variations.are_whole(t)
   return tensors.count_changes(t, floors) == 0
 end
 
---- Gives the f32 values that TF32 cannot hold the low bits that it loses most by, all on one side. Over a long
---- sum such errors add up, where those of random data would cancel. Values that it can hold stay short.
+--- Gives the f32 values that TF32 cannot hold the low bits that it loses most by, all on one side. Over a
+--- long sum such errors add up, where those of random data would cancel. Values that it can hold stay short.
 local function with_low_bits(moved, old)
   local bits, old_low <close> = moved:bitcast("u32"), old:bitcast("u32") % 8192
   return native.where(old_low:eq(0), bits // 65536 * 65536, bits // 8192 * 8192 + 4095):bitcast("f32")
@@ -103,7 +103,8 @@ end
 --- A built-in op takes negative data, whatever the script drew. Of another answer that is not known.
 local function add_negated_case(stage, operands)
   for _, slot in ipairs(stage.slots) do
-    if (not operands or slot.serial == operands[1]) and has_no_negatives(slot, stage.first.contents[slot]) then
+    local may_negate = not operands or slot.serial == operands[1]
+    if may_negate and has_no_negatives(slot, stage.first.contents[slot]) then
       if not operands then
         local note = "negative data, since %s has none; a gpu.problem draws them"
         return table.insert(stage.unchecked, note:format(slot.name))

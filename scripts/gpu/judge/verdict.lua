@@ -40,9 +40,11 @@ for _, name in ipairs(status.ALL) do
 end
 
 -- All that a row has from being timed and ranked.
-local MEASURED = {"median", "min", "max", "noise", "samples", "median_interval", "tflops", "gbps", "clock_mhz",
-  "synchronised", "repeats", "stopped_early", "host_time", "gate_timed_out", "tick", "speedup", "interval", "rank", "tied", "final",
-  "first_median", "proven"}
+local MEASURED = {
+  "median", "min", "max", "noise", "samples", "median_interval", "tflops", "gbps", "clock_mhz", "repeats",
+  "synchronised", "stopped_early", "host_time", "gate_timed_out", "tick", "speedup", "interval", "rank",
+  "tied", "final", "first_median", "proven",
+}
 
 --- The verdict on a candidate that raised an error.
 ---@param problem any
@@ -55,12 +57,12 @@ end
 ---@param outcome gpu.worker.Outcome
 ---@return gpu.Verdict
 function verdict.of_outcome(outcome)
-  local message = tostring(outcome.message)
-  if (outcome.status == "crash" or outcome.status == "timeout") and outcome.doing and outcome.doing ~= "run" then
+  local kind = outcome.status --[[@as gpu.FaultKind]]
+  local message = tostring(outcome.message):gsub("; the context is dead[^\n]*", "") -- the worker's concern
+  if (kind == "crash" or kind == "timeout") and outcome.doing and outcome.doing ~= "run" then
     message = ("in %s: %s"):format(outcome.doing, message)
   end
-  -- That the context is dead was the worker's concern.
-  return {kind = outcome.status --[[@as gpu.FaultKind]], message = message:gsub("; the context is dead[^\n]*", "")}
+  return {kind = kind, message = message}
 end
 
 --- Puts a verdict in a row. A row that fails loses its time.
@@ -70,7 +72,8 @@ end
 function verdict.record(row, found)
   row.status = not found.kind and "ok" or IS_STATUS[found.kind] and found.kind or "wrong"
   row.kind, row.message, row.operand, row.error = found.kind, found.message, found.operand, found.error
-  local warnings, unchecked = not found.kind and found.warnings or {}, not found.kind and found.unchecked or {}
+  local notes = found.kind and {} or found
+  local warnings, unchecked = notes.warnings or {}, notes.unchecked or {}
   row.check_warning = #warnings > 0 and table.concat(warnings, "; ") or nil
   row.warnings, row.unchecked = {row.check_warning}, #unchecked > 0 and unchecked or nil
   for _, field in ipairs(found.kind and MEASURED or {}) do

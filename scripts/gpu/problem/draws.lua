@@ -89,7 +89,8 @@ local function floats(kind, shape, limits, source, turn)
   local opts = {dtype = limits.dtype == "f64" and "f64" or "f32", generator = source, impl = "philox"}
   local min, max = limits.min, limits.max
   if min and max and min < max and kind.wide then
-    return native.empty(shape, {dtype = limits.dtype}):uniform(min, max, {generator = source, impl = "philox"})
+    local drawn = native.empty(shape, {dtype = limits.dtype})
+    return drawn:uniform(min, max, {generator = source, impl = "philox"})
   end
   local drawn = within(kind.floats(shape, opts, limits.dtype, turn), min, max)
   return drawn.dtype == limits.dtype and drawn or drawn:to(limits.dtype)

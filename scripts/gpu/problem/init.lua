@@ -32,8 +32,6 @@ local tables = require "gpu.tables"
 local Problem = {__name = "gpu.Problem"}
 Problem.__index = Problem
 
-local CALLER = "problem"
-
 --- The fields that a sweep's spec has too.
 ---@type table<string, gpu.options.Rule>
 Problem.SHARED_RULES = {
@@ -67,46 +65,60 @@ local RULES = tables.merge(Problem.SHARED_RULES, {
 
 local SIZE = {type = "integer", min = 0, max = 1 << 40}
 
-local function check_ranges(sizes)
+local function check_ranges(caller, sizes)
   local ranges = {}
   for _, name in ipairs(tables.sorted_keys(sizes)) do
-    local what = "sizes." .. options.argument(CALLER, "the name of a size", name, {type = "string"})
-    local given = options.argument(CALLER, what, sizes[name], {type = "integer|table"})
+    local what = "sizes." .. options.argument(caller, "the name of a size", name, {type = "string"})
+    local given = options.argument(caller, what, sizes[name], {type = "integer|table"})
     given = type(given) == "table" and given or {given, given}
     if #given ~= 2 then
       options.fail("%s: %s must be a range, {least, most}, or one number; sizes to time go in 'problems'",
-        CALLER, what)
+        caller, what)
     end
-    local least = options.argument(CALLER, what .. "[1]", given[1], SIZE)
-    local most = options.argument(CALLER, what .. "[2]", given[2], tables.merge(SIZE, {min = least}))
+    local least = options.argument(caller, what .. "[1]", given[1], SIZE)
+    local most = options.argument(caller, what .. "[2]", given[2], tables.merge(SIZE, {min = least}))
     ranges[name] = {least, most}
   end
   return ranges
 end
 
-local function check_by_size(field, given, sizes, rule)
+local function check_by_size(caller, field, given, sizes, rule)
   local rules = {}
   for name in pairs(sizes) do
     rules[name] = rule
   end
-  return options.check(CALLER .. ": " .. field, given, rules)
+  return options.check(caller .. ": " .. field, given, rules)
 end
 
-local function check_lists(checked)
+local function check_lists(caller, checked)
   for _, field in ipairs {"signature", "scratch"} do
     for i, name in pairs(checked[field] or {}) do
-      options.argument(CALLER, ("%s[%s]"):format(field, tostring(i)), name, {type = "string"})
+      options.argument(caller, ("%s[%s]"):format(field, tostring(i)), name, {type = "string"})
     end
   end
   for name, values in pairs(checked.vary) do
-    local what = "vary." .. options.argument(CALLER, "each key of vary", name, {type = "string"})
-    if #options.argument(CALLER, what, values, {type = "table"}) == 0 or checked.sizes[name] then
-      options.fail("%s: %s must be a list of values, for a parameter that is no size", CALLER, what)
+    local what = "vary." .. options.argument(caller, "each key of vary", name, {type = "string"})
+    if #options.argument(caller, what, values, {type = "table"}) == 0 or checked.sizes[name] then
+      options.fail("%s: %s must be a list of values, for a parameter that is no size", caller, what)
     end
   end
   for _, case in ipairs(checked.cases or {}) do
-    check_by_size("cases", case, checked.sizes, tables.merge(SIZE, {required = true}))
+    check_by_size(caller, "cases", case, checked.sizes, tables.merge(SIZE, {required = true}))
   end
+end
+
+local function make(caller, spec)
+  local checked = options.check(caller, spec, RULES)
+  if (checked.reference == nil) == (checked.expect == nil) then
+    options.fail("%s: needs either 'reference' or 'expect', and got %s", caller,
+      checked.expect and "both" or "neither")
+  end
+  checked.sizes = check_ranges(caller, checked.sizes)
+  checked.multiple_of =
+    check_by_size(caller, "multiple_of", checked.multiple_of, checked.sizes, tables.merge(SIZE, {min = 1}))
+  check_lists(caller, checked)
+  Space.new("problems", checked.problems or {}, caller)
+  return setmetatable(checked, Problem)
 end
 
 --- Describes what is to be computed, for `gpu.judge`, `gpu.conformance`, `gpu.race` and `gpu.sweep`.
@@ -122,20 +134,10 @@ end
 ---@param spec gpu.ProblemSpec
 ---@return gpu.Problem
 function Problem.new(spec)
-  local checked = options.check(CALLER, spec, RULES)
-  if (checked.reference == nil) == (checked.expect == nil) then
-    options.fail("%s: needs either 'reference' or 'expect', and got %s", CALLER,
-      checked.expect and "both" or "neither")
-  end
-  checked.sizes = check_ranges(checked.sizes)
-  checked.multiple_of =
-    check_by_size("multiple_of", checked.multiple_of, checked.sizes, tables.merge(SIZE, {min = 1}))
-  check_lists(checked)
-  Space.new("problems", checked.problems or {}, CALLER)
-  return setmetatable(checked, Problem)
+  return (make("problem", spec))
 end
 
---- The fields of a problem or a spec, with others laid over them. `reference` and `expect` replace each other.
+--- A problem's or a spec's fields, with others laid over them. `reference` and `expect` replace each other.
 ---@param fields table
 ---@param changes table
 ---@return table
@@ -148,20 +150,29 @@ function Problem.overlay(fields, changes)
 end
 
 --- A copy with other fields. The sizes that it does not name keep their ranges.
+---
+---     local copy = gpu.problem {
+---       sizes = {n = {1, 5000}},
+---       setup = function(p, draw) return {x = draw {p.n}, y = gpu.empty({p.n}, {dtype = p.dtype})} end,
+---       reference = function(d) return {y = d.x} end,
+---     }
+---     local in_fours = copy:with {dtype = "f16", multiple_of = {n = 4}}
+---     print(gpu.conformance(in_fours, function(d) d.y:copy(d.x) end))
 ---@param changes gpu.ProblemSpec
 ---@return gpu.Problem
 function Problem:with(changes)
   options.self("problem:with", self, Problem.__name)
-  local spec = Problem.overlay(self, options.argument("problem:with", "the changes", changes, {type = "table"}))
+  options.argument("problem:with", "the changes", changes, {type = "table"})
+  local spec = Problem.overlay(self, changes)
   spec.sizes = type(changes.sizes) == "table" and tables.merge(self.sizes, changes.sizes) or spec.sizes
-  return (Problem.new(spec))
+  return (make("problem:with", spec))
 end
 
 --- The sizes at which a problem is timed.
 ---@param problem gpu.Problem
 ---@return table[]
 function Problem.timed(problem)
-  local space, list = Space.new("problems", problem.problems or {}, CALLER), {}
+  local space, list = Space.new("problems", problem.problems or {}, "problem"), {}
   for i = 1, #space.axes > 0 and space.size or 0 do
     list[i] = space:at(i)
   end

@@ -1,4 +1,4 @@
---- The built-in ops that conformance knows by name: their sizes, operands and options, and shapes worth trying.
+--- The built-in ops that conformance knows by name: their sizes, operands, options and awkward shapes.
 local ops = {}
 
 ---@class gpu.problem.Op

@@ -21,14 +21,13 @@ local ROOMY = 16
 ---@param problem gpu.Problem
 ---@return string[]
 function sizes.names(problem)
-  local names, seen = {}, {}
-  for _, list in ipairs {problem.signature or {}, tables.sorted_keys(problem.sizes)} do
-    for _, name in ipairs(list) do
-      names[#names + 1] = problem.sizes[name] and not seen[name] and name or nil
-      seen[name] = true
-    end
+  local places = {}
+  for place, name in ipairs(problem.signature or {}) do
+    places[name] = place -- the last, if a tensor has the same name
   end
-  return names
+  return tables.sort_stably(tables.sorted_keys(problem.sizes), function(a, b)
+    return (places[a] or math.huge) < (places[b] or math.huge)
+  end)
 end
 
 local function volume(problem, p)

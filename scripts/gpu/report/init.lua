@@ -25,7 +25,7 @@ local WRITERS = {
 ---@field point table<string, any>
 ---@field baseline? boolean whether the other rows of its problem are compared with this one
 ---@field status "ok"|"wrong"|"compile"|"unsupported"|"error"|"crash"|"timeout"
----@field kind? gpu.FaultKind|"unsupported" the fault of a "wrong" row, such as "stale"; of any other failed row, its status
+---@field kind? gpu.FaultKind|"unsupported" a "wrong" row's fault, such as "stale"; any other failure's status
 ---@field operand? string the tensor that it went wrong with
 ---@field message? string why it is not "ok"
 ---@field unchecked? string[] what the judge could not check, in sentences

@@ -225,36 +225,48 @@ end
 --- The fault that a finalist shows on the remaining draws or against guard pages, if any.
 ---@private
 ---@param task gpu.Task
----@return gpu.Verdict?
+---@return gpu.Verdict? fault
+---@return string? obstacle why it could not be tried, through no fault of its own
 function Contest:proof(task)
+  local obstacle
   local function try(side, only)
-    local outcome = self:attempt("prove", function() return {task = task, side = side, only = only} end)
+    local outcome, attempt = self:attempt("prove", function()
+      return {task = task, side = side, only = only}
+    end)
     ---@cast outcome -nil
-    return outcome.value or verdict.of_outcome(outcome)
+    obstacle = obstacle or (outcome.again or attempt and attempt.transient) and outcome.message or nil
+    return obstacle and {} or outcome.value or verdict.of_outcome(outcome)
   end
   local reply = try()
-  return reply.kind and reply or self.spec.isolate and guards.prove(try, reply.names) or nil
+  return reply.kind and reply or self.spec.isolate and guards.prove(try, reply.names) or nil, obstacle
 end
 
 --- Proves the points that could win. As one fails, the next takes its place.
 ---@private
 function Contest:prove_finalists()
   local rows, tasks = self:rows()
-  repeat
-    local unproven
-    for _, row in ipairs(ranking.finalists(rows)) do
-      unproven = unproven or not row.proven and row
+  local tried = {}
+  while true do
+    local row
+    for _, finalist in ipairs(ranking.finalists(rows)) do
+      row = row or not (finalist.proven or tried[finalist]) and finalist
     end
-    local fault = unproven and self:proof(tasks[unproven])
-    if unproven and not self.edited then -- or else other code was tried than was timed
-      unproven.proven = true
-      if fault then
-        self:disqualify(unproven, fault)
-      else
-        self.recorder:append(unproven)
-      end
+    if not row then
+      return
     end
-  until not unproven or self.edited
+    local fault, obstacle = self:proof(tasks[row])
+    tried[row] = true
+    if self.edited then -- other code was tried than was timed
+      return
+    elseif fault then
+      self:disqualify(row, fault)
+    elseif obstacle then
+      table.insert(row.warnings, "not tried against guard pages: " .. obstacle)
+    else
+      row.proven = true
+      self.recorder:append(row)
+    end
+  end
 end
 
 --- Times the finalists and the baseline again, in turns, and replaces their timings.

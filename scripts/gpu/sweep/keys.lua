@@ -12,8 +12,8 @@ local tables = require "gpu.tables"
 local Keys = {}
 Keys.__index = Keys
 
-local COMMON = {"name", "version", "reset", "defaults", "flops", "bytes", "mode", "clock", "repeats", "timing",
-  table.unpack(cases.FIELDS)}
+local COMMON = {"name", "version", "reset", "defaults", "flops", "bytes", "mode", "clock", "repeats",
+  "timing", table.unpack(cases.FIELDS)}
 
 local build ---@type string?
 

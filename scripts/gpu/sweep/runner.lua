@@ -1,5 +1,5 @@
---- The service of the workers that measure points: has each judged and timed. It knows nothing of the space or
---- of other rows.
+--- The service of the workers that measure points: has each judged and timed. It knows nothing of the space
+--- or of other rows.
 local Examination = require "gpu.judge.examination"
 local Problem = require "gpu.problem"
 local cases = require "gpu.judge.cases"
@@ -30,7 +30,7 @@ local worker = require "gpu.worker"
 
 ---@class gpu.Runner
 ---@field private spec gpu.WorkerSpec
----@field private staged? {stage: gpu.Stage, problem: string, point: table, read: table<string, true>} the latest
+---@field private staged? {stage: gpu.Stage, problem: string, point: table, read: table<string, true>}
 ---@field private stamps table<string, string> by file: the libraries opened, and stray kernels' sources
 ---@field private notice fun(doing: string, seconds?: number)
 ---@field private in_kernel? boolean whether the spec's `kernel` is running
@@ -76,12 +76,13 @@ function Runner:stage_for(task, p)
   self.notice("setup")
   if not (self.staged and serves(self.staged, problem, p)) then
     self.staged, self.in_setup = nil, true -- so that the collector can make room for the next
-    local stage = cases.stage {caller = "sweep", problem = self.spec, p = watched(task.problem, tables.merge(p), read),
-      seed = problem, harsh = true}
+    local stage = cases.stage {caller = "sweep", problem = self.spec, seed = problem, harsh = true,
+      p = watched(task.problem, tables.merge(p), read)}
     if not stage or stage.independent and (stage.stated or self.spec.reference) then
       options.fail("sweep: %s", stage and cases.INDEPENDENT or cases.NOT_FINITE)
     end
-    self.staged, self.in_setup = {stage = stage, problem = problem, point = tables.merge(p), read = read}, false
+    self.staged = {stage = stage, problem = problem, point = tables.merge(p), read = read}
+    self.in_setup = false
   end
   self.staged.stage:place("margins")
   return self.staged.stage
@@ -112,7 +113,8 @@ function Runner:examine(task, proven)
     local heard = native.launches(function() run(first_d, p, k) end)
     table.move(heard, 1, #heard, 1, launches)
   end
-  local work = {flops = Problem.amount("sweep", spec, "flops", p), bytes = Problem.amount("sweep", spec, "bytes", p)}
+  local work = {flops = Problem.amount("sweep", spec, "flops", p)}
+  work.bytes = Problem.amount("sweep", spec, "bytes", p)
   return Examination.new(stage, candidate), launches, work
 end
 

@@ -42,7 +42,8 @@ return function(arithmetic, value, a, b)
   local left, right = a.chain or ONE_TERM, b.chain or ONE_TERM
   -- No tree has more terms to a branch than it has elements; a recurrence would count the same ones again.
   local joined = math.min(left.terms, right.terms, value:numel())
-  local chain = {terms = math.max(left.terms, right.terms) + joined, alike = math.min(left.alike, right.alike)}
+  local chain = {terms = math.max(left.terms, right.terms) + joined}
+  chain.alike = math.min(left.alike, right.alike)
   local own = (squared(a.value) + squared(b.value)) * (arithmetic.u ^ 2 / 3)
   if chain.terms < FEWEST_DRIFTING then
     return variance.sum(joined > 1 and own * joined or own, a.variance, b.variance), {chain = chain}

@@ -6,7 +6,7 @@ local reductions = require "gpu.reference.rules.reductions"
 local tables = require "gpu.tables"
 
 ---@class gpu.reference.Rule
----@field variance? fun(arithmetic: gpu.reference.Arithmetic, value: gpu.Tensor, ...): any, gpu.reference.Facts?
+---@field variance? fun(how: gpu.reference.Arithmetic, value: gpu.Tensor, ...): any, gpu.reference.Facts?
 ---  the result's, given its value in f64 and each argument as an Operand; its temporaries are freed for it
 ---@field composite? function the op in traced code; where it returns nil, `variance` applies, if there is one
 ---@field run? fun(trace: gpu.reference.Trace, op: function, ...): any takes the whole call over
