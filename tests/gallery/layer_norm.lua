@@ -47,7 +47,7 @@ return {
     {name = "centres_in_place", kind = "modified input", operand = "x", make = two_pass("centres_in_place")},
     {name = "f16_rstd", kind = "precision", make = two_pass("f16_rstd")},
     {name = "rstd_unwritten", kind = "unwritten", make = two_pass("rstd_unwritten")},
-    {name = "no_epsilon", kind = "nan", make = two_pass("no_epsilon"), awkward = true},
+    {name = "no_epsilon", kind = "precision", make = two_pass("no_epsilon")},
     {name = "mean_is_first_element", kind = "wrong", make = two_pass("mean_is_first_element")},
     {name = "gain_by_row", kind = "wrong", make = two_pass("gain_by_row")},
   },

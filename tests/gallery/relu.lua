@@ -25,7 +25,7 @@ return {
   },
   faults = {
     {name = "prefetches_next", kind = "stray read", operand = "x", make = relu("prefetches_next")},
-    {name = "positives_only", kind = "reads out", make = relu("positives_only")},
+    {name = "positives_only", kind = "unwritten", make = relu("positives_only")},
     {name = "copies", kind = "wrong", make = relu("copies")},
   },
 }

@@ -142,6 +142,17 @@ function Calls:makes_outputs()
   return false
 end
 
+--- Whether no output differs from what it started with.
+---@return boolean
+function Calls:left_untouched()
+  for _, target in ipairs(self.targets) do
+    if Stage.changes(target.tensor, target.start) > 0 then
+      return false
+    end
+  end
+  return #self.targets > 0 and not self:makes_outputs()
+end
+
 --- Gives the outputs their start. One that the candidate made is poisoned: its memory may be reused.
 ---@param fill? number what the outputs get instead
 function Calls:rewind(fill)

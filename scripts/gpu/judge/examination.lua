@@ -102,19 +102,9 @@ function Examination:try(case, outputs_hold)
   return self:verify(case, outputs_hold ~= nil)
 end
 
---- Whether no output differs from what it started with.
-local function is_untouched(calls)
-  for _, target in ipairs(calls.targets) do
-    if Stage.changes(target.tensor, target.start) > 0 then
-      return false
-    end
-  end
-  return #calls.targets > 0 and not calls:makes_outputs()
-end
-
 --- Whether `prepare` or `reset` has put the answer in outputs that the problem did not.
 local function is_done_early(calls, case)
-  if not (calls.prepares_outputs or calls.candidate.reset and not is_untouched(calls)) then
+  if not (calls.prepares_outputs or calls.candidate.reset and not calls:left_untouched()) then
     return false
   end
   calls:collect()
@@ -130,7 +120,7 @@ function Examination:try_first()
   local early = first.answers and is_done_early(calls, first) and not self:starts_right()
   calls:run()
   local fault = self:verify(first) or early and {kind = "stale", message = UNTIMED} or nil
-  if not fault and first.answers and not calls:starts_poisoned() and is_untouched(calls) then
+  if not fault and first.answers and not calls:starts_poisoned() and calls:left_untouched() then
     self.doubt = self.doubt or IDLE
   end
   return fault
@@ -210,7 +200,7 @@ function Examination:verify_moved(case)
   end
   local finding = calls:compare(case)
   self.follows = finding.ok and (faithful and "faithfully" or true)
-  if not finding.ok and experiments.repeats(calls, first) then
+  if not finding.ok and experiments.repeats(calls, calls.results, first) then
     return {kind = "stale", message = experiments.REPLAYS .. "\n" .. finding.message}
   elseif not finding.ok and faithful and outputs.nearly_right(finding) then
     local sentence = "on data that use all their digits, " .. experiments.imprecision(finding, case)

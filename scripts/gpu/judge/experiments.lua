@@ -17,6 +17,7 @@ local experiments = {}
 ---@field finding gpu.Finding
 ---@field passed table<gpu.Case, true> the cases that the candidate has been right on
 ---@field on_old_outputs? boolean whether the outputs held what the call before had left
+---@field untouched? boolean whether the outputs were left as they started
 ---@field results? table copies of the wrong results
 ---@field reruns? {ok: boolean, same: boolean}[] of the same case
 
@@ -26,13 +27,14 @@ local MARKER = 77 -- put in an output to see what is left unwritten; no answer i
 experiments.REPLAYS = "it gives its old result after the inputs have changed"
 experiments.SKIPS = "it does nothing when its output is already filled"
 
---- Whether the latest results are those of an earlier case.
+--- Whether some results are those of an earlier case.
 ---@param calls gpu.Calls
+---@param results table
 ---@param earlier gpu.Case
 ---@return boolean
-function experiments.repeats(calls, earlier)
+function experiments.repeats(calls, results, earlier)
   for name, want in pairs(earlier.answers) do
-    local got = calls.results[name]
+    local got = results[name]
     local same = type(want) == "function" and outputs.identical(got, (calls.accepted[earlier] or {})[name])
       or type(want) ~= "function" and got ~= nil and check.check(got, want)
     if not same then
@@ -107,7 +109,8 @@ local function replay(failure)
   local calls = failure.calls
   -- One that has just followed new contents may well give the same for -x as for x.
   for _, earlier in ipairs(failure.case.earned and {} or {calls.stage.first, calls.stage.second}) do
-    if earlier ~= failure.case and failure.passed[earlier] and experiments.repeats(calls, earlier) then
+    local was_right = earlier ~= failure.case and failure.passed[earlier]
+    if was_right and experiments.repeats(calls, failure.results, earlier) then
       local idle = failure.on_old_outputs and calls:passes(failure.case) and calls:passes(earlier)
       return "stale", idle and experiments.SKIPS or experiments.REPLAYS
     end
@@ -142,7 +145,7 @@ local function stops_working(failure)
   local report = failure.finding.report
   if has_stopped(failure) then
     return "stale", "it is right at its first calls only: is there a counter or a sum that is never reset?"
-  elseif (report and report.kind == "unwritten" or failure.finding.got == nil)
+  elseif (failure.untouched or report and report.kind == "unwritten" or failure.finding.got == nil)
     and (failure.passed[failure.case] or count(reruns(failure), "ok") > 0) then
     return "stale", "some of its calls do not do the work"
   end
@@ -156,10 +159,13 @@ local function needs_start(failure)
   end
 end
 
+local OUTLIER = 20 -- times its bound: where rounding errs by that much, it leaves few elements right
+
+--- Atomics in a low precision vary too, but by a little, and in most elements.
 local function varies(failure)
-  local list = reruns(failure)
+  local list, report = reruns(failure), failure.finding.report
   local imprecise = count(list, "nearly_right") + count(list, "ok") == RERUNS and count(list, "ok") < RERUNS
-    and outputs.nearly_right(failure.finding)
+    and outputs.nearly_right(failure.finding) and (report.count > report.total / 10 or report.share < OUTLIER)
   if count(list, "same") < RERUNS and not imprecise or count(list, "ok") == RERUNS then
     return "race", "the same inputs give different results: a missing barrier, or a read before a write?"
   end
@@ -214,24 +220,28 @@ local function needs_zeros(failure)
     failure.finding.name)
 end
 
---- A case that is like another but for zeros from index `kept + 1` on, along one dimension of one input.
-local function without_tail(case, slot, dim, kept)
+--- A case that is like another but for one value from index `kept + 1` on, along one dimension of one input.
+local function with_tail(case, slot, dim, kept, value)
   local cut = case.contents[slot]:clone()
-  cut:narrow(dim, kept + 1, cut.shape[dim] - kept):fill(0)
+  cut:narrow(dim, kept + 1, cut.shape[dim] - kept):fill(value)
   return tables.merge(case, {contents = tables.merge(case.contents, {[slot] = cut})})
 end
 
---- The shortest start of a dimension, in whole tiles of some power of two, on which alone the result depends.
+local LOUD = 1000 -- a single such term shows through the bound of a long sum
+
+--- The shortest start of a dimension on which alone the result depends.
 local function kept_length(failure, slot, dim)
-  local calls, name, length = failure.calls, failure.finding.name, slot.tensor.shape[dim]
-  local kept, tile = length, 1
-  while kept > 0 do
-    local fewer = (length - 1) // tile * tile
-    if fewer < kept and not (calls:attempt(without_tail(failure.case, slot, dim, fewer))
-      and outputs.agree(calls.results[name], failure.results[name], failure.finding.want)) then
-      break
+  local calls, name, want = failure.calls, failure.finding.name, failure.finding.want
+  local too_few, kept = -1, slot.tensor.shape[dim]
+  local tried = kept - 1
+  while tried > too_few do
+    local case = with_tail(failure.case, slot, dim, tried, tensors.is_float(slot.tensor) and LOUD or 0)
+    if calls:attempt(case) and outputs.agree(calls.results[name], failure.results[name], want) then
+      kept = tried
+    else
+      too_few = tried
     end
-    kept, tile = fewer, 2 * tile
+    tried = (too_few + kept) // 2
   end
   return kept
 end
@@ -245,7 +255,7 @@ local function stops_short(failure)
     for dim, length in ipairs(readable and slot.tensor.shape or {}) do
       local kept = length > 1 and kept_length(failure, slot, dim) or length
       if kept > 0 and kept < length then
-        local cut = without_tail(case, slot, dim, kept)
+        local cut = with_tail(case, slot, dim, kept, 0)
         stage:restore(cut)
         local known, answers = pcall(stage.answer, cut)
         answers = known and Stage.own(answers)
@@ -299,16 +309,28 @@ local EXPERIMENTS = {
   {explain = imprecise, after = {wrong = true, precision = true}},
 }
 
+--- Keeps the wrong results. A failure that does not need the old outputs is plainer without them.
+local function take_evidence(failure)
+  local calls = failure.calls
+  failure.results, failure.untouched = outputs.copy(calls.results), calls:left_untouched()
+  local afresh = failure.on_old_outputs and calls:attempt(failure.case) and calls:compare(failure.case)
+  if afresh and not afresh.ok then
+    failure.finding, failure.on_old_outputs = afresh, false
+    take_evidence(failure)
+  end
+  failure.finding.got = failure.results[failure.finding.name]
+end
+
 --- The verdict on a wrong result, which must be the candidate's latest.
 ---@param failure gpu.Failure
 ---@return gpu.Verdict
 function experiments.explain(failure)
+  take_evidence(failure)
   local finding, case = failure.finding, failure.case
   local seen = finding.report and finding.report.kind or "wrong"
+  seen = case.earned and seen == "scaled" and "wrong" or seen -- by the sign that it has ignored
   local found = {kind = ANY[seen] and seen or "wrong", message = finding.message}
   found.operand = tostring(finding.name)
-  failure.results = outputs.copy(failure.calls.results)
-  finding.got = failure.results[finding.name]
   for _, experiment in ipairs(EXPERIMENTS) do
     local kind, sentence, operand
     if experiment.after[seen] then

@@ -110,7 +110,7 @@ function outputs.agree(a, b, want)
   return (check.check(a, b))
 end
 
---- Whether a wrong float result is finite, with no error above a twentieth of a typical answer.
+--- Whether a wrong float result looks like rounding: no error is above a twentieth of a typical answer.
 ---@param finding gpu.Finding
 ---@return boolean
 function outputs.nearly_right(finding)

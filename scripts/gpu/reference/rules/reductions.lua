@@ -8,6 +8,7 @@ local where = native.where
 
 local TINY = native.dtype_info("f64").tiny
 local LONGEST_UNMEASURED = 256 -- so short a sum is allowed the drift of equal terms, whatever its data
+local SPARSE_CHAIN = 4096 -- zeros cost a plain sum nothing, but a running mean rounds at each of them
 local STEP_SHARES = {1, 0.618} -- of the running sum's ulp; few values may cancel at one, but hardly at both
 local NOISE = 3 -- times what phasors of random data sum to, squared
 
@@ -60,11 +61,7 @@ end
 --- The variance that the additions themselves add.
 local function additions(arithmetic, along, x, total, norm)
   local u, count, chain = arithmetic.u, along.length, math.min(along.length, arithmetic.chain)
-  local in_chain = chain
-  if arithmetic.sparse then
-    local counts = native.scoped(function() return along.reduce(x:ne(0):to("f64"), "sum") end)
-    in_chain = counts:minimum(chain)
-  end
+  local in_chain = arithmetic.sparse and math.min(chain, SPARSE_CHAIN) or chain
   local random = (total * total * (1 / 3) + norm * norm * 0.5) * (in_chain * (u * u / 3))
   if count <= LONGEST_UNMEASURED then
     local drift = total * (in_chain * (u * variance.DRIFT))
