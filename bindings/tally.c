@@ -17,6 +17,9 @@ static void push_tally(lua_State *L, const Tally *tally, const TallyRule *rule) 
     set_number(L, "ratio", tally->ratio);
     set_number(L, "error_norm", squares_norm(tally->errors));
     set_integer(L, "nan_answers", tally->nan_answers);
+    set_integer(L, "finite_answers", tally->finite_answers);
+    set_number(L, "least", tally->least);
+    set_number(L, "greatest", tally->greatest);
     set_number(L, "answer_norm", squares_norm(tally->answers));
     set_number(L, "answer_sum", tally->answer_sum);
     set_number(L, "product", tally->product);

@@ -38,8 +38,9 @@ typedef struct {
     double excess;                         /* its error less its bound; NaN is more than any number */
     double ratio;                          /* the largest error over its bound, among finite elements */
     Squares errors;
-    int64_t nan_answers;
-    Squares answers;    /* of the finite ones, as are the next two */
+    int64_t nan_answers, finite_answers;
+    Squares answers; /* of the finite ones, as are the next three lines */
+    double least, greatest;
     double answer_sum;  /* of their sizes */
     double product;     /* the sum of got * want * weight */
     double zero_excess; /* the most by which a result of zeros would exceed a bound, or 0 */

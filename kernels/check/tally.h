@@ -95,9 +95,16 @@ PORTABLE void add_wrong(Tally *tally, double got, bool poisoned, double excess, 
     tally->zero += got == 0;
 }
 
+PORTABLE void add_range(Tally *tally, double least, double greatest, int64_t count) {
+    if (tally->finite_answers == 0 || least < tally->least) tally->least = least;
+    if (tally->finite_answers == 0 || greatest > tally->greatest) tally->greatest = greatest;
+    tally->finite_answers += count;
+}
+
 PORTABLE void add_answer(Tally *tally, double want, double bound) {
     double size = fabs(want), beyond = size - bound;
     if (isfinite(want)) {
+        add_range(tally, want, want, 1);
         add_square(&tally->answers, size);
         tally->answer_sum += size;
     } else {
@@ -157,6 +164,7 @@ PORTABLE void tally_merge(Tally *tally, const Tally *other) {
     tally->ratio = fmax(tally->ratio, other->ratio);
     merge_squares(&tally->errors, other->errors);
     tally->nan_answers += other->nan_answers;
+    if (other->finite_answers > 0) add_range(tally, other->least, other->greatest, other->finite_answers);
     merge_squares(&tally->answers, other->answers);
     tally->answer_sum += other->answer_sum;
     tally->product += other->product;

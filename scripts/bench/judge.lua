@@ -1,5 +1,8 @@
---- Does the judge raise false alarms? Runs each right kernel of tests/gallery on many seeds, and shows the
---- largest share of its bound that an error used. Fails if any kernel is ever called wrong.
+--- Does the judge raise false alarms? Runs each right kernel of tests/gallery on many seeds, at the sizes of
+--- conformance and at the timed ones, and shows the largest share of its bound that an error used.
+--- The kernels of one problem share each set of answers, which takes most of the time.
+local service = require "gpu.judge.service"
+local sizes = require "gpu.problem.sizes"
 local system = require "gpu.system"
 local tables = require "gpu.tables"
 
@@ -15,40 +18,45 @@ assert(gpu.device() ~= "cpu", "this benchmark needs a GPU")
 ---@field share number
 
 ---@param tally bench.Tally
----@param result table a report of conformance, or a row of a race
-local function note(tally, result)
-  tally.share = math.max(tally.share, result.share or 0)
-  for _, text in ipairs(result.warnings or {}) do
+---@param reply gpu.judge.Reply
+---@param where string
+local function note(tally, reply, where)
+  tally.share = math.max(tally.share, reply.share or 0)
+  if reply.kind or reply.refusal then
+    table.insert(tally.alarms, ("%s: %s: %s"):format(where, reply.kind, reply.message or reply.refusal))
+  end
+  for _, text in ipairs(reply.warnings or {}) do
     local key = text:gsub("%d[%d.e+-]*", "")
-    tally.warnings[key] = tally.warnings[key] or {text = text, count = 0}
+    tally.warnings[key] = tally.warnings[key] or {text = where .. ": " .. text, count = 0}
     tally.warnings[key].count = tally.warnings[key].count + 1
   end
 end
 
----@return bench.Tally
-local function try_seeds(problem, candidate)
-  local tally = {alarms = {}, warnings = {}, share = 0}
+---@return table<string, bench.Tally> by candidate
+local function try_seeds(problem, candidates)
+  local tallies, list = {}, sizes.list(problem, true)
+  for name in pairs(candidates) do
+    tallies[name] = {alarms = {}, warnings = {}, share = 0}
+  end
+  list[#list + 1] = tables.merge(problem.problems[1], {dtype = problem.dtype})
   for seed = 1, args.seeds do
-    local ok, report = gpu.conformance(problem, candidate, {seed = seed, isolate = false})
-    note(tally, report)
-    if not ok then
-      table.insert(tally.alarms, ("seed %d, conformance: %s"):format(seed, report))
-    end
-    local race = gpu.race({right = candidate}, {problem = problem, seed = seed, isolate = false,
-      max_time = 0.01})
-    note(tally, race.right)
-    if race.right.status ~= "ok" then
-      table.insert(tally.alarms, ("seed %d, race: %s"):format(seed, race.right.message))
+    local judge = service {caller = "bench", problem = problem, functions = candidates, seed = seed,
+      timeout = 30}
+    for _, p in ipairs(list) do
+      for name, tally in pairs(tallies) do
+        local reply = judge.try {name = name, p = p, harsh = sizes.are_roomy(problem, p)}
+        note(tally, reply, ("seed %d, %s"):format(seed, sizes.text(problem, p)))
+      end
     end
   end
-  return tally
+  return tallies
 end
 
-local SHOWN_ALARMS, LINE = 3, "%-34s %12s %14s %8s"
+local SHOWN_ALARMS, LINE = 3, "%-34s %12s %14s"
 
 ---@param tally bench.Tally
-local function show(name, tally, seconds)
-  print(LINE:format(name, #tally.alarms, ("%.3f"):format(tally.share), ("%.1f"):format(seconds)))
+local function show(name, tally)
+  print(LINE:format(name, #tally.alarms, ("%.3f"):format(tally.share)))
   for i = 1, math.min(#tally.alarms, SHOWN_ALARMS) do
     print("    " .. tally.alarms[i]:gsub("\n", "\n    "))
   end
@@ -59,15 +67,22 @@ local function show(name, tally, seconds)
 end
 
 print(gpu.info().name)
-print(LINE:format("kernel", "false alarms", "largest share", "seconds"))
+print(LINE:format("kernel", "false alarms", "largest share"))
 local kernels, alarms = 0, 0
 for _, name in ipairs(args.problems) do
   local gallery = require("gallery." .. name)
+  local variants, candidates = {}, {}
   for _, entry in ipairs(gallery.right) do
-    local start = gpu.clock()
-    local tally = try_seeds(entry.problem or gallery.problem, entry.make())
-    show(name .. " " .. entry.name, tally, gpu.clock() - start)
-    kernels, alarms = kernels + 1, alarms + #tally.alarms
+    local problem = entry.problem or gallery.problem
+    variants[#variants + 1] = not candidates[problem] and problem or nil
+    candidates[problem] = tables.merge(candidates[problem] or {}, {[entry.name] = entry.make()})
+  end
+  for _, problem in ipairs(variants) do
+    local tallies = try_seeds(problem, candidates[problem])
+    for _, kernel in ipairs(tables.sorted_keys(tallies)) do
+      show(name .. " " .. kernel, tallies[kernel])
+      kernels, alarms = kernels + 1, alarms + #tallies[kernel].alarms
+    end
   end
 end
 print(("%d false alarms from %d kernels on %d seeds"):format(alarms, kernels, args.seeds))

@@ -15,7 +15,10 @@ local native = {}
 ---@field ratio number the largest error over its bound, among finite elements
 ---@field error_norm number
 ---@field nan_answers integer
----@field answer_norm number of the answer's finite elements, as are the next two
+---@field finite_answers integer
+---@field answer_norm number of the answer's finite elements, as are the next four
+---@field least number 0 if there are none
+---@field greatest number likewise
 ---@field answer_sum number of their sizes
 ---@field product number the sum of got * want * weight
 ---@field zero_excess number the most by which a result of zeros would exceed a bound, or 0

@@ -16,7 +16,7 @@ describe("a tally", function()
     support.assert_equal(found, {
       wrong = 2, poisoned = 0, nan = 0, infinite = 0, zero = 1, worst = 4, excess = 3, ratio = 2.5,
       error_norm = math.sqrt(45), nan_answers = 0, answer_norm = 9, answer_sum = 15, product = 79,
-      zero_excess = 3.25,
+      zero_excess = 3.25, finite_answers = 4, least = 0, greatest = 7,
     })
     support.assert_equal(mask:totable(), {false, true, false, true})
   end)

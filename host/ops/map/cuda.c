@@ -76,7 +76,9 @@ static Status find_kernel(Device *device, Instance instance, Kernel **kernel) {
 static Status launch_map(Context *context, const MapProblem *problem, MapArgs *args) {
     const Tensor *out = &problem->operands[0];
     int64_t count = tensor_count(out);
-    int width = count >= FEWEST_PACKED ? widest_packet(problem) : 1;
+    /* References run many ops on f64 vectors of every length, and should compile each only once. */
+    bool is_wide_vector = out->shape.rank == 1 && widest_packet(problem) == 2;
+    int width = count >= FEWEST_PACKED || is_wide_vector ? widest_packet(problem) : 1;
     for (int i = 0; width > 1 && i < MAP_OPERANDS; i++)
         if (!packs(problem, args, i, 0, width)) width = 1;
 

@@ -72,6 +72,14 @@ local function shape_mismatch(got, want)
   }
 end
 
+--- Whether a result meets an expectation.
+---@param got gpu.Tensor
+---@param want gpu.Expectation
+---@return boolean
+function compare.passes(got, want)
+  return shapes_agree(got, want) and (got:numel() == 0 or (decide(got, want)))
+end
+
 --- Compares a result with an expectation, and says what is wrong.
 ---@param got gpu.Tensor
 ---@param want gpu.Expectation

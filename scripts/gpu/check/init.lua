@@ -6,7 +6,7 @@ local report = require "gpu.check.report"
 
 local check = {approx = expectation.approx}
 
-local function run(caller, result, answer, extra)
+local function read(caller, result, answer, extra)
   if extra ~= nil then
     options.fail("%s: takes two arguments; tolerances go in gpu.approx(want, {rtol =, atol =})", caller)
   end
@@ -16,7 +16,20 @@ local function run(caller, result, answer, extra)
     local value = expectation.as_tensor(caller, "the answer", answer, got.dtype)
     want = expectation.new {value = value, dtype = value.dtype}
   end
+  return got, want
+end
+
+local function run(caller, result, answer, extra)
+  local got, want = read(caller, result, answer, extra)
   return report.new(compare.explain(got, want), want.blind)
+end
+
+--- Whether `gpu.check` would pass, which spares the work of explaining a failure.
+---@param got any
+---@param want any
+---@return boolean
+function check.passes(got, want)
+  return compare.passes(read("check", got, want))
 end
 
 --- Compares a result with the expected answer, on the result's device.

@@ -29,22 +29,36 @@ function tensors.reduce(t, reduction)
   return t[reduction](t, tensors.own(t)):item()
 end
 
--- Times or over this, the squares of elements whose 2-norm left f64's range are well inside it.
-tensors.RESCALE = 2.0 ^ 600
--- Below this 2-norm, squares that count may have underflowed.
-tensors.LEAST_NORM = 2.0 ^ -450
+--- What one pass tells of a tensor's elements. Every dtype shares its one kernel.
+---@class gpu.Survey
+---@field least number of the finite ones, as are the next two; 0 if there are none
+---@field greatest number
+---@field norm number their 2-norm, even if their squares overflow or underflow
+---@field nans integer
+---@field is_finite boolean whether all are
 
---- The 2-norm of an f64 tensor, even one whose squares overflow or underflow.
+---@param t gpu.Tensor
+---@return gpu.Survey
+function tensors.survey(t)
+  local found = native.tally(t, t)
+  return {least = found.least, greatest = found.greatest, norm = found.answer_norm, nans = found.nan_answers,
+    is_finite = found.finite_answers == t:numel()}
+end
+
+--- The 2-norm of a tensor; infinite if it holds a NaN.
 ---@param t gpu.Tensor
 ---@return number
 function tensors.norm(t)
-  local norm = tensors.reduce(t, "norm2")
-  local scale = norm == math.huge and 1 / tensors.RESCALE or norm < tensors.LEAST_NORM and tensors.RESCALE
-  if not scale then
-    return norm
-  end
-  local scaled <close> = t * scale
-  return tensors.reduce(scaled, "norm2") / scale
+  local survey = tensors.survey(t)
+  return survey.is_finite and survey.norm or math.huge
+end
+
+--- The highest magnitude in a tensor; infinite if it holds a NaN.
+---@param t gpu.Tensor
+---@return number
+function tensors.largest(t)
+  local survey = tensors.survey(t)
+  return survey.is_finite and math.max(survey.greatest, -survey.least) or math.huge
 end
 
 --- The bytes of `t` as unsigned integers, under which NaN equals itself and 0 differs from -0.

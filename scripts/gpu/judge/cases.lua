@@ -94,8 +94,9 @@ local function is_usable(stage, case, infinite)
       local info = native.dtype_info(native.is_tensor(stage.data[name]) and stage.data[name].dtype or "f64")
       local is_float = info.kind == "float"
       if is_float or info.kind ~= "bool" and info.size < 8 then
-        local high, low = tensors.reduce(want.value, "max"), tensors.reduce(want.value, "min")
-        if high ~= high or not (infinite and is_float) and (high > info.max or low < -info.max - 1) then
+        local survey, may_overflow = tensors.survey(want.value), infinite and is_float
+        local fits = survey.is_finite and survey.greatest <= info.max and survey.least >= -info.max - 1
+        if survey.nans > 0 or not (fits or may_overflow) then
           return false
         end
       end
@@ -130,7 +131,7 @@ end
 local function has_same_answers(stage, case)
   for name, want in pairs(case.answers) do
     local value, first = expectation.is(want) and want.value or want, stage.first.answers[name]
-    if type(want) == "function" or type(first) == "function" or not check.check(value, first) then
+    if type(want) == "function" or type(first) == "function" or not check.passes(value, first) then
       return false
     end
   end

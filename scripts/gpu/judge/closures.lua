@@ -307,7 +307,7 @@ local function starts_with_values(calls)
     if not tensors.is_float(target.tensor) then
       return false -- they may be indices that work in place follows
     end
-    any = any or target.start ~= "poison" and tensors.reduce(target.start --[[@as gpu.Tensor]], "amax") ~= 0
+    any = any or target.start ~= "poison" and tensors.largest(target.start --[[@as gpu.Tensor]]) ~= 0
   end
   return any
 end

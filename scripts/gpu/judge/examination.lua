@@ -328,6 +328,18 @@ function Examination:timed(mode, among_rivals)
     calls:enter(case)
     calls:rewind()
   end
+  function timed.repeat_last()
+    if calls.case ~= stage.loaded or among_rivals then
+      stage:load(calls.case, "input")
+    end
+    calls:enter(calls.case)
+    calls:rewind()
+    if reset then
+      reset()
+    end
+    run()
+    calls:collect()
+  end
   function timed.rewind()
     calls:collect()
     calls:rewind()

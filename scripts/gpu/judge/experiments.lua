@@ -36,7 +36,7 @@ function experiments.repeats(calls, results, earlier)
   for name, want in pairs(earlier.answers) do
     local got = results[name]
     local same = type(want) == "function" and outputs.identical(got, (calls.accepted[earlier] or {})[name])
-      or type(want) ~= "function" and got ~= nil and check.check(got, want)
+      or type(want) ~= "function" and got ~= nil and check.passes(got, want)
     if not same then
       return false
     end

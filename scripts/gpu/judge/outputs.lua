@@ -105,9 +105,9 @@ function outputs.agree(a, b, want)
     return true
   elseif expectation.is(want) and want.bound and #want.bound.shape == #b.shape then
     local bound <close> = want.bound * 2
-    return (check.check(a, expectation.new {value = b:to("f64"), bound = bound}))
+    return check.passes(a, expectation.new {value = b:to("f64"), bound = bound})
   end
-  return (check.check(a, b))
+  return check.passes(a, b)
 end
 
 --- Whether a wrong float result looks like rounding: no error is above a twentieth of a typical answer.

@@ -15,36 +15,44 @@ local ROOM = 8 -- free memory, in cases
 
 local is_float = tensors.is_float
 
+-- The arithmetic here is in f64, whose kernels the reference has compiled already.
+
 --- Whether every element is a whole number.
 ---@param t gpu.Tensor
 ---@return boolean
 function variations.are_whole(t)
-  local floors <close> = t // 1
-  return tensors.count_changes(t, floors) == 0
+  return native.scoped(function()
+    local wide = t:to("f64")
+    return tensors.count_changes(wide, wide // 1) == 0
+  end)
 end
 
---- Gives the f32 values that TF32 cannot hold the low bits that it loses most by, all on one side. Over a
---- long sum such errors add up, where those of random data would cancel. Values that it can hold stay short.
-local function with_low_bits(moved, old)
-  local bits, old_low <close> = moved:bitcast("u32"), old:bitcast("u32") % 8192
-  return native.where(old_low:eq(0), bits // 65536 * 65536, bits // 8192 * 8192 + 4095):bitcast("f32")
+--- Rounds to the 11 bits that TF32 has, by Veltkamp's splitting.
+local function shortened(x)
+  local scaled = x * (2 ^ 42 + 1)
+  return scaled + (x + scaled * -1)
 end
 
---- `t` with other values, or nil if it has no finite ones.
+-- A short value times this has the low bits that TF32 loses most by, always on one side. Over a long sum such
+-- errors add up, where those of random data would cancel.
+local WITH_LOW_BITS = 1 + 0.99 * 2 ^ -12
+
+--- `t` with other values, in f64; nil if its range is too wide for that. Whole and short values stay so.
 local function moved(t)
-  local old = t:to(t.dtype == "f64" and "f64" or is_float(t) and "f32" or "f64")
-  local finite <close> = old:isfinite()
-  local low = tensors.reduce(native.where(finite, old, math.huge), "min")
-  local high = tensors.reduce(native.where(finite, old, -math.huge), "max")
-  if low == high then
-    return old * 0.5
-  elseif low > high or high - low > native.dtype_info(old.dtype).max then
-    return nil
+  local old, survey = t:to("f64"), tensors.survey(t)
+  local low, high = survey.least, survey.greatest
+  if low == high or high - low == math.huge then
+    return low == high and old * 0.5 or nil
   end
-  local place = (old - low) / (high - low)
-  local new = (0.1 + place * (0.5 + 0.3 * place)) * (high - low) + low
-  new = variations.are_whole(old) and new // 1 or t.dtype == "f32" and with_low_bits(new, old) or new
-  return native.where(finite * old:ne(0), new:clamp(low, high), old)
+  local place = (old + -low) * (1 / (high - low))
+  local new = (place * (place * 0.3 + 0.5) + 0.1) * (high - low) + low
+  if variations.are_whole(old) then
+    new = new // 1
+  elseif t.dtype == "f32" then
+    new = shortened(new) * (tensors.count_changes(old, shortened(old)) > 0 and WITH_LOW_BITS or 1)
+  end
+  local moves = (old / old):isfinite() -- false for zeros, infinities and NaN
+  return native.where(moves, new:clamp(low, high), old)
 end
 
 --- The storages that every answer is known to be a built-in op of, in order; nil if that is not known.
@@ -87,7 +95,7 @@ local function moved_case(stage, operands, in_place)
   local changed = {}
   for _, slot in ipairs(stage.slots) do
     local start = stage.first.contents[slot]
-    local new = may_move(slot, start, operands, in_place) and moved(start)
+    local new <close> = may_move(slot, start, operands, in_place) and native.scoped(moved, start) or nil
     if new and Stage.changes(slot.tensor:copy(new), start) > 0 then
       changed[slot.serial] = true
     end
@@ -97,7 +105,7 @@ end
 
 local function has_no_negatives(slot, start)
   return slot.role == "input" and start ~= "poison" and is_float(start) and start:numel() > 1
-    and tensors.reduce(start, "min") >= 0 and not variations.are_whole(start)
+    and tensors.survey(start).least >= 0 and not variations.are_whole(start)
 end
 
 --- A built-in op takes negative data, whatever the script drew. Of another answer that is not known.

@@ -1,5 +1,4 @@
 --- How many terms a sum could lack and still meet its bound.
-local native = require "gpu.native"
 local tensors = require "gpu.check.tensors"
 
 local blind = {}
@@ -20,8 +19,7 @@ function blind.terms(allowed, total, norm, length)
   end
   local mean, rms = total:abs() / length, norm / math.sqrt(length)
   local root = 2 * allowed / (rms + (rms * rms + 4 * mean * allowed):sqrt())
-  local least = tensors.reduce(native.where(root:isfinite(), root, math.huge), "min")
-  return least < math.huge and math.floor(math.min(least * least, length)) or 0
+  return math.floor(math.min(tensors.survey(root).least ^ 2, length))
 end
 
 --- The warning for a bound that `terms` could go missing under, if they are many.

@@ -97,10 +97,11 @@ function bound.allowances(op, sum, value)
   local drift <close> = size * (size / (magnitude + native.dtype_info("f64").tiny))
   local tf32 = op.precision == "tf32" and dtype == "f32"
   local scatter <close> = tf32 and evaluate(op, square):sqrt() or nil
+  local root = op.counts and op.counts:sqrt() or math.sqrt(op.terms)
   local underflow = 2 * result.epsilon * result.tiny + scale * op.terms * tiny
 
   local function allowance(spread, sum_roundings, tf32_scatter)
-    local random = (spread * terms ^ 0.5 + 2) * u
+    local random = (spread * root + 2) * u
     local systematic = sum_roundings * result.epsilon + (tf32 and 2 * TF32_STEP or 0)
       + (cuts and terms / TERMS_PER_CUT * u or 0)
     local parts = {
@@ -125,13 +126,8 @@ end
 local function float_bounds(op, sum, value)
   local worst, typical = bound.allowances(op, sum, value)
   local _ <close> = typical
-  if worst:numel() == 0 then
-    return worst, 0
-  end
-  local finite_typical <close> = tensors.finite_part(typical)
-  local finite_worst <close> = tensors.finite_part(worst)
   -- Any one element may use all of its own bound, which matters when there are few.
-  return worst, tensors.norm(finite_typical) + tensors.reduce(finite_worst, "max")
+  return worst, tensors.survey(typical).norm + tensors.survey(worst).greatest
 end
 
 --- Computes the op in f64 and bounds the error of a correct implementation. Integer results must be exact.

@@ -30,7 +30,7 @@ local function float_bounds(trace, value, sigma, dtype)
   local bound = where(unrounded, sigma and where(sigma:eq(0), 0, allowed) or 0, allowed)
   local spread, norm = sigma and tensors.norm(sigma) or 0, tensors.norm(size)
   -- Any one element may use all of its own bound, which matters when there are few.
-  local norm_bound = variance.NORM * spread + NORM_ROUNDINGS * info.epsilon * norm + variance.largest(bound)
+  local norm_bound = variance.NORM * spread + NORM_ROUNDINGS * info.epsilon * norm + tensors.largest(bound)
     + underflow * math.sqrt(value:numel())
   return bound, norm_bound, spread > 0 and spread / (accumulator.epsilon * norm) or 0
 end

@@ -10,6 +10,9 @@ local tensors = require "gpu.check.tensors"
 
 local reduce = {}
 
+local LEAST_NORM = 2.0 ^ -450 -- below this 2-norm, squares that count may have underflowed
+local RESCALE = 2.0 ^ 600 -- times or over this, elements whose 2-norm left f64's range are well inside it
+
 ---@class gpu.ReduceReferenceOptions: gpu.ReduceOptions
 ---@field order? "tree"|"blocked"|"serial" how the kernel adds; "blocked" is a tree over chains of 4096
 ---@field slack? number multiplies the bounds
@@ -54,8 +57,8 @@ end
 --- `norm2`, made right for f64 elements whose squares overflow or underflow.
 local function at_any_scale(norm2)
   return function(x)
-    local plain, scale = norm2(x), tensors.RESCALE
-    local small = native.where(plain:lt(tensors.LEAST_NORM), norm2(x * scale) / scale, plain)
+    local plain, scale = norm2(x), RESCALE
+    local small = native.where(plain:lt(LEAST_NORM), norm2(x * scale) / scale, plain)
     return native.where(plain:eq(math.huge), norm2(x / scale) * scale, small)
   end
 end

@@ -2,6 +2,7 @@
 --- kernel's error in each element is kept as the shadow of their storage, and no shadow means exact.
 local native = require "gpu.native"
 local options = require "gpu.options"
+local tensors = require "gpu.check.tensors"
 local variance = require "gpu.reference.variance"
 
 local is_float, is_tensor = variance.is_float, native.is_tensor
@@ -114,7 +115,7 @@ function Trace:kind_of(x)
   end
   local note = self:note(x)
   local may_hold_fractions = note.kind < REAL and not note.sure and is_float(x.dtype)
-  return may_hold_fractions and native.scoped(function() return variance.largest(x % 1) end) > 0 and REAL
+  return may_hold_fractions and native.scoped(function() return tensors.largest(x % 1) end) > 0 and REAL
     or note.kind
 end
 
@@ -145,7 +146,7 @@ end
 ---@param t gpu.Tensor
 ---@return boolean
 function Trace:holds(t)
-  return variance.largest(t) < 1 / native.dtype_info(self.accumulator).epsilon
+  return tensors.largest(t) < 1 / native.dtype_info(self.accumulator).epsilon
 end
 
 --- How many terms a sum that went into `t` could lack unnoticed.
@@ -268,13 +269,13 @@ end
 function Trace:derive(result, v, source, largest_whole)
   local note = self:inherit {source}
   local stays_whole = self:note(source).steps and is_float(result.dtype)
-    and variance.largest(result) <= (largest_whole or math.huge)
+    and tensors.largest(result) <= (largest_whole or math.huge)
   if stays_whole or not is_float(result.dtype) then
     return self:attach_steps(result, v, note)
   end
   note.chain = self:chain_of(source)
   local is_rounded = v and largest_whole and note.kind < REAL
-  if is_rounded and (self:kind_of(source) == REAL or variance.largest(result) > largest_whole) then
+  if is_rounded and (self:kind_of(source) == REAL or tensors.largest(result) > largest_whole) then
     note.kind = REAL
   end
   return self:attach(result, v, note)

@@ -69,19 +69,11 @@ function variance.abs(x)
   return type(x) == "number" and math.abs(x + 0.0) or x:abs()
 end
 
---- The highest magnitude in an f64 tensor; infinite if it holds a NaN.
----@param t gpu.Tensor
----@return number
-function variance.largest(t)
-  local largest = tensors.reduce(t, "amax")
-  return largest == largest and largest or math.huge
-end
-
 --- `v`, or nil if it is all zeros.
 ---@param v gpu.Tensor
 ---@return gpu.Tensor?
 function variance.if_any(v)
-  return variance.largest(v) > 0 and v or nil
+  return tensors.largest(v) > 0 and v or nil
 end
 
 ---@param operand gpu.reference.Operand

@@ -157,6 +157,10 @@ function Contest:settle(task, number)
     return found
   end
   local row, repeatable, sources = self:measure(task, built, keyed)
+  if row and row.status == "ok" and self.spec.problem then
+    local fault = self:proof(task, false)
+    row = fault and verdict.record(row, tables.merge({error = row.error}, fault)) or row
+  end
   if row then
     local recipe = self.keys and self.keys.points or ""
     row.edition = not task.baseline and edition.name(recipe, tables.merge(keyed, sources or {})) or nil
@@ -222,16 +226,17 @@ function Contest:disqualify(row, fault)
   self.recorder:append(verdict.record(row, tables.merge({error = row.error}, fault)))
 end
 
---- The fault that a finalist shows on the remaining draws or against guard pages, if any.
+--- The fault that a point shows against guard pages, or on the draws that there was no memory to keep.
 ---@private
 ---@param task gpu.Task
+---@param deferred boolean whether to try those draws
 ---@return gpu.Verdict? fault
 ---@return string? obstacle why it could not be tried, through no fault of its own
-function Contest:proof(task)
+function Contest:proof(task, deferred)
   local obstacle
   local function try(side, only)
     local outcome, attempt = self:attempt("prove", function()
-      return {task = task, side = side, only = only}
+      return {task = task, side = side, only = only, deferred = deferred}
     end)
     ---@cast outcome -nil
     obstacle = obstacle or (outcome.again or attempt and attempt.transient) and outcome.message or nil
@@ -254,7 +259,7 @@ function Contest:prove_finalists()
     if not row then
       return
     end
-    local fault, obstacle = self:proof(tasks[row])
+    local fault, obstacle = self:proof(tasks[row], true)
     tried[row] = true
     if self.edited then -- other code was tried than was timed
       return

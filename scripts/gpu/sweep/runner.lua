@@ -153,13 +153,13 @@ function Runner:measure(task)
   return row
 end
 
---- Gives a finalist the draws that there was no memory to keep, or with `side`, a call against guard pages.
----@param request {task: gpu.Task, side?: "end"|"start", only?: string}
+--- Gives a point a call against guard pages, or with no `side`, the draws that there was no memory to keep.
+---@param request {task: gpu.Task, side?: "end"|"start", only?: string, deferred: boolean}
 ---@return gpu.judge.Reply
 function Runner:prove(request)
   local examination = self:examine(request.task, true)
   local found = request.side and examination:check_guarded(request.side, request.only)
-    or examination:check_deferred()
+    or request.deferred and examination:check_deferred() or {}
   return tables.merge(found, {names = examination.calls.stage:movable_names()})
 end
 

@@ -24,6 +24,9 @@ Timer.__index = Timer
 
 local BATCH_SECONDS = 1e-3 -- a batch this long hides the cost of its one launch or sync
 local MOST_BATCHED = 200
+-- Checking a sample pushes the function's code out of the GPU's instruction caches, which costs the next call
+-- up to a microsecond. A call shorter than this is therefore repeated, untimed, before the flush.
+local SHORT_CALL = 3e-4
 local CLOCK_STEP = 1e-9 -- seconds; no span counts as shorter, so that ratios stay finite
 
 -- Each instance of a graph runs a little faster or slower than the next, for as long as it lives. So a graph
@@ -66,6 +69,9 @@ end
 ---@return gpu.Span
 function Timer:run_span()
   local opts = self.opts
+  if opts.repeat_last and opts.mode == "cold" and (self.spans[#self.spans] or math.huge) < SHORT_CALL then
+    opts.repeat_last()
+  end
   self:get_ready(self.calls)
   if opts.rewind and opts.mode ~= "cold" then
     opts.run()

@@ -2,6 +2,7 @@
 local bound = require "gpu.reference.bound"
 local native = require "gpu.native"
 local tables = require "gpu.tables"
+local tensors = require "gpu.check.tensors"
 local variance = require "gpu.reference.variance"
 
 local TF32_WHOLE = 2 ^ 11
@@ -48,7 +49,7 @@ local function peak(arithmetic, op, sum, a, b)
     local rounded = operand.variance and is_16_bit(arithmetic)
     local limit = rounded and 1 / native.dtype_info(arithmetic.dtype).epsilon or largest
     if limit < math.huge then
-      reached = reached + (variance.largest(operand.value) > limit and math.huge or 0)
+      reached = reached + (tensors.largest(operand.value) > limit and math.huge or 0)
     end
   end
   return variance.sum(reached * math.max(math.abs(op.scale), 1), op.addend and op.addend:abs())
