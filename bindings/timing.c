@@ -62,6 +62,12 @@ static int sample(lua_State *L) {
     return 5;
 }
 
+static int expect_persisting(lua_State *L) {
+    (void)L;
+    lines_may_persist = true;
+    return 0;
+}
+
 static int read_health(lua_State *L) {
     Device *device = default_device(L);
     Health health = {.other_processes = -1};
@@ -79,7 +85,10 @@ static int read_health(lua_State *L) {
 }
 
 void open_timing(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"clock", read_clock}, {"sample", sample}, {"health", read_health}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"clock", read_clock},
+                                         {"sample", sample},
+                                         {"expect_persisting", expect_persisting},
+                                         {"health", read_health},
+                                         {NULL, NULL}};
     register_functions(L, functions);
 }

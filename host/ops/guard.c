@@ -7,7 +7,7 @@
 
 enum {
     LEAST_POISON_BYTES = 16 << 10,
-    MARGIN_BYTES = 128 << 10,
+    MARGIN_BYTES = 64 << 10,
     MOVED_ALIGNMENT = 32, /* what wmma and the widest loads need: a script that chose no guard expects it */
     POISON_KINDS = 63,    /* the signalling NaNs of bf16, for one sign */
     CHUNK_BYTES = 2 << 20,

@@ -3,6 +3,8 @@
 #include "cpu/cpu.h"
 #include "cuda/timing.h"
 
+bool lines_may_persist;
+
 Status stopwatch_start(Stopwatch *watch, Device *device, StopwatchOptions options) {
     if (device->described)
         return fail(STATUS_INVALID, "nothing runs on a described GPU, so nothing can be timed");
@@ -12,7 +14,7 @@ Status stopwatch_start(Stopwatch *watch, Device *device, StopwatchOptions option
     const DeviceCalls *calls = device->calls;
     TRY(calls->event_create(device, &watch->start));
     TRY(calls->event_create(device, &watch->stop));
-    if (options.flush && device->kind == DEVICE_CUDA) TRY(cuda_reset_persisting(device));
+    if (options.flush && lines_may_persist && device->kind == DEVICE_CUDA) TRY(cuda_reset_persisting(device));
     if (options.flush) TRY(calls->evict_cache(device));
     if (options.gate) TRY(cuda_gate_close(device));
     TRY(options.wall ? calls->sync(device) : calls->event_record(device, watch->start, NULL));

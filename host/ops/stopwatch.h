@@ -25,6 +25,10 @@ typedef struct {
     double megahertz;    /* the SM clock just after the span; 0 on the CPU */
 } Sample;
 
+/* Whether a flush also resets L2's persisting lines. Once the driver has done that, every launch in the
+ * process takes longer, so it waits until some code could have made such lines. */
+extern bool lines_may_persist;
+
 /* The stopwatch starts zeroed, and is released whatever becomes of these two. */
 Status stopwatch_start(Stopwatch *watch, Device *device, StopwatchOptions options);
 Status stopwatch_stop(Stopwatch *watch, Sample *sample);

@@ -300,6 +300,9 @@ function native.announce_compiles(file, before, after) end
 ---@return boolean timed_out whether the gate gave way before the calls had returned
 function native.sample(fn, opts) end
 
+--- From now on, a sample's flush also resets L2's persisting lines.
+function native.expect_persisting() end
+
 --- Builds a GPU's graph again from the same recording, elsewhere in memory, if the driver allows it.
 ---@param graph gpu.Graph
 function native.renew_graph(graph) end

@@ -67,7 +67,7 @@ describe("a strategy", function()
     it(strategy .. " keeps to a budget of seconds, but measures at least one point", function()
       local spec = {strategy = strategy, params = vast(), timing = {max_time = 0, min_samples = 1}}
       local rows = sweep(spec, {budget = {seconds = 0.1}}).rows
-      assert(#rows == 34, #rows) -- three calls each: the check, one to warm up, and a sample
+      assert(#rows == 50, #rows) -- two calls each: the check, and a sample
       assert(#sweep(spec, {budget = {seconds = 1e-9}, where = function(p) return p.x12 == 7 end}).rows == 1)
     end)
 

@@ -188,7 +188,7 @@ end
 function Examination:verify_moved(case)
   local calls, first = self.calls, self.stage.first
   local uses_moved, faithful = use_of_moved(calls, case)
-  if calls:trespass() or not uses_moved then
+  if self.stage:stray_write() or not uses_moved then
     return nil
   elseif not case.answers then
     for name, got in pairs(calls.results) do

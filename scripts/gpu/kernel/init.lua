@@ -101,6 +101,10 @@ function kernel.new(opts)
   hidden[self] = {spec = spec, ptx = built.binary.ptx, variables = built.module.variables, constants = {},
     types = built.constant_types or {},
     revision = native.digest(table.concat(built.inputs, "\0", #built.inputs - #built.files + 1))}
+  local ptx = built.binary.ptx
+  if not ptx or ptx:find("evict_last", 1, true) or ptx:find("cache_hint", 1, true) then
+    native.expect_persisting()
+  end
   if kernel.observer then
     kernel.observer(self)
   end

@@ -1,6 +1,7 @@
 --- The kinds of data that the judge tries, and the `draw` that gives them to a problem's `setup`.
 local native = require "gpu.native"
 local options = require "gpu.options"
+local tables = require "gpu.tables"
 
 local draws = {}
 
@@ -25,7 +26,7 @@ local CONSTANTS = {0.7, 0.1, 1 / 3, 0.9} -- none is a binary fraction, so every 
 
 --- -3 to 3 without 0, so that every term counts.
 local function small_integers(shape, opts)
-  local drawn <close> = native.randint(-3, 2, shape, opts)
+  local drawn <close> = native.randint(-3, 2, shape, tables.merge(opts, {dtype = "f64"}))
   return native.where(drawn:eq(0), 3, drawn)
 end
 

@@ -16,7 +16,7 @@ local KEEPS_DTYPE = {i64 = true, u64 = true}
 --- The variance's root, with infinity for NaN.
 local function sigmas(trace, t)
   local v = trace:variance_of(t)
-  return v and where(v:isnan(), math.huge, v):sqrt()
+  return v and where(v:isfinite(), v, math.huge):sqrt()
 end
 
 --- The bound on each element of a float result, and on the errors' 2-norm; and the condition.

@@ -176,7 +176,9 @@ function Timer:sample(among_rivals)
   elseif among_rivals and self.opts.mode ~= "cold" and not self.opts.rewind then
     self:warm()
   end
-  local span = self:time_span()
+  -- A function that came warmed needs no span to be thrown away, unless it must share its rounds.
+  local first_counts = self.opts.warmed and self.opts.mode == "cold" and self.calls == 1 and not among_rivals
+  local span = first_counts and #self.times == 0 and self.first or self:time_span()
   self.times[#self.times + 1] = span.seconds / self.calls
   self.clocks[#self.clocks + 1] = span.mhz
   if span.host_seconds and self.opts.mode ~= "graph" then

@@ -29,10 +29,14 @@ local function carried(arithmetic, evaluate, a, b)
   return independent and variance.of_errors(arithmetic, independent, aligned)
 end
 
+local function ones_where_set(t)
+  return native.where(t:eq(0), t, 1)
+end
+
 --- What the op's own roundings add.
 local function own(arithmetic, op, sum, value)
   if arithmetic.sparse then
-    op.counts = op.evaluate(op.operands[1]:ne(0):to("f64"), op.operands[2]:ne(0):to("f64"))
+    op.counts = op.evaluate(ones_where_set(op.operands[1]), ones_where_set(op.operands[2]))
   end
   local worst, typical = bound.allowances(op, sum, value)
   local sigma = (worst / variance.WORST):maximum(typical / variance.NORM)
