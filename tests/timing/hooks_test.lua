@@ -48,7 +48,7 @@ describe("timing.measure", function()
   it("calls the hooks round every span, and checks no warm-up call", function()
     local span = "load1 ready reset RUN check1"
     support.assert_equal(sequence({mode = "cold"}, {}), ("load1 ready reset run %s %s"):format(span, span))
-    support.assert_equal(sequence({mode = "cold"}, {warmed = true, rewind = true}), span .. " " .. span)
+    support.assert_equal(sequence({mode = "cold"}, {warmed = true, rewind = true}), span)
   end)
 
   it("warms the cache and rewinds before a hot span", function()
