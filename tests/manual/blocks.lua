@@ -45,7 +45,8 @@ local function plan(source, name)
   local function stop()
     error("a described GPU runs nothing")
   end
-  local on_paper = tables.merge(gpu, {bench = stop, conformance = stop, race = stop, sweep = stop})
+  local on_paper = tables.merge(gpu, {bench = stop, conformance = stop, judge = stop, race = stop})
+  on_paper.sweep = stop
   local chunk = assert(load(source, name, "t", setmetatable({gpu = on_paper}, {__index = _G})))
   local ok, problem = pcall(run, function() gpu.plan(chunk) end)
   assert(ok or problem:find("described GPU"), problem)

@@ -55,7 +55,9 @@ local WORKING = {
     gpu.save("a.npy", on_host())
     return math.random(2) == 1 and "a.npy" or "a.safetensors", {}
   end,
-  ["gpu.reference.of"] = function() return function(x) return x + x end, gpu.ones {4} end,
+  ["gpu.reference.of"] = function()
+    return function(x) return gpu.is_tensor(x) and x + x or 1 end, gpu.ones {4}
+  end,
   ["Tensor:guard_ok"] = function() return gpu.ones({4}, {guard = true}) end,
   ["Tensor:pin"] = on_host,
   ["Tensor:unpin"] = function() return on_host():pin() end,

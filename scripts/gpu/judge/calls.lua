@@ -232,10 +232,11 @@ end
 ---@return gpu.Finding
 function Calls:compare(case, answers)
   local accepted = not answers and self.accepted[case] or nil
+  answers = answers or case.answers or {}
   if self.candidate.p then
-    return outputs.compare(self.results, answers or case.answers, accepted, self.d, self.candidate.p)
+    return outputs.compare(self.results, answers, accepted, self.d, self.candidate.p)
   end
-  return outputs.compare(self.results, answers or case.answers, accepted)
+  return outputs.compare(self.results, answers, accepted)
 end
 
 --- Whether a call on a case gives the right results.

@@ -44,7 +44,7 @@ end
 
 ---@class gpu.cases.Request
 ---@field caller string
----@field problem gpu.ProblemSpec
+---@field problem gpu.ProblemSpec|gpu.SweepSpec
 ---@field p table
 ---@field seed string any text; equal texts give equal data
 ---@field harsh boolean whether to try the harsh draws too

@@ -36,11 +36,13 @@ end
 --- The answers for what the tensors hold now, if each knows how it was made.
 local function answering(answers)
   for _, want in pairs(answers) do
-    for _, operand in ipairs(expectation.is(want) and want.operands or {}) do
-      want = not operand:is_freed() and want or nil
-    end
     if not (expectation.is(want) and want.again) then
       return nil
+    end
+    for _, operand in ipairs(want.operands) do
+      if operand:is_freed() then
+        return nil
+      end
     end
   end
   return function()
@@ -52,7 +54,10 @@ local function answering(answers)
   end
 end
 
-local function begin(opts)
+--- A stage with a race's outputs and answers. `discover` adds the other tensors.
+---@param opts gpu.RaceOptions with `expect`
+---@return gpu.Stage
+function closures.stage(opts)
   local named = type(opts.out) == "table"
   local answers, data, starts = Stage.own(named and opts.expect or {out = opts.expect}), {}, {}
   for name, want in pairs(answers) do
@@ -61,10 +66,16 @@ local function begin(opts)
   end
   local stage = Stage.new(data)
   stage.first, stage.answer = {contents = {}, values = {}, answers = answers}, answering(answers)
-  local search = {stage = stage, opts = opts, slots = {}, operands = {}, read = {}, written = {}}
   for _, slot in ipairs(stage.slots) do
     local start = starts[slot.name]
     slot.role, stage.first.contents[slot] = "output", start == "poison" and start or Stage.writable(start)
+  end
+  return stage
+end
+
+local function begin(stage, opts)
+  local search = {stage = stage, opts = opts, slots = {}, operands = {}, read = {}, written = {}}
+  for _, slot in ipairs(stage.slots) do
     local is_whole = slot.tensor:numel() == native.storage(slot.tensor).tensor:numel()
     search.slots[slot.serial] = is_whole and slot or nil
   end
@@ -121,7 +132,7 @@ end
 --- Calls a function under watch. Returns the slots that it used, and what `pcall` does.
 local function watch(search, fn)
   local _ <close> = Stage.poisoning()
-  local used, outcome = {}, nil
+  local used, outcome = {}, {}
   local uses = native.watch(function()
     outcome = table.pack(pcall(fn))
   end, true)
@@ -264,16 +275,15 @@ local function judge_changes(search, candidate)
   return {kind = "stale", operand = changed[1].name, message = NEVER_RESET:format(changed[1].name)}
 end
 
---- The stage of a race, a candidate for each closure, and the faults that have shown already.
+--- Completes the stage. Gives a candidate for each closure, and the faults that have shown already.
+---@param stage gpu.Stage
 ---@param functions table<string, function>
----@param opts gpu.RaceOptions with `expect`
----@param hold fun(stage: gpu.Stage) gets the stage before any closure is called, to restore it after an error
+---@param opts gpu.RaceOptions
 ---@return table<string, gpu.Candidate> candidates
 ---@return table<string, gpu.Verdict> faults
-function closures.discover(functions, opts, hold)
-  local search, candidates, faults = begin(opts), {}, {}
-  local stage, names = search.stage, tables.sorted_keys(functions)
-  hold(stage)
+function closures.discover(stage, functions, opts)
+  local search, candidates, faults = begin(stage, opts), {}, {}
+  local names = tables.sorted_keys(functions)
   add_operands(search)
   for _, name in ipairs(names) do
     candidates[name], faults[name] = discover(search, functions[name])

@@ -1,14 +1,13 @@
 --- Decides whether one candidate is right on a stage: before it is timed, at each timed call, and afterwards.
 --- Races, sweeps and conformance runs all get their verdicts here.
 local Calls = require "gpu.judge.calls"
-local Stage = require "gpu.judge.stage"
 local experiments = require "gpu.judge.experiments"
 local format = require "gpu.format"
+local moved = require "gpu.judge.moved"
 local native = require "gpu.native"
 local outputs = require "gpu.judge.outputs"
 local tables = require "gpu.tables"
 local tensors = require "gpu.check.tensors"
-local variations = require "gpu.judge.variations"
 
 ---@class gpu.Examination
 ---@field verdict gpu.Verdict so far
@@ -16,7 +15,7 @@ local variations = require "gpu.judge.variations"
 ---@field private stage gpu.Stage
 ---@field private passed table<gpu.Case, true>
 ---@field private doubt string|false|nil a warning of the checks, for as long as every case has had one
----@field private follows? boolean whether it was right on the data that the judge moved
+---@field private follows? "faithfully"|"loosely" whether it was right on the data that the judge moved
 ---@field private alternates? boolean whether each of its samples has other contents than the one before
 ---@field private unverified? boolean whether the outputs of some sample could not be checked
 local Examination = {}
@@ -142,72 +141,6 @@ function Examination:starts_right()
   return false
 end
 
---- Whether results that stayed the same on other inputs must have been kept. A mask, a sign or an index need
---- not change with them.
-local function should_have_changed(calls, case)
-  local whole_inputs = true
-  for _, slot in ipairs(calls.stage.slots) do
-    if slot.role == "input" and calls.uses[slot.serial] and case.contents[slot] ~= "poison" then
-      if not tensors.is_float(slot.tensor) and not case.moved[slot.serial] then
-        return false
-      end
-      whole_inputs = whole_inputs and variations.are_whole(slot.tensor)
-    end
-  end
-  for _, got in pairs(calls.results) do
-    local is_numeric = native.is_tensor(got) and got:numel() > 0 and got.dtype ~= "bool"
-    if is_numeric and (whole_inputs or not variations.are_whole(got)) then
-      local plain = got:eq(0) + got:eq(got:min(tensors.own(got))) + got:eq(got:max(tensors.own(got)))
-      if tensors.count(plain) < got:numel() or got:numel() <= 2 and not whole_inputs then
-        return true
-      end
-    end
-  end
-  return false
-end
-
---- Whether the candidate uses any input that was moved, and whether those are just its answer's operands.
-local function use_of_moved(calls, case)
-  local serials, operands = calls.stage.answer and variations.operands(calls.stage.first.answers), {}
-  local any, faithful = false, serials and true or false
-  for _, serial in ipairs(serials or {}) do
-    operands[serial], faithful = true, faithful and calls.uses[serial] == true
-  end
-  for _, slot in ipairs(calls.stage.slots) do
-    if case.moved[slot.serial] and calls.uses[slot.serial] and (slot.role == "input" or case.answers) then
-      any, faithful = true, faithful and (operands[slot.serial] or slot.role == "output")
-    end
-  end
-  return any, faithful
-end
-
---- Judges a call on data that the judge has moved, which a right candidate need not get right.
----@private
----@param case gpu.Case
----@return gpu.Verdict? fault
-function Examination:verify_moved(case)
-  local calls, first = self.calls, self.stage.first
-  local uses_moved, faithful = use_of_moved(calls, case)
-  if self.stage:stray_write() or not uses_moved then
-    return nil
-  elseif not case.answers then
-    for name, got in pairs(calls.results) do
-      if not outputs.identical(got, calls.accepted[first][name]) then
-        return nil
-      end
-    end
-    return should_have_changed(calls, case) and {kind = "stale", message = experiments.REPLAYS} or nil
-  end
-  local finding = calls:compare(case)
-  self.follows = finding.ok and (faithful and "faithfully" or true)
-  if not finding.ok and experiments.repeats(calls, calls.results, first) then
-    return {kind = "stale", message = experiments.REPLAYS .. "\n" .. finding.message}
-  elseif not finding.ok and faithful and outputs.nearly_right(finding) then
-    local sentence = "on data that use all their digits, " .. experiments.imprecision(finding, case)
-    return {kind = "precision", operand = finding.name, message = sentence .. "\n" .. finding.message}
-  end
-end
-
 --- New contents at the same addresses. Outputs that may hold anything keep the result of the call before.
 ---@private
 ---@return gpu.Verdict? fault
@@ -217,7 +150,10 @@ function Examination:try_second()
   if not (second and second.moved) then
     return second and self:try(second, outputs_hold)
   end
-  local fault = calls:attempt(second, outputs_hold) and self:verify_moved(second) or nil
+  local fault
+  if calls:attempt(second, outputs_hold) then
+    fault, self.follows = moved.verify(calls, second)
+  end
   if not fault and second.answers and not self.follows then
     table.insert(self.verdict.unchecked, BEYOND_TENSORS)
   end

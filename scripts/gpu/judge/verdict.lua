@@ -34,9 +34,9 @@ local verdict = {}
 ---@field doubt? string the one among them that says that the checks are too weak to show anything
 ---@field unchecked? string[] what could not be checked
 
-local IS_STATUS = {}
+local STATUS_OF = {}
 for _, name in ipairs(status.ALL) do
-  IS_STATUS[name] = true
+  STATUS_OF[name] = name
 end
 
 -- All that a row has from being timed and ranked.
@@ -66,11 +66,11 @@ function verdict.of_outcome(outcome)
 end
 
 --- Puts a verdict in a row. A row that fails loses its time.
----@param row gpu.Row|table
+---@param row table
 ---@param found gpu.Verdict
 ---@return gpu.Row row
 function verdict.record(row, found)
-  row.status = not found.kind and "ok" or IS_STATUS[found.kind] and found.kind or "wrong"
+  row.status = not found.kind and "ok" or STATUS_OF[found.kind] or "wrong"
   row.kind, row.message, row.operand, row.error = found.kind, found.message, found.operand, found.error
   local notes = found.kind and {} or found
   local warnings, unchecked = notes.warnings or {}, notes.unchecked or {}

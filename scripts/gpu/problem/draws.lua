@@ -20,7 +20,7 @@ local draws = {}
 ---@field few_values? boolean its errors repeat from element to element, and do not average out
 ---@field model? table what the derived bounds may assume of it
 ---@field package floats fun(shape: integer[], opts: table, dtype: string, turn: integer): gpu.Tensor
----@field package wide? boolean it spreads over all of a range that the problem gives
+---@field wide? boolean it spreads over all of a range that the problem gives
 
 local CONSTANTS = {0.7, 0.1, 1 / 3, 0.9} -- none is a binary fraction, so every sum of them rounds
 

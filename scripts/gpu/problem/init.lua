@@ -184,7 +184,7 @@ end
 ---@param problem gpu.ProblemSpec
 ---@return table
 function Problem.defaults(problem)
-  local defaults = {dtype = problem.dtype}
+  local defaults = {dtype = problem.dtype} ---@type table<string, any>
   for name, values in pairs(problem.vary or {}) do
     defaults[name] = values[1]
   end
@@ -196,7 +196,7 @@ end
 
 --- A problem's `flops` or `bytes` at a point.
 ---@param caller string
----@param problem gpu.ProblemSpec
+---@param problem gpu.ProblemSpec|gpu.SweepSpec
 ---@param field "flops"|"bytes"
 ---@param p table
 ---@return number?

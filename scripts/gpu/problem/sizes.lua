@@ -65,19 +65,22 @@ end
 ---@param p table
 ---@return table?
 function sizes.fit(problem, p)
-  local fitted = tables.merge(p) ---@type table?
+  local fitted = tables.merge(p)
   for name, range in pairs(problem.sizes) do
     local unit = problem.multiple_of[name] or 1
     fitted[name] = math.min((math.max(p[name], range[1]) + unit - 1) // unit, range[2] // unit) * unit
   end
-  fitted = not problem.fit and fitted or problem.fit(fitted)
-  for name, range in pairs(fitted and problem.sizes or {}) do
-    local size = fitted[name]
+  local raised = not problem.fit and fitted or problem.fit(fitted)
+  if not raised then
+    return nil
+  end
+  for name, range in pairs(problem.sizes) do
+    local size = raised[name]
     if size < range[1] or size > range[2] or size % (problem.multiple_of[name] or 1) ~= 0 then
       return nil
     end
   end
-  return fitted and (not problem.where or problem.where(tables.merge(fitted))) and fitted or nil
+  return (not problem.where or problem.where(tables.merge(raised))) and raised or nil
 end
 
 --- A case's parameters in words: "m = 3, n = 5, k = 7, beta = 1".
@@ -172,7 +175,7 @@ function sizes.list(problem, on_gpu)
     end
     local fitted = sizes.fit(problem, p)
     local text = fitted and sizes.text(problem, fitted)
-    if text and not seen[text] then
+    if fitted and text and not seen[text] then
       list[#list + 1], texts[fitted], seen[text] = fitted, text, true
     end
   end

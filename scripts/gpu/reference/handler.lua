@@ -101,7 +101,7 @@ local function into_out(trace, rule, op, arguments, inputs)
   local opts = arguments[3]
   local out = opts.out
   trace:check_writable(out)
-  opts.out = out:clone()
+  opts.out = (out --[[@as gpu.Tensor]]):clone()
   local result = compute(rule, op, table.unpack(arguments, 1, arguments.n))
   opts.out = (opts.beta or 0) ~= 0 and out or nil
   return handle(trace, "copy", out.copy, out, estimate(trace, rule, result, arguments, inputs))

@@ -176,7 +176,7 @@ end
 ---@param fields gpu.Row
 ---@return gpu.Row fields
 function schema.with_kind(fields)
-  fields.kind = fields.status ~= "ok" and (fields.kind or fields.status) or nil
+  fields.kind = fields.status ~= "ok" and (fields.kind or fields.status --[[@as "error"]]) or nil
   return fields
 end
 

@@ -242,7 +242,7 @@ function Contest:proof(task, deferred)
     obstacle = obstacle or (outcome.again or attempt and attempt.transient) and outcome.message or nil
     return obstacle and {} or outcome.value or verdict.of_outcome(outcome)
   end
-  local reply = try()
+  local reply = try() --[[@as gpu.judge.Reply]]
   return reply.kind and reply or self.spec.isolate and guards.prove(try, reply.names) or nil, obstacle
 end
 

@@ -81,6 +81,7 @@ function Runner:stage_for(task, p)
     if not stage or stage.independent and (stage.stated or self.spec.reference) then
       options.fail("sweep: %s", stage and cases.INDEPENDENT or cases.NOT_FINITE)
     end
+    ---@cast stage -nil
     self.staged = {stage = stage, problem = problem, point = tables.merge(p), read = read}
     self.in_setup = false
   end

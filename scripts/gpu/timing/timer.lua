@@ -69,8 +69,8 @@ end
 ---@return gpu.Span
 function Timer:run_span()
   local opts = self.opts
-  if opts.repeat_last and opts.mode == "cold" and (self.spans[#self.spans] or math.huge) < SHORT_CALL then
-    opts.repeat_last()
+  if opts.mode == "cold" and (self.spans[#self.spans] or math.huge) < SHORT_CALL then
+    call(opts.repeat_last)
   end
   self:get_ready(self.calls)
   if opts.rewind and opts.mode ~= "cold" then
