@@ -1,6 +1,6 @@
---- Does the judge raise false alarms? Runs each right kernel of tests/gallery on many seeds, at the sizes of
---- conformance and at the timed ones, and shows the largest share of its bound that an error used.
---- The kernels of one problem share each set of answers, which takes most of the time.
+--- Does the judge raise false alarms? Runs each right kernel of tests/gallery on many seeds, and shows the
+--- largest share of its bound that an error used. Each seed tries the timed size, and by turns one in
+--- `--stride` of conformance's sizes. The kernels of one problem share each set of answers.
 local service = require "gpu.judge.service"
 local sizes = require "gpu.problem.sizes"
 local system = require "gpu.system"
@@ -9,7 +9,7 @@ local tables = require "gpu.tables"
 local folder = system.parent(assert(system.real_path(debug.getinfo(1, "S").source:sub(2))))
 require("gpu.script").require_from(system.parent(system.parent(folder)) .. "/tests")
 
-local args = gpu.args {problems = require "gallery", seeds = 20}
+local args = gpu.args {problems = require "gallery", seeds = 20, stride = 5}
 assert(gpu.device() ~= "cpu", "this benchmark needs a GPU")
 
 ---@class bench.Tally
@@ -38,11 +38,14 @@ local function try_seeds(problem, candidates)
   for name in pairs(candidates) do
     tallies[name] = {alarms = {}, warnings = {}, share = 0}
   end
-  list[#list + 1] = tables.merge(problem.problems[1], {dtype = problem.dtype})
   for seed = 1, args.seeds do
     local judge = service {caller = "bench", problem = problem, functions = candidates, seed = seed,
       timeout = 30}
-    for _, p in ipairs(list) do
+    local chosen = {tables.merge(problem.problems[1], {dtype = problem.dtype})}
+    for i = seed % args.stride + 1, #list, args.stride do
+      chosen[#chosen + 1] = list[i]
+    end
+    for _, p in ipairs(chosen) do
       for name, tally in pairs(tallies) do
         local reply = judge.try {name = name, p = p, harsh = sizes.are_roomy(problem, p)}
         note(tally, reply, ("seed %d, %s"):format(seed, sizes.text(problem, p)))

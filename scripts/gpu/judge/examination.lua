@@ -322,6 +322,9 @@ end
 ---@return gpu.Verdict? fault
 function Examination:try_memory(fresh)
   local repeated = 0
+  if self.stage.loaded ~= self.stage.first then
+    self.calls:attempt(self.stage.first)
+  end
   for _ = 1, ROUNDS_OF_PROOF do
     repeated = math.max(repeated, self:time_once())
     if not is_much_longer(fresh, repeated) then
@@ -369,8 +372,8 @@ function Examination:conclude(result, mode)
       or not self.unverified and (not stage.second or self.alternates and mode == "cold")
     if not settled then
       self:rule(self:try_again(result))
-    elseif calls.case and self.stage.loaded == calls.case then
-      self:rule(calls:trespass())
+    elseif self:rule(stage.loaded == calls.case and calls:trespass() or nil) and self.alternates then
+      self:rule(not result.stopped_early and self:try_memory(result.median) or nil)
     end
   end
   return self.verdict

@@ -1,17 +1,37 @@
 --- Has candidates examined in a worker, where a crash or a hang is a verdict; or in this process.
 local cases = require "gpu.judge.cases"
 local interrupt = require "gpu.interrupt"
+local native = require "gpu.native"
 local service = require "gpu.judge.service"
+local system = require "gpu.system"
 local tables = require "gpu.tables"
 local verdict = require "gpu.judge.verdict"
 local worker = require "gpu.worker"
 
 ---@class gpu.Remote
 ---@field private worker? gpu.Worker
+---@field private compilers gpu.Worker[]
 ---@field private methods? table<string, function>
 ---@field private timeout number
 local Remote = {}
 Remote.__index = Remote
+
+local MOST_COMPILERS = 15
+
+local has_compiled_ahead = false
+
+--- Once in a process, puts the spare cores to compiling. Nobody waits for them.
+local function compile_ahead(caller)
+  local compilers, arch = {}, native.properties(native.device()).arch
+  local shares = arch and not has_compiled_ahead and math.min(system.cores() - 1, MOST_COMPILERS) or 0
+  for share = 1, shares do
+    local parcel = worker.parcel(caller, {arch = arch, share = share, shares = shares})
+    compilers[share] = worker.new("gpu.judge.ahead", parcel, {device = "cpu", quiet = true})
+    compilers[share]:start("compile", nil, worker.COMPILE_TIMEOUT)
+  end
+  has_compiled_ahead = true
+  return compilers
+end
 
 --- Raises an error if the functions cannot travel to a worker. Closing the result ends the worker.
 ---@param values gpu.judge.Values
@@ -29,11 +49,15 @@ function Remote.new(values, isolate)
   else
     self.methods = service(values)
   end
+  self.compilers = compile_ahead(values.caller)
   return self
 end
 
 function Remote:__close()
   local _ <close> = self.worker
+  for _, compiler in ipairs(self.compilers) do
+    compiler:stop()
+  end
 end
 
 --- The reply to one request. A fault of the problem's own is raised.
