@@ -23,7 +23,7 @@ include(scripts/cmake/thrust.cmake)
 # No contraction: a fused multiply-add would make the CPU's results depend on the compiler and its target.
 # No strict aliasing: one storage may be viewed as several dtypes.
 # Unused parameters are normal in the functions that fill a table of calls.
-add_compile_options(-Wall -Wextra -Wno-unused-parameter -ffp-contract=off -fno-strict-aliasing)
+add_compile_options(-Wall -Wextra -Wno-unused-parameter -Werror=switch -ffp-contract=off -fno-strict-aliasing)
 if(GPULUA_WERROR)
     add_compile_options(-Werror)
 endif()

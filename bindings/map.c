@@ -5,7 +5,6 @@
 #include "bindings/tensor.h"
 #include "bindings/trace.h"
 #include "bindings/value.h"
-#include "core/util.h"
 
 /* A number takes the tensors' dtype. One that an integer dtype cannot hold may still be compared, as f64. */
 static DType working_dtype(lua_State *L, MapFunction function, DType dtype) {
@@ -77,37 +76,21 @@ static int refuse_order(lua_State *L) {
     raise_error(L, "tensors are compared with t:lt(x), t:le(x), t:gt(x) and t:ge(x), or by way of t:item()");
 }
 
-typedef struct {
-    const char *name;
-    MapFunction function;
-} Named;
+/* Puts the functions whose names start with "__", or those whose names do not, in the table on top. */
+static void register_named(lua_State *L, bool operators) {
+    for (int function = 0; function < MAP_FUNCTION_COUNT; function++) {
+        const char *name = map_infos[function].name;
+        if (name && (name[0] == '_') == operators)
+            register_variant(L, name, operators ? call_operator : call_method, function);
+    }
+}
 
 void open_map(lua_State *L) {
-    static const Named operators[] = {{"__add", MAP_ADD}, {"__sub", MAP_SUB},        {"__mul", MAP_MUL},
-                                      {"__div", MAP_DIV}, {"__idiv", MAP_FLOOR_DIV}, {"__mod", MAP_MOD},
-                                      {"__pow", MAP_POW}, {"__unm", MAP_NEG}};
-    static const Named methods[] = {{"abs", MAP_ABS},
-                                    {"exp", MAP_EXP},
-                                    {"log", MAP_LOG},
-                                    {"sqrt", MAP_SQRT},
-                                    {"tanh", MAP_TANH},
-                                    {"isnan", MAP_ISNAN},
-                                    {"isfinite", MAP_ISFINITE},
-                                    {"minimum", MAP_MINIMUM},
-                                    {"maximum", MAP_MAXIMUM},
-                                    {"eq", MAP_EQ},
-                                    {"ne", MAP_NE},
-                                    {"lt", MAP_LT},
-                                    {"le", MAP_LE},
-                                    {"gt", MAP_GT},
-                                    {"ge", MAP_GE}};
     push_tensor_metatable(L);
-    for (int i = 0; i < COUNT_OF(operators); i++)
-        register_variant(L, operators[i].name, call_operator, (int)operators[i].function);
+    register_named(L, true);
     register_functions(L, (const luaL_Reg[]){{"__lt", refuse_order}, {"__le", refuse_order}, {NULL, NULL}});
     push_tensor_methods(L);
-    for (int i = 0; i < COUNT_OF(methods); i++)
-        register_variant(L, methods[i].name, call_method, (int)methods[i].function);
+    register_named(L, false);
     register_functions(L, (const luaL_Reg[]){{"clamp", tensor_clamp}, {NULL, NULL}});
     lua_pop(L, 2);
     register_variant(L, "where", call_method, MAP_WHERE);

@@ -69,7 +69,7 @@ static int dtype_info(lua_State *L) {
     set_string(L, "kind", kinds[info->kind]);
     if (info->kind == KIND_FLOAT) {
         set_number(L, "epsilon", ldexp(1, -info->mantissa_bits - 1));
-        set_number(L, "tiny", ldexp(1, 1 - dtype_max_exponent(dtype)));
+        set_number(L, "tiny", ldexp(1, dtype_min_exponent(dtype)));
         set_number(L, "min", -dtype_largest(dtype));
         set_number(L, "max", dtype_largest(dtype));
     } else {

@@ -3,18 +3,11 @@
 #include <math.h>
 #include <string.h>
 
-const char *const dtype_names[DTYPE_COUNT + 1] = {"f16", "bf16", "f32", "f64", "i8",  "u8",   "i16",
-                                                  "u16", "i32",  "u32", "i64", "u64", "bool", NULL};
+#define NAME(id, name, ...) name,
+const char *const dtype_names[DTYPE_COUNT + 1] = {DTYPES(NAME) NULL};
 
-const DTypeInfo dtype_infos[DTYPE_COUNT] = {
-    [DTYPE_F16] = {2, KIND_FLOAT, 10, 5}, [DTYPE_BF16] = {2, KIND_FLOAT, 7, 8},
-    [DTYPE_F32] = {4, KIND_FLOAT, 23, 8}, [DTYPE_F64] = {8, KIND_FLOAT, 52, 11},
-    [DTYPE_I8] = {1, KIND_SIGNED, 0, 0},  [DTYPE_U8] = {1, KIND_UNSIGNED, 0, 0},
-    [DTYPE_I16] = {2, KIND_SIGNED, 0, 0}, [DTYPE_U16] = {2, KIND_UNSIGNED, 0, 0},
-    [DTYPE_I32] = {4, KIND_SIGNED, 0, 0}, [DTYPE_U32] = {4, KIND_UNSIGNED, 0, 0},
-    [DTYPE_I64] = {8, KIND_SIGNED, 0, 0}, [DTYPE_U64] = {8, KIND_UNSIGNED, 0, 0},
-    [DTYPE_BOOL] = {1, KIND_BOOL, 0, 0},
-};
+#define INFO(id, name, ...) {__VA_ARGS__},
+const DTypeInfo dtype_infos[DTYPE_COUNT] = {DTYPES(INFO)};
 
 DType dtype_bits(DType dtype) {
     static const DType by_size[] = {[1] = DTYPE_U8, [2] = DTYPE_U16, [4] = DTYPE_U32, [8] = DTYPE_U64};
@@ -30,12 +23,22 @@ int64_t dtype_min(DType dtype) {
     return dtype_kind(dtype) == KIND_SIGNED ? -(int64_t)dtype_max(dtype) - 1 : 0;
 }
 
+static int bias_of(const DTypeInfo *format) {
+    return (1 << (format->exponent_bits - 1)) - 1;
+}
+
+int dtype_min_exponent(DType dtype) {
+    return 1 - bias_of(&dtype_infos[dtype]);
+}
+
 int dtype_max_exponent(DType dtype) {
-    return (1 << (dtype_infos[dtype].exponent_bits - 1)) - 1;
+    const DTypeInfo *format = &dtype_infos[dtype];
+    return bias_of(format) + format->no_infinity;
 }
 
 double dtype_largest(DType dtype) {
-    return ldexp(2 - ldexp(1, -dtype_infos[dtype].mantissa_bits), dtype_max_exponent(dtype));
+    const DTypeInfo *format = &dtype_infos[dtype];
+    return ldexp(2 - ldexp(1 + format->no_infinity, -format->mantissa_bits), dtype_max_exponent(dtype));
 }
 
 /* 2^exponent, for exponents of normal doubles. */
@@ -43,28 +46,37 @@ static double power_of_two(int exponent) {
     return (Value){.u = (uint64_t)(exponent + 1023) << 52}.f;
 }
 
-/* A 16-bit float is a sign, 15 - `mantissa` bits of exponent and `mantissa` bits of fraction. */
-static double half_widen(uint16_t bits, int mantissa) {
-    int top = 0x7fff >> mantissa, bias = top / 2;
-    int exponent = (bits & 0x7fff) >> mantissa, fraction = bits & ((1 << mantissa) - 1);
+double small_float_widen(uint16_t bits, const DTypeInfo *format) {
+    int mantissa = format->mantissa_bits, bias = bias_of(format),
+        sign = 1 << (mantissa + format->exponent_bits);
+    int magnitude = bits & (sign - 1), exponent = magnitude >> mantissa,
+        fraction = bits & ((1 << mantissa) - 1);
     double x = fraction ? NAN : INFINITY;
     if (exponent == 0)
         x = fraction * power_of_two(1 - bias - mantissa);
-    else if (exponent < top)
+    else if (format->no_infinity ? magnitude < sign - 1 : exponent <= 2 * bias)
         x = (fraction + (1 << mantissa)) * power_of_two(exponent - bias - mantissa);
-    return bits & 0x8000 ? -x : x;
+    return bits & sign ? -x : x;
 }
 
-static uint16_t half_round(double x, int mantissa) {
-    if (isnan(x)) return 0x7fff;
-    int top = 0x7fff >> mantissa, bias = top / 2, sign = signbit(x) ? 0x8000 : 0;
+/* What is too large becomes infinite, or NaN in a format with no infinity. */
+static uint16_t small_float_round(double x, const DTypeInfo *format) {
+    int mantissa = format->mantissa_bits, bias = bias_of(format);
+    int all_ones = (1 << (mantissa + format->exponent_bits)) - 1;
+    if (isnan(x)) return (uint16_t)all_ones;
+    int sign = signbit(x) ? all_ones + 1 : 0,
+        beyond = format->no_infinity ? all_ones : (2 * bias + 1) << mantissa;
     int exponent = (int)((Value){.f = fabs(x)}.u >> 52) - 1023;
-    if (exponent > bias) return (uint16_t)(sign | top << mantissa);
+    if (exponent > bias + 1) return (uint16_t)(sign | beyond);
     if (exponent < 1 - bias) exponent = 1 - bias;
     /* The leading one of `units`, and any carry from rounding, add themselves to the exponent's field. */
     int units = (int)lrint(fabs(x) * power_of_two(mantissa - exponent));
-    return (uint16_t)(sign | (((exponent + bias - 1) << mantissa) + units));
+    int magnitude = ((exponent + bias - 1) << mantissa) + units;
+    return (uint16_t)(sign | (magnitude < beyond ? magnitude : beyond));
 }
+
+/* How an element is stored follows from its kind and its size. */
+#define STORAGE(kind, size) ((kind)*16 + (size))
 
 void values_load(Value *values, DType dtype, const void *data, int64_t stride, int64_t count) {
 #define LOAD(type, field, widened)                 \
@@ -73,19 +85,19 @@ void values_load(Value *values, DType dtype, const void *data, int64_t stride, i
         values[n].field = (widened);               \
     }                                              \
     break
-    switch (dtype) {
-    case DTYPE_F16: LOAD(uint16_t, f, half_widen(x, 10));
-    case DTYPE_BF16: LOAD(uint16_t, f, half_widen(x, 7));
-    case DTYPE_F32: LOAD(float, f, x);
-    case DTYPE_F64: LOAD(double, f, x);
-    case DTYPE_I8: LOAD(int8_t, i, (int64_t)x);
-    case DTYPE_U8: LOAD(uint8_t, u, x);
-    case DTYPE_I16: LOAD(int16_t, i, x);
-    case DTYPE_U16: LOAD(uint16_t, u, x);
-    case DTYPE_I32: LOAD(int32_t, i, x);
-    case DTYPE_U32: LOAD(uint32_t, u, x);
-    case DTYPE_BOOL: LOAD(uint8_t, u, x != 0);
-    default: LOAD(uint64_t, u, x);
+    const DTypeInfo *info = &dtype_infos[dtype];
+    switch (STORAGE(info->kind, info->size)) {
+    case STORAGE(KIND_FLOAT, 1): LOAD(uint8_t, f, small_float_widen(x, info));
+    case STORAGE(KIND_FLOAT, 2): LOAD(uint16_t, f, small_float_widen(x, info));
+    case STORAGE(KIND_FLOAT, 4): LOAD(float, f, x);
+    case STORAGE(KIND_SIGNED, 1): LOAD(int8_t, i, (int64_t)x);
+    case STORAGE(KIND_SIGNED, 2): LOAD(int16_t, i, x);
+    case STORAGE(KIND_SIGNED, 4): LOAD(int32_t, i, x);
+    case STORAGE(KIND_UNSIGNED, 1): LOAD(uint8_t, u, x);
+    case STORAGE(KIND_UNSIGNED, 2): LOAD(uint16_t, u, x);
+    case STORAGE(KIND_UNSIGNED, 4): LOAD(uint32_t, u, x);
+    case STORAGE(KIND_BOOL, 1): LOAD(uint8_t, u, x != 0);
+    default: LOAD(uint64_t, u, x); /* eight bytes are a Value already */
     }
 #undef LOAD
 }
@@ -97,18 +109,15 @@ void values_store(const Value *values, DType dtype, void *data, int64_t stride, 
         ((type *)data)[n * stride] = (type)(narrowed); \
     }                                                  \
     break
-    switch (dtype) {
-    case DTYPE_F16: STORE(uint16_t, half_round(x.f, 10));
-    case DTYPE_BF16: STORE(uint16_t, half_round(x.f, 7));
-    case DTYPE_F32: STORE(float, x.f);
-    case DTYPE_F64: STORE(double, x.f);
-    case DTYPE_I8:
-    case DTYPE_U8: STORE(uint8_t, x.u);
-    case DTYPE_I16:
-    case DTYPE_U16: STORE(uint16_t, x.u);
-    case DTYPE_I32:
-    case DTYPE_U32: STORE(uint32_t, x.u);
-    case DTYPE_BOOL: STORE(uint8_t, x.u != 0);
+    const DTypeInfo *info = &dtype_infos[dtype];
+    switch (STORAGE(info->kind == KIND_SIGNED ? KIND_UNSIGNED : info->kind, info->size)) {
+    case STORAGE(KIND_FLOAT, 1): STORE(uint8_t, small_float_round(x.f, info));
+    case STORAGE(KIND_FLOAT, 2): STORE(uint16_t, small_float_round(x.f, info));
+    case STORAGE(KIND_FLOAT, 4): STORE(float, x.f);
+    case STORAGE(KIND_UNSIGNED, 1): STORE(uint8_t, x.u);
+    case STORAGE(KIND_UNSIGNED, 2): STORE(uint16_t, x.u);
+    case STORAGE(KIND_UNSIGNED, 4): STORE(uint32_t, x.u);
+    case STORAGE(KIND_BOOL, 1): STORE(uint8_t, x.u != 0);
     default: STORE(uint64_t, x.u);
     }
 #undef STORE

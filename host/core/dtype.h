@@ -5,33 +5,38 @@
 #include <stddef.h>
 #include <stdint.h>
 
-typedef enum {
-    DTYPE_F16,
-    DTYPE_BF16,
-    DTYPE_F32,
-    DTYPE_F64,
-    DTYPE_I8,
-    DTYPE_U8,
-    DTYPE_I16,
-    DTYPE_U16,
-    DTYPE_I32,
-    DTYPE_U32,
-    DTYPE_I64,
-    DTYPE_U64,
-    DTYPE_BOOL,
-    DTYPE_COUNT
-} DType;
-
 typedef enum { KIND_FLOAT, KIND_SIGNED, KIND_UNSIGNED, KIND_BOOL } DTypeKind;
+
+/* Every dtype, once: its name, which is also the type's in kernels/prelude.cuh, and then its DTypeInfo. */
+// clang-format off
+#define DTYPES(X) \
+    X(DTYPE_F16,  "f16",  2, KIND_FLOAT,    "f2", "F16",  10, 5,  false) \
+    X(DTYPE_BF16, "bf16", 2, KIND_FLOAT,    NULL, "BF16", 7,  8,  false) \
+    X(DTYPE_F32,  "f32",  4, KIND_FLOAT,    "f4", "F32",  23, 8,  false) \
+    X(DTYPE_F64,  "f64",  8, KIND_FLOAT,    "f8", "F64",  52, 11, false) \
+    X(DTYPE_I8,   "i8",   1, KIND_SIGNED,   "i1", "I8",   0,  0,  false) \
+    X(DTYPE_U8,   "u8",   1, KIND_UNSIGNED, "u1", "U8",   0,  0,  false) \
+    X(DTYPE_I16,  "i16",  2, KIND_SIGNED,   "i2", "I16",  0,  0,  false) \
+    X(DTYPE_U16,  "u16",  2, KIND_UNSIGNED, "u2", "U16",  0,  0,  false) \
+    X(DTYPE_I32,  "i32",  4, KIND_SIGNED,   "i4", "I32",  0,  0,  false) \
+    X(DTYPE_U32,  "u32",  4, KIND_UNSIGNED, "u4", "U32",  0,  0,  false) \
+    X(DTYPE_I64,  "i64",  8, KIND_SIGNED,   "i8", "I64",  0,  0,  false) \
+    X(DTYPE_U64,  "u64",  8, KIND_UNSIGNED, "u8", "U64",  0,  0,  false) \
+    X(DTYPE_BOOL, "bool", 1, KIND_BOOL,     "b1", "BOOL", 0,  0,  false)
+// clang-format on
+
+#define DTYPE_ID(id, ...) id,
+typedef enum { DTYPES(DTYPE_ID) DTYPE_COUNT } DType;
 
 typedef struct {
     int size; /* bytes */
     DTypeKind kind;
-    int mantissa_bits, exponent_bits; /* floats only; the leading one is not counted */
+    const char *npy_code, *safetensors_code; /* NULL if the format lacks the dtype */
+    int mantissa_bits, exponent_bits;        /* floats only; the leading one is not counted */
+    bool no_infinity; /* unlike in IEEE 754, the top exponent holds numbers, and only all ones is a NaN */
 } DTypeInfo;
 
-/* The names, ending with NULL. Each is also the type's name in kernels/prelude.cuh. */
-extern const char *const dtype_names[DTYPE_COUNT + 1];
+extern const char *const dtype_names[DTYPE_COUNT + 1]; /* ends with NULL */
 extern const DTypeInfo dtype_infos[DTYPE_COUNT];
 
 static inline const char *dtype_name(DType dtype) {
@@ -57,7 +62,8 @@ DType dtype_bits(DType dtype);
 int64_t dtype_min(DType dtype);
 uint64_t dtype_max(DType dtype);
 
-/* The exponent and the size of a float dtype's largest finite value. */
+/* The exponents of a float dtype's smallest normal and largest finite values, and the size of the second. */
+int dtype_min_exponent(DType dtype);
 int dtype_max_exponent(DType dtype);
 double dtype_largest(DType dtype);
 
@@ -76,6 +82,9 @@ void values_store(const Value *values, DType dtype, void *data, int64_t stride, 
 /* Readies values of one dtype to be stored as another. A float becomes an integer by truncating and
  * saturating, with NaN as 0; anything but zero becomes true. */
 void values_cast(Value *values, DType from, DType to, int64_t count);
+
+/* The value of a float of at most 16 bits. */
+double small_float_widen(uint16_t bits, const DTypeInfo *format);
 
 /* The bytes of `value` as an element, in the low end of a word. */
 uint64_t value_bits(Value value, DType dtype);

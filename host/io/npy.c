@@ -18,13 +18,6 @@ enum {
     MAX_WORD_BYTES = 32,
 };
 
-/* A descr is a byte order and then one of these. NumPy has no bf16. */
-static const char *const codes[DTYPE_COUNT] = {
-    [DTYPE_F16] = "f2", [DTYPE_F32] = "f4", [DTYPE_F64] = "f8", [DTYPE_I8] = "i1",
-    [DTYPE_U8] = "u1",  [DTYPE_I16] = "i2", [DTYPE_U16] = "u2", [DTYPE_I32] = "i4",
-    [DTYPE_U32] = "u4", [DTYPE_I64] = "i8", [DTYPE_U64] = "u8", [DTYPE_BOOL] = "b1",
-};
-
 /* The text ends with a zero byte, which matches nothing, so the cursor never passes it. */
 typedef struct {
     const char *start, *next;
@@ -68,14 +61,17 @@ static Status take_word(Cursor *cursor, char word[MAX_WORD_BYTES]) {
     return STATUS_OK;
 }
 
+/* A descr is a byte order and then a dtype's code. */
 static Status take_descr(Cursor *cursor, Stored *stored) {
     if (take(cursor, "[")) return fail(STATUS_INVALID, "its elements are records, which tensors cannot hold");
     char descr[MAX_WORD_BYTES];
     TRY(take_word(cursor, descr));
     stored->big_endian = descr[0] == '>';
     const char *code = descr + (descr[0] && strchr("<>|=", descr[0]));
-    for (stored->dtype = 0; stored->dtype < DTYPE_COUNT; stored->dtype++)
-        if (codes[stored->dtype] && strcmp(code, codes[stored->dtype]) == 0) return STATUS_OK;
+    for (stored->dtype = 0; stored->dtype < DTYPE_COUNT; stored->dtype++) {
+        const char *known = dtype_infos[stored->dtype].npy_code;
+        if (known && strcmp(code, known) == 0) return STATUS_OK;
+    }
     return fail(STATUS_INVALID, "its dtype is '%s', and only floats of 2 to 8 bytes, integers and bools load",
                 descr);
 }
@@ -169,13 +165,14 @@ static Status read_header(TensorFile *file) {
 static Status write_header(FILE *file, Contents *contents) {
     const Tensor *tensor = &contents->tensors[0].tensor;
     Shape shape = tensor->shape;
-    if (!codes[tensor->dtype])
+    const char *code = dtype_infos[tensor->dtype].npy_code;
+    if (!code)
         return fail(STATUS_INVALID, ".npy has no %s: save t:to(\"f32\"), or use .safetensors",
                     dtype_name(tensor->dtype));
 
     char text[128 + MAX_RANK * 24];
     int used = snprintf(text, sizeof text, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
-                        dtype_size(tensor->dtype) == 1 ? '|' : '<', codes[tensor->dtype]);
+                        dtype_size(tensor->dtype) == 1 ? '|' : '<', code);
     for (int d = 0; d < shape.rank; d++)
         used += snprintf(text + used, sizeof text - used, "%s%" PRId64, d ? ", " : "", shape.sizes[d]);
     used += snprintf(text + used, sizeof text - used, "%s), }", shape.rank == 1 ? "," : "");

@@ -16,16 +16,9 @@ enum {
     MAX_HEADER_BYTES = 100000000, /* the format's own limit */
 };
 
-static const char *const codes[DTYPE_COUNT] = {
-    [DTYPE_F16] = "F16",   [DTYPE_BF16] = "BF16", [DTYPE_F32] = "F32", [DTYPE_F64] = "F64",
-    [DTYPE_I8] = "I8",     [DTYPE_U8] = "U8",     [DTYPE_I16] = "I16", [DTYPE_U16] = "U16",
-    [DTYPE_I32] = "I32",   [DTYPE_U32] = "U32",   [DTYPE_I64] = "I64", [DTYPE_U64] = "U64",
-    [DTYPE_BOOL] = "BOOL",
-};
-
 static Status parse_dtype(const char *code, DType *dtype) {
     for (*dtype = 0; *dtype < DTYPE_COUNT; ++*dtype)
-        if (strcmp(code, codes[*dtype]) == 0) return STATUS_OK;
+        if (strcmp(code, dtype_infos[*dtype].safetensors_code) == 0) return STATUS_OK;
     return fail(STATUS_INVALID, "its dtype is %.32s, which tensors cannot hold", code);
 }
 
@@ -144,8 +137,8 @@ static json_t *describe_tensor(const Tensor *tensor, json_int_t begin, json_int_
         json_decref(sizes);
         return NULL;
     }
-    return json_pack("{s:s, s:o, s:[II]}", "dtype", codes[tensor->dtype], "shape", sizes, "data_offsets",
-                     begin, end);
+    return json_pack("{s:s, s:o, s:[II]}", "dtype", dtype_infos[tensor->dtype].safetensors_code, "shape",
+                     sizes, "data_offsets", begin, end);
 }
 
 static Status describe_contents(json_t *header, Contents *contents) {

@@ -18,13 +18,11 @@ enum {
 static uint64_t next_poison(DType dtype) {
     static uint64_t made;
     uint64_t mark = 1 + made++ % POISON_KINDS;
-    switch (dtype) {
-    case DTYPE_F16: return (0xfc00U | mark) * 0x0001000100010001U;
-    case DTYPE_BF16: return (0xff80U | mark) * 0x0001000100010001U;
-    case DTYPE_F32: return (0xff800000U | mark) * 0x0000000100000001U;
-    case DTYPE_F64: return 0xfff0000000000000U | mark;
-    default: return (0x80U | mark) * 0x0101010101010101U;
-    }
+    const DTypeInfo *info = &dtype_infos[dtype];
+    int bits = info->kind == KIND_FLOAT ? 8 * info->size : 8;
+    uint64_t ones = UINT64_MAX >> (64 - bits);
+    uint64_t top = info->kind == KIND_FLOAT ? ones << info->mantissa_bits & ones : 0x80U;
+    return (top | mark) * (UINT64_MAX / ones);
 }
 
 static void release_memory(Device *device, char *data, int64_t bytes, Guard guard) {

@@ -3,7 +3,6 @@
  * very f32, f16 or bf16 that narrow arithmetic gives. */
 #include "core/util.h"
 #include "core/view.h"
-#include "kernels/map/arithmetic.h"
 #include "ops/map/problem.h"
 
 #include <string.h>
@@ -16,92 +15,51 @@ typedef struct {
     int64_t count;
 } Run;
 
-/* Sets each a's `field` to an expression of `a`, `b` and `c`, and leaves the switch. */
-#define EACH(field, expression)                                                    \
-    for (int64_t n = 0; n < run->count; n++) {                                     \
-        __attribute__((unused)) Value a = run->a[n], b = run->b[n], c = run->c[n]; \
-        run->a[n].field = (expression);                                            \
-    }                                                                              \
-    break
+/* One case of a switch on the function: a loop that reads the operands as `Type` from their `field`, and
+ * leaves what `expression` gives in place of the first. */
+#define EACH(id, yields, Type, field, expression)                                                       \
+    case id:                                                                                            \
+        for (int64_t n = 0; n < run->count; n++) {                                                      \
+            __attribute__((unused)) Type a = run->a[n].field, b = run->b[n].field, c = run->c[n].field; \
+            Type result = (Type)(expression);                                                           \
+            run->a[n] = (yields) == YIELDS_BOOL ? (Value){.u = result != 0} : (Value){.field = result}; \
+        }                                                                                               \
+        break;
 
-static double minimum(double a, double b) {
-    return a < b || isnan(a) ? a : b;
-}
-
-static double maximum(double a, double b) {
-    return a > b || isnan(a) ? a : b;
-}
-
+// NOLINTBEGIN(bugprone-branch-clone, misc-redundant-expression): entries may be alike, and x != x finds a NaN
 static void compute_floats(MapFunction function, Run *run) {
+    typedef double Real;
+#define MAP_FUNCTION(id, Functor, name, arity, takes, yields, floats, integers) \
+    EACH(id, yields, Real, f, floats)
     switch (function) {
-    case MAP_NEG: EACH(f, -a.f);
-    case MAP_ABS: EACH(f, fabs(a.f));
-    case MAP_EXP: EACH(f, exp(a.f));
-    case MAP_LOG: EACH(f, log(a.f));
-    case MAP_SQRT: EACH(f, sqrt(a.f));
-    case MAP_TANH: EACH(f, tanh(a.f));
-    case MAP_ISNAN: EACH(u, isnan(a.f) != 0);
-    case MAP_ISFINITE: EACH(u, isfinite(a.f) != 0);
-    case MAP_ADD: EACH(f, a.f + b.f);
-    case MAP_SUB: EACH(f, a.f - b.f);
-    case MAP_MUL: EACH(f, a.f * b.f);
-    case MAP_DIV: EACH(f, a.f / b.f);
-    case MAP_FLOOR_DIV: EACH(f, floor(a.f / b.f));
-    case MAP_MOD: EACH(f, floor_mod_float(a.f, b.f));
-    case MAP_POW: EACH(f, b.f == 2 ? a.f * a.f : pow(a.f, b.f));
-    case MAP_MINIMUM: EACH(f, minimum(a.f, b.f));
-    case MAP_MAXIMUM: EACH(f, maximum(a.f, b.f));
-    case MAP_EQ: EACH(u, a.f == b.f);
-    case MAP_NE: EACH(u, a.f != b.f);
-    case MAP_LT: EACH(u, a.f < b.f);
-    case MAP_LE: EACH(u, a.f <= b.f);
-    case MAP_GT: EACH(u, a.f > b.f);
-    case MAP_GE: EACH(u, a.f >= b.f);
-    case MAP_CLAMP: EACH(f, minimum(maximum(a.f, b.f), c.f));
-    case MAP_WHERE: EACH(f, a.f != 0 ? b.f : c.f);
-    default: break;
+        MAP_FUNCTIONS
+    case MAP_FUNCTION_COUNT: break;
     }
+#undef MAP_FUNCTION
 }
 
-static bool below(Value a, Value b, bool is_signed) {
-    return is_signed ? a.i < b.i : a.u < b.u;
-}
-
-static Value lower(Value a, Value b, bool is_signed) {
-    return below(a, b, is_signed) ? a : b;
-}
-
-static Value higher(Value a, Value b, bool is_signed) {
-    return below(a, b, is_signed) ? b : a;
-}
-
-/* In 64 bits, wrapping; storing the result wraps it to its own size. */
-static void compute_integers(MapFunction function, Run *run, bool is_signed) {
+static void compute_signed(MapFunction function, Run *run) {
+    __attribute__((unused)) const bool SIGNED = true, BOOLEAN = false;
+#define MAP_FUNCTION(id, Functor, name, arity, takes, yields, floats, integers) \
+    EACH(id, yields, int64_t, i, integers)
     switch (function) {
-    case MAP_NEG: EACH(u, 0 - a.u);
-    case MAP_ABS: EACH(u, is_signed && a.i < 0 ? 0 - a.u : a.u);
-    case MAP_ISNAN: EACH(u, false);
-    case MAP_ISFINITE: EACH(u, true);
-    case MAP_ADD: EACH(u, a.u + b.u);
-    case MAP_SUB: EACH(u, a.u - b.u);
-    case MAP_MUL: EACH(u, a.u * b.u);
-    case MAP_FLOOR_DIV:
-        EACH(u, is_signed ? (uint64_t)floor_div_signed(a.i, b.i) : floor_div_unsigned(a.u, b.u));
-    case MAP_MOD: EACH(u, is_signed ? (uint64_t)floor_mod_signed(a.i, b.i) : floor_mod_unsigned(a.u, b.u));
-    case MAP_POW: EACH(u, is_signed ? (uint64_t)power_signed(a.i, b.i) : power_unsigned(a.u, b.u));
-    case MAP_MINIMUM: EACH(u, lower(a, b, is_signed).u);
-    case MAP_MAXIMUM: EACH(u, higher(a, b, is_signed).u);
-    case MAP_EQ: EACH(u, a.u == b.u);
-    case MAP_NE: EACH(u, a.u != b.u);
-    case MAP_LT: EACH(u, below(a, b, is_signed));
-    case MAP_LE: EACH(u, !below(b, a, is_signed));
-    case MAP_GT: EACH(u, below(b, a, is_signed));
-    case MAP_GE: EACH(u, !below(a, b, is_signed));
-    case MAP_CLAMP: EACH(u, lower(higher(a, b, is_signed), c, is_signed).u);
-    case MAP_WHERE: EACH(u, a.u ? b.u : c.u);
-    default: break;
+        MAP_FUNCTIONS
+    case MAP_FUNCTION_COUNT: break;
     }
+#undef MAP_FUNCTION
 }
+
+static void compute_unsigned(MapFunction function, Run *run, DType dtype) {
+    __attribute__((unused)) const bool SIGNED = false, BOOLEAN = dtype == DTYPE_BOOL;
+#define MAP_FUNCTION(id, Functor, name, arity, takes, yields, floats, integers) \
+    EACH(id, yields, uint64_t, u, integers)
+    switch (function) {
+        MAP_FUNCTIONS
+    case MAP_FUNCTION_COUNT: break;
+    }
+#undef MAP_FUNCTION
+}
+// NOLINTEND(bugprone-branch-clone, misc-redundant-expression)
 
 static char *element_at(const Tensor *tensor, int64_t index) {
     return (char *)tensor_data(tensor) + view_offset_of(tensor, index) * dtype_size(tensor->dtype);
@@ -125,8 +83,10 @@ static void map_run(const MapProblem *problem, int64_t first, Run *run) {
     }
     if (dtype_is_float(problem->working))
         compute_floats(problem->function, run);
+    else if (dtype_kind(problem->working) == KIND_SIGNED)
+        compute_signed(problem->function, run);
     else
-        compute_integers(problem->function, run, dtype_kind(problem->working) == KIND_SIGNED);
+        compute_unsigned(problem->function, run, problem->working);
 
     const Tensor *out = &problem->operands[0];
     values_cast(run->a, map_result_dtype(problem->function, problem->working), out->dtype, run->count);

@@ -1,34 +1,9 @@
 #include "core/view.h"
 #include "ops/map/problem.h"
 
-const MapInfo map_infos[MAP_FUNCTION_COUNT] = {
-    [MAP_COPY] = {"Copy", 1, YIELDS_SAME, true},
-    [MAP_NEG] = {"Neg", 1, YIELDS_SAME, false},
-    [MAP_ABS] = {"Abs", 1, YIELDS_SAME, true},
-    [MAP_EXP] = {"Exp", 1, YIELDS_REAL, true},
-    [MAP_LOG] = {"Log", 1, YIELDS_REAL, true},
-    [MAP_SQRT] = {"Sqrt", 1, YIELDS_REAL, true},
-    [MAP_TANH] = {"Tanh", 1, YIELDS_REAL, true},
-    [MAP_ISNAN] = {"IsNan", 1, YIELDS_BOOL, true},
-    [MAP_ISFINITE] = {"IsFinite", 1, YIELDS_BOOL, true},
-    [MAP_ADD] = {"Add", 2, YIELDS_SAME, true},
-    [MAP_SUB] = {"Sub", 2, YIELDS_SAME, false},
-    [MAP_MUL] = {"Mul", 2, YIELDS_SAME, true},
-    [MAP_DIV] = {"Div", 2, YIELDS_REAL, true},
-    [MAP_FLOOR_DIV] = {"FloorDiv", 2, YIELDS_SAME, false},
-    [MAP_MOD] = {"Mod", 2, YIELDS_SAME, false},
-    [MAP_POW] = {"Pow", 2, YIELDS_SAME, false},
-    [MAP_MINIMUM] = {"Minimum", 2, YIELDS_SAME, true},
-    [MAP_MAXIMUM] = {"Maximum", 2, YIELDS_SAME, true},
-    [MAP_EQ] = {"Eq", 2, YIELDS_BOOL, true},
-    [MAP_NE] = {"Ne", 2, YIELDS_BOOL, true},
-    [MAP_LT] = {"Lt", 2, YIELDS_BOOL, true},
-    [MAP_LE] = {"Le", 2, YIELDS_BOOL, true},
-    [MAP_GT] = {"Gt", 2, YIELDS_BOOL, true},
-    [MAP_GE] = {"Ge", 2, YIELDS_BOOL, true},
-    [MAP_CLAMP] = {"Clamp", 3, YIELDS_SAME, true},
-    [MAP_WHERE] = {"Where", 3, YIELDS_SAME, true},
-};
+#define MAP_FUNCTION(id, Functor, name, arity, takes, yields, ...) {#Functor, name, arity, takes, yields},
+const MapInfo map_infos[MAP_FUNCTION_COUNT] = {MAP_FUNCTIONS};
+#undef MAP_FUNCTION
 
 const char *const map_input_names[MAP_MAX_INPUTS] = {"the first operand", "the second operand",
                                                      "the third operand"};
@@ -60,7 +35,7 @@ static Status check_dtypes(MapProblem *problem, const MapInput inputs[MAP_MAX_IN
                         dtype_name(first->dtype), dtype_name(tensor->dtype));
     }
     problem->input = first ? first->dtype : problem->working;
-    if (problem->working == DTYPE_BOOL && !info->takes_bool)
+    if (problem->working == DTYPE_BOOL && !(info->takes & TAKES_BOOLS))
         return fail(STATUS_INVALID, "bool tensors have no such arithmetic: cast with :to");
     return STATUS_OK;
 }

@@ -1,51 +1,20 @@
 /* Elementwise work: arithmetic, comparisons, casts, fills and copies. */
 #pragma once
 
+#include "kernels/map/functions.h"
 #include "ops/op.h"
 
-typedef enum {
-    MAP_COPY,
-    MAP_NEG,
-    MAP_ABS,
-    MAP_EXP,
-    MAP_LOG,
-    MAP_SQRT,
-    MAP_TANH,
-    MAP_ISNAN,
-    MAP_ISFINITE,
-    MAP_ADD,
-    MAP_SUB,
-    MAP_MUL,
-    MAP_DIV,
-    MAP_FLOOR_DIV,
-    MAP_MOD,
-    MAP_POW,
-    MAP_MINIMUM,
-    MAP_MAXIMUM,
-    MAP_EQ,
-    MAP_NE,
-    MAP_LT,
-    MAP_LE,
-    MAP_GT,
-    MAP_GE,
-    MAP_CLAMP,
-    MAP_WHERE,
-    MAP_FUNCTION_COUNT
-} MapFunction;
+#define MAP_FUNCTION(id, ...) id,
+typedef enum { MAP_FUNCTIONS MAP_FUNCTION_COUNT } MapFunction;
+#undef MAP_FUNCTION
 
 enum { MAP_MAX_INPUTS = 3 };
 
-typedef enum {
-    YIELDS_SAME, /* the inputs' dtype */
-    YIELDS_REAL, /* the same, but integers are worked on as f64 */
-    YIELDS_BOOL,
-} MapYield;
-
 typedef struct {
-    const char *functor; /* in kernels/map/functions.cuh */
+    const char *functor, *name;
     int arity;
+    unsigned takes; /* MapTakes bits */
     MapYield yields;
-    bool takes_bool;
 } MapInfo;
 
 extern const MapInfo map_infos[MAP_FUNCTION_COUNT];

@@ -12,7 +12,7 @@ _Static_assert((int)DRAW_MAX_RANK == (int)MAX_RANK, "a layout must hold any tens
 
 /* The least value of a float dtype that is not below x. */
 static double value_above(DType dtype, double x) {
-    int exponent = (int)max_i64(ilogb(x), 1 - dtype_max_exponent(dtype));
+    int exponent = (int)max_i64(ilogb(x), dtype_min_exponent(dtype));
     double spacing = ldexp(1, exponent - dtype_infos[dtype].mantissa_bits);
     return ceil(x / spacing) * spacing;
 }

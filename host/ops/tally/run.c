@@ -6,6 +6,7 @@
 
 _Static_assert((int)TALLY_MAX_RANK == (int)MAX_RANK, "a tally takes any tensor");
 
+/* With no default, so that a new dtype does not compile until it has an encoding. */
 static Encoding encoding_of(DType dtype) {
     switch (dtype) {
     case DTYPE_F16: return AS_F16;
@@ -13,8 +14,17 @@ static Encoding encoding_of(DType dtype) {
     case DTYPE_F32: return AS_F32;
     case DTYPE_F64: return AS_F64;
     case DTYPE_BOOL: return AS_BOOL;
-    default: return dtype_kind(dtype) == KIND_SIGNED ? AS_SIGNED : AS_UNSIGNED;
+    case DTYPE_I8:
+    case DTYPE_I16:
+    case DTYPE_I32:
+    case DTYPE_I64: return AS_SIGNED;
+    case DTYPE_U8:
+    case DTYPE_U16:
+    case DTYPE_U32:
+    case DTYPE_U64:
+    case DTYPE_COUNT: break;
     }
+    return AS_UNSIGNED;
 }
 
 static TallyInput input_of(const Tensor *tensor, uint64_t constant) {
