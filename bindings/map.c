@@ -71,6 +71,14 @@ static int tensor_clamp(lua_State *L) {
     return apply(L, MAP_CLAMP);
 }
 
+static int tensor_gelu(lua_State *L) {
+    if (tracing) return trace_divert(L);
+    check_tensor(L, 1, "the tensor");
+    check_options(L, 2, (const char *[]){"approximate", NULL});
+    bool by_tanh = option_name(L, 2, "approximate", 0, (const char *[]){"none", "tanh", NULL});
+    return apply(L, by_tanh ? MAP_GELU_TANH : MAP_GELU);
+}
+
 /* Lua would turn their result into one boolean. */
 static int refuse_order(lua_State *L) {
     raise_error(L, "tensors are compared with t:lt(x), t:le(x), t:gt(x) and t:ge(x), or by way of t:item()");
@@ -91,7 +99,7 @@ void open_map(lua_State *L) {
     register_functions(L, (const luaL_Reg[]){{"__lt", refuse_order}, {"__le", refuse_order}, {NULL, NULL}});
     push_tensor_methods(L);
     register_named(L, false);
-    register_functions(L, (const luaL_Reg[]){{"clamp", tensor_clamp}, {NULL, NULL}});
+    register_functions(L, (const luaL_Reg[]){{"clamp", tensor_clamp}, {"gelu", tensor_gelu}, {NULL, NULL}});
     lua_pop(L, 2);
     register_variant(L, "where", call_method, MAP_WHERE);
 }

@@ -92,6 +92,20 @@ int check_dim(lua_State *L, int index, const char *what, int rank) {
     return (int)(dim > 0 ? dim - 1 : dim + rank);
 }
 
+unsigned check_dims(lua_State *L, int index, const char *what, int rank) {
+    if (!lua_istable(L, index)) return 1U << check_dim(L, index, what, rank);
+    index = lua_absindex(L, index);
+    unsigned dims = 0;
+    for (int64_t i = 1, count = check_list(L, index, what); i <= count; i++) {
+        lua_rawgeti(L, index, i);
+        int dim = check_dim(L, -1, what, rank);
+        if (dims >> dim & 1) raise_error(L, "%s lists dimension %d twice", what, dim + 1);
+        dims |= 1U << dim;
+        lua_pop(L, 1);
+    }
+    return dims;
+}
+
 void push_tensor_metatable(lua_State *L) {
     luaL_getmetatable(L, TENSOR);
 }

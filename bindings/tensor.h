@@ -39,6 +39,9 @@ Shape check_shape(lua_State *L, int index, const char *what);
 /* A dimension from 1 to `rank`, or negative from the end; returned from 0. */
 int check_dim(lua_State *L, int index, const char *what, int rank);
 
+/* One dimension or a list of them, as a bit for each. */
+unsigned check_dims(lua_State *L, int index, const char *what, int rank);
+
 /* An index from 1 to `size`, or negative from the end, into dimension `dim`; returned from 0. */
 int64_t check_index(lua_State *L, int index, int dim, int64_t size);
 

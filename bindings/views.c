@@ -1,4 +1,4 @@
-/* The methods that give another view of the same storage. */
+/* The methods that give another view of the same storage, or a copy where strides cannot say it. */
 #include "bindings/native.h"
 #include "bindings/tensor.h"
 #include "bindings/trace.h"
@@ -36,15 +36,48 @@ static int tensor_view(lua_State *L) {
     return 1;
 }
 
+static int push_reshaped(lua_State *L, const Tensor *tensor, Shape shape) {
+    if (view_reshape(push_view(L, tensor), shape)) return 1;
+    Tensor *copy = push_tensor(L, tensor->shape, tensor->dtype, tensor_device(tensor));
+    check_status(L, op_copy(copy, tensor));
+    view_reshape(copy, shape);
+    return 1;
+}
+
 static int tensor_reshape(lua_State *L) {
     if (tracing) return trace_divert(L);
     const Tensor *tensor = check_tensor(L, 1, "the tensor");
     Shape shape = check_new_shape(L, 2, tensor);
     check_argument_count(L, 2);
-    if (view_reshape(push_view(L, tensor), shape)) return 1;
-    Tensor *copy = push_tensor(L, tensor->shape, tensor->dtype, tensor_device(tensor));
-    check_status(L, op_copy(copy, tensor));
-    view_reshape(copy, shape);
+    return push_reshaped(L, tensor, shape);
+}
+
+static int tensor_flatten(lua_State *L) {
+    if (tracing) return trace_divert(L);
+    Tensor view = *check_tensor(L, 1, "the tensor");
+    check_argument_count(L, 3);
+    if (view.shape.rank == 0) view_insert(&view, 0);
+    int rank = view.shape.rank;
+    int first = lua_isnil(L, 2) ? 0 : check_dim(L, 2, "first", rank);
+    int last = lua_isnil(L, 3) ? rank - 1 : check_dim(L, 3, "last", rank);
+    if (first > last) raise_error(L, "first is dimension %d, which is after last, %d", first + 1, last + 1);
+    Shape shape = {0};
+    for (int d = 0; d < rank; d++) {
+        if (d > first && d <= last)
+            shape.sizes[first] *= view.shape.sizes[d];
+        else
+            shape.sizes[shape.rank++] = view.shape.sizes[d];
+    }
+    return push_reshaped(L, &view, shape);
+}
+
+static int tensor_flip(lua_State *L) {
+    if (tracing) return trace_divert(L);
+    const Tensor *tensor = check_tensor(L, 1, "the tensor");
+    check_argument_count(L, 2);
+    unsigned dims = check_dims(L, 2, "dims", tensor->shape.rank);
+    check_status(L,
+                 op_flip(push_tensor(L, tensor->shape, tensor->dtype, tensor_device(tensor)), tensor, dims));
     return 1;
 }
 
@@ -80,6 +113,51 @@ static int tensor_t(lua_State *L) {
     if (view.shape.rank < 2)
         raise_error(L, "the tensor must have at least 2 dimensions, but is %s", shape_text(view.shape).text);
     view_transpose(&view, view.shape.rank - 2, view.shape.rank - 1);
+    push_view(L, &view);
+    return 1;
+}
+
+static int tensor_transpose(lua_State *L) {
+    Tensor view = *check_tensor(L, 1, "the tensor");
+    check_argument_count(L, 3);
+    int first = check_dim(L, 2, "dim1", view.shape.rank);
+    view_transpose(&view, first, check_dim(L, 3, "dim2", view.shape.rank));
+    push_view(L, &view);
+    return 1;
+}
+
+static int tensor_squeeze(lua_State *L) {
+    Tensor view = *check_tensor(L, 1, "the tensor");
+    check_argument_count(L, 2);
+    unsigned dims = lua_isnil(L, 2) ? ~0U : check_dims(L, 2, "dim", view.shape.rank);
+    for (int d = view.shape.rank - 1; d >= 0; d--)
+        if (dims >> d & 1 && view.shape.sizes[d] == 1) view_select(&view, d, 0);
+    push_view(L, &view);
+    return 1;
+}
+
+static void check_room_for_dim(lua_State *L, const Tensor *tensor) {
+    if (tensor->shape.rank == MAX_RANK)
+        raise_error(L, "the tensor has %d dimensions already, which is the limit", MAX_RANK);
+}
+
+static int tensor_unsqueeze(lua_State *L) {
+    Tensor view = *check_tensor(L, 1, "the tensor");
+    check_argument_count(L, 2);
+    check_room_for_dim(L, &view);
+    view_insert(&view, check_dim(L, 2, "dim", view.shape.rank + 1));
+    push_view(L, &view);
+    return 1;
+}
+
+static int tensor_unfold(lua_State *L) {
+    Tensor view = *check_tensor(L, 1, "the tensor");
+    check_argument_count(L, 4);
+    check_room_for_dim(L, &view);
+    int dim = check_dim(L, 2, "dim", view.shape.rank);
+    int64_t size = check_integer_in(L, 3, "size", 0, view.shape.sizes[dim]);
+    view_unfold(&view, dim, size, check_integer_in(L, 4, "step", 1, INT64_MAX));
+    check_status(L, shape_check(view.shape));
     push_view(L, &view);
     return 1;
 }
@@ -134,6 +212,12 @@ void open_views(lua_State *L) {
                                        {"narrow", tensor_narrow},
                                        {"select", tensor_select},
                                        {"t", tensor_t},
+                                       {"transpose", tensor_transpose},
+                                       {"squeeze", tensor_squeeze},
+                                       {"unsqueeze", tensor_unsqueeze},
+                                       {"unfold", tensor_unfold},
+                                       {"flatten", tensor_flatten},
+                                       {"flip", tensor_flip},
                                        {"permute", tensor_permute},
                                        {"expand", tensor_expand},
                                        {"bitcast", tensor_bitcast},

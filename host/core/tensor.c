@@ -84,8 +84,17 @@ bool tensors_overlap(const Tensor *a, const Tensor *b) {
     return !apart_modulo_a_stride(a, b, distance) && !apart_modulo_a_stride(b, a, -distance);
 }
 
+/* Whether dimension `dim` steps past all that the dimensions with smaller strides span. */
+static bool steps_clear(const Tensor *tensor, int dim) {
+    int64_t span = 0;
+    for (int d = 0; d < tensor->shape.rank; d++)
+        if (d != dim && tensor->strides[d] <= tensor->strides[dim])
+            span += (tensor->shape.sizes[d] - 1) * tensor->strides[d];
+    return tensor->strides[dim] > span;
+}
+
 bool tensor_repeats_elements(const Tensor *tensor) {
     for (int d = 0; d < tensor->shape.rank; d++)
-        if (tensor->strides[d] == 0 && tensor->shape.sizes[d] > 1) return tensor_count(tensor) > 0;
+        if (tensor->shape.sizes[d] > 1 && !steps_clear(tensor, d)) return tensor_count(tensor) > 0;
     return false;
 }

@@ -48,5 +48,5 @@ int64_t tensor_packet_width(const Tensor *tensor, int dim, int64_t limit);
  * such as two column ranges of a matrix. */
 bool tensors_overlap(const Tensor *a, const Tensor *b);
 
-/* Whether two indices name one element, as in an expanded tensor. Such a tensor cannot be written. */
+/* Whether two indices may name one element, as in an expanded or unfolded tensor. That cannot be written. */
 bool tensor_repeats_elements(const Tensor *tensor);

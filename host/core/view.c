@@ -44,6 +44,14 @@ void view_permute(Tensor *tensor, const int *dims) {
     }
 }
 
+void view_unfold(Tensor *tensor, int dim, int64_t size, int64_t step) {
+    int last = tensor->shape.rank++;
+    tensor->shape.sizes[last] = size;
+    tensor->strides[last] = tensor->strides[dim];
+    tensor->shape.sizes[dim] = (tensor->shape.sizes[dim] - size) / step + 1;
+    if (tensor->shape.sizes[dim] > 1) tensor->strides[dim] *= step;
+}
+
 Status view_expand(Tensor *tensor, Shape shape) {
     if (shape_equal(tensor->shape, shape)) return STATUS_OK;
     TRY(shape_check(shape));

@@ -14,6 +14,10 @@ void view_permute(Tensor *tensor, const int *dims);
 /* Inserts a dimension of size 1, for a rank below MAX_RANK. */
 void view_insert(Tensor *tensor, int dim);
 
+/* Dimension `dim` counts windows of `size` elements, `step` apart, and a new last dimension runs along each.
+ * For a rank below MAX_RANK. Windows may overlap. */
+void view_unfold(Tensor *tensor, int dim, int64_t size, int64_t step);
+
 /* Broadcasts to `shape`, with strides of 0. */
 Status view_expand(Tensor *tensor, Shape shape);
 

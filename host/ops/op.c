@@ -26,8 +26,10 @@ Status op_input(Device *device, const Tensor *tensor, const char *name) {
 
 Status op_output(Device *device, const Tensor *tensor, const char *name) {
     if (tensor_repeats_elements(tensor))
-        return fail(STATUS_INVALID, "%s is an expanded view, whose elements overlap, so it cannot be written",
-                    name);
+        return fail(
+            STATUS_INVALID,
+            "%s is an expanded view or an unfolded one, whose elements overlap, so it cannot be written",
+            name);
     return use_tensor(device, tensor, name, true);
 }
 

@@ -41,3 +41,16 @@ PORTABLE int64_t power_signed(int64_t base, int64_t exponent) {
     if (exponent < 0 && base != 1 && base != -1) return 0;
     return (int64_t)power_unsigned((uint64_t)base, (uint64_t)exponent);
 }
+
+/* A count that is negative, or the width or more, shifts every bit out. */
+PORTABLE uint64_t shift_left(uint64_t a, uint64_t count) {
+    return count < 64 ? a << count : 0;
+}
+
+PORTABLE uint64_t shift_right_unsigned(uint64_t a, uint64_t count) {
+    return count < 64 ? a >> count : 0;
+}
+
+PORTABLE int64_t shift_right_signed(int64_t a, int64_t count) {
+    return a >> ((uint64_t)count < 64 ? count : 63);
+}

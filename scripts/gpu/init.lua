@@ -1,14 +1,17 @@
 --- The `gpu` table: the public part of the native module, and the library's Lua half.
 local check = require "gpu.check"
+local joining = require "gpu.tensor.joining"
 local kernel = require "gpu.kernel"
 local native = require "gpu.native"
 
+require "gpu.tensor.masks"
 native.tensor_metatable.__tostring = require "gpu.print"
 
 ---@class gpu
 local gpu = {
   -- Tensors
   arange = native.arange,
+  cat = joining.cat,
   dtype_info = native.dtype_info,
   dtypes = native.dtypes,
   empty = native.empty,
@@ -16,6 +19,7 @@ local gpu = {
   full = native.full,
   is_tensor = native.is_tensor,
   ones = native.ones,
+  stack = joining.stack,
   tensor = native.tensor,
   where = native.where,
   zeros = native.zeros,
@@ -30,6 +34,7 @@ local gpu = {
   conv3d = native.conv3d,
   gemm = native.gemm,
   gemv = native.gemv,
+  matmul = require "gpu.tensor.matmul",
 
   -- Random numbers
   default_generator = native.default_generator,
@@ -90,5 +95,6 @@ local gpu = {
 }
 
 require("gpu.options").publish(gpu)
+require("gpu.options").publish(native.tensor_metatable.__methods)
 
 return gpu

@@ -13,7 +13,7 @@
 ---@field guard? boolean|"start" lay the end of the tensor, or its start, against an unmapped page
 
 ---@class gpu.ReduceOptions
----@field dim? integer the dimension to reduce; by default, all of them
+---@field dim? integer|integer[] the dimension or dimensions to reduce; by default, all of them
 ---@field keepdim? boolean keep reduced dimensions, with size 1
 ---@field impl? string|gpu.Impl one of `gpu.impls`, or what `gpu.impl` returns; "auto" unless given
 ---@field correction? number for var: it divides by the count less this, which is 1 by default
@@ -40,6 +40,12 @@
 ---@operator idiv(gpu.Operand): gpu.Tensor
 ---@operator mod(gpu.Operand): gpu.Tensor
 ---@operator pow(gpu.Operand): gpu.Tensor
+---@operator band(gpu.Operand): gpu.Tensor
+---@operator bor(gpu.Operand): gpu.Tensor
+---@operator bxor(gpu.Operand): gpu.Tensor
+---@operator shl(gpu.Operand): gpu.Tensor
+---@operator shr(gpu.Operand): gpu.Tensor
+---@operator bnot: gpu.Tensor
 ---@operator unm: gpu.Tensor
 ---@operator len: integer
 local Tensor = {}
@@ -106,6 +112,52 @@ function Tensor:select(dim, index) end
 --- A view with the last two dimensions swapped.
 ---@return gpu.Tensor
 function Tensor:t() end
+
+--- A view with two dimensions swapped.
+---
+---     print(gpu.zeros {2, 3, 4}:transpose(1, -1).shape)
+---@param dim1 integer
+---@param dim2 integer
+---@return gpu.Tensor
+function Tensor:transpose(dim1, dim2) end
+
+--- A view without the dimensions of size 1: all of them, or those that are named.
+---
+---     local t = gpu.zeros {1, 3, 1}
+---     print(t:squeeze().shape, t:squeeze(1).shape, t:unsqueeze(-1).shape)
+---@param dim? integer|integer[]
+---@return gpu.Tensor
+function Tensor:squeeze(dim) end
+
+--- A view with a new dimension of size 1, which is dimension `dim` of the result.
+---@param dim integer
+---@return gpu.Tensor
+function Tensor:unsqueeze(dim) end
+
+--- Joins the dimensions from `first` to `last` into one; by default, all. It copies only if it has to.
+---
+---     print(gpu.zeros {2, 3, 4}:flatten(2).shape)
+---@param first? integer
+---@param last? integer
+---@return gpu.Tensor
+function Tensor:flatten(first, last) end
+
+--- A view of the sliding windows along a dimension, each of `size` elements and `step` after the one before.
+--- `dim` counts the windows, and a new last dimension runs along each. If they overlap, it cannot be written.
+---
+---     print(gpu.arange(1, 7):unfold(1, 3, 2):max(-1)) -- max pooling
+---@param dim integer
+---@param size integer
+---@param step integer
+---@return gpu.Tensor
+function Tensor:unfold(dim, size, step) end
+
+--- A copy with the order reversed along one dimension or several.
+---
+---     print(gpu.arange(1, 6):view {2, 3}:flip {1, 2})
+---@param dims integer|integer[]
+---@return gpu.Tensor
+function Tensor:flip(dims) end
 
 --- A view whose dimension i is this tensor's dims[i].
 ---
@@ -199,115 +251,30 @@ function Tensor:mapped() end
 ---@return string? damage such as "2 elements were written, the nearest 1 before the start"
 function Tensor:guard_ok() end
 
---- The magnitude of each element.
----
----     local x = gpu.tensor {-4, 0.25}
----     print(x:abs(), x:abs():sqrt(), x:exp():log(), x:tanh())
----@return gpu.Tensor
-function Tensor:abs() end
-
---- e to the power of each element. Integers give f64.
----@return gpu.Tensor
-function Tensor:exp() end
-
---- The natural logarithm of each element. Integers give f64.
----@return gpu.Tensor
-function Tensor:log() end
-
---- The square root of each element. Integers give f64.
----@return gpu.Tensor
-function Tensor:sqrt() end
-
---- The hyperbolic tangent of each element. Integers give f64.
----@return gpu.Tensor
-function Tensor:tanh() end
-
---- A bool tensor: which elements are NaN.
----
----     local x = gpu.tensor {0, 1} / 0
----     print(x:isnan(), x:isfinite())
----@return gpu.Tensor
-function Tensor:isnan() end
-
---- A bool tensor: which elements are neither infinite nor NaN.
----@return gpu.Tensor
-function Tensor:isfinite() end
-
---- The lower of each element and `x`; NaN if either is.
----@param x gpu.Operand
----@return gpu.Tensor
-function Tensor:minimum(x) end
-
---- The higher of each element and `x`; NaN if either is.
----@param x gpu.Operand
----@return gpu.Tensor
-function Tensor:maximum(x) end
-
---- A bool tensor: which elements equal `x`.
----
----     local x = gpu.arange(1, 3)
----     print(x:eq(2), x:ne(2), x:lt(2), x:le(2), x:gt(2), x:ge(2))
----@param x gpu.Operand
----@return gpu.Tensor
-function Tensor:eq(x) end
-
---- A bool tensor: which elements differ from `x`.
----@param x gpu.Operand
----@return gpu.Tensor
-function Tensor:ne(x) end
-
---- A bool tensor: which elements are below `x`.
----@param x gpu.Operand
----@return gpu.Tensor
-function Tensor:lt(x) end
-
---- A bool tensor: which elements are at most `x`.
----@param x gpu.Operand
----@return gpu.Tensor
-function Tensor:le(x) end
-
---- A bool tensor: which elements are above `x`.
----@param x gpu.Operand
----@return gpu.Tensor
-function Tensor:gt(x) end
-
---- A bool tensor: which elements are at least `x`.
----@param x gpu.Operand
----@return gpu.Tensor
-function Tensor:ge(x) end
-
---- Each element brought into a range. Either bound may be nil.
----
----     local x = gpu.arange(-2, 2)
----     print(x:clamp(-1, 1), x:maximum(0), x:minimum(-x))
----@param lo? gpu.Operand
----@param hi? gpu.Operand
----@return gpu.Tensor
-function Tensor:clamp(lo, hi) end
-
 --- The sum. Integers and bools give 64-bit integers.
 ---
 ---     local t = gpu.tensor {{1, 2}, {3, 4}}
 ---     print(t:sum():item(), t:sum(2), t:mean {dim = 1, keepdim = true}, t:prod(), t:var())
----@param dim? integer|gpu.ReduceOptions
+---     print(gpu.ones {2, 3, 4}:sum {dim = {2, 3}})
+---@param dim? integer|integer[]|gpu.ReduceOptions
 ---@param opts? gpu.ReduceOptions
 ---@return gpu.Tensor
 function Tensor:sum(dim, opts) end
 
 --- The mean. Integers give f64.
----@param dim? integer|gpu.ReduceOptions
+---@param dim? integer|integer[]|gpu.ReduceOptions
 ---@param opts? gpu.ReduceOptions
 ---@return gpu.Tensor
 function Tensor:mean(dim, opts) end
 
 --- The product. Integers give 64-bit integers.
----@param dim? integer|gpu.ReduceOptions
+---@param dim? integer|integer[]|gpu.ReduceOptions
 ---@param opts? gpu.ReduceOptions
 ---@return gpu.Tensor
 function Tensor:prod(dim, opts) end
 
 --- The lowest element; NaN if there is one.
----@param dim? integer|gpu.ReduceOptions
+---@param dim? integer|integer[]|gpu.ReduceOptions
 ---@param opts? gpu.ReduceOptions
 ---@return gpu.Tensor
 function Tensor:min(dim, opts) end
@@ -315,20 +282,20 @@ function Tensor:min(dim, opts) end
 --- The highest element; NaN if there is one.
 ---
 ---     local t = gpu.tensor {{1, -5}, {3, 4}}
----     print(t:max():item(), t:min(1), t:argmax(2))
----@param dim? integer|gpu.ReduceOptions
+---     print(t:max():item(), t:min(1), t:argmax(2), t:argmin())
+---@param dim? integer|integer[]|gpu.ReduceOptions
 ---@param opts? gpu.ReduceOptions
 ---@return gpu.Tensor
 function Tensor:max(dim, opts) end
 
 --- The highest magnitude.
----@param dim? integer|gpu.ReduceOptions
+---@param dim? integer|integer[]|gpu.ReduceOptions
 ---@param opts? gpu.ReduceOptions
 ---@return gpu.Tensor
 function Tensor:amax(dim, opts) end
 
 --- The sum of magnitudes.
----@param dim? integer|gpu.ReduceOptions
+---@param dim? integer|integer[]|gpu.ReduceOptions
 ---@param opts? gpu.ReduceOptions
 ---@return gpu.Tensor
 function Tensor:norm1(dim, opts) end
@@ -337,13 +304,13 @@ function Tensor:norm1(dim, opts) end
 ---
 ---     local x = gpu.tensor {3, -4}
 ---     print(x:norm2():item(), x:norm1():item(), x:amax():item())
----@param dim? integer|gpu.ReduceOptions
+---@param dim? integer|integer[]|gpu.ReduceOptions
 ---@param opts? gpu.ReduceOptions
 ---@return gpu.Tensor
 function Tensor:norm2(dim, opts) end
 
 --- The sample variance; with `correction = 0`, the population's.
----@param dim? integer|gpu.ReduceOptions
+---@param dim? integer|integer[]|gpu.ReduceOptions
 ---@param opts? gpu.ReduceOptions
 ---@return gpu.Tensor
 function Tensor:var(dim, opts) end
@@ -354,3 +321,9 @@ function Tensor:var(dim, opts) end
 ---@param opts? gpu.ReduceOptions
 ---@return gpu.Tensor
 function Tensor:argmax(dim, opts) end
+
+--- As `argmax`, for the first NaN or else the first lowest element.
+---@param dim? integer|gpu.ReduceOptions
+---@param opts? gpu.ReduceOptions
+---@return gpu.Tensor
+function Tensor:argmin(dim, opts) end

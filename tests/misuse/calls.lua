@@ -28,8 +28,8 @@ end
 local TENSOR, OPERAND = {name = "t", type = "gpu.Tensor"}, {name = "x", type = "gpu.Operand"}
 local INDEX = {name = "index", type = "integer|(integer|integer[])[]"}
 local OPERATORS = {index = {TENSOR, INDEX}, newindex = {TENSOR, INDEX, OPERAND}}
-OPERATORS.len, OPERATORS.unm = {TENSOR}, {TENSOR}
-for _, name in ipairs {"add", "sub", "mul", "div", "idiv", "mod", "pow", "lt", "le"} do
+OPERATORS.len, OPERATORS.unm, OPERATORS.bnot = {TENSOR}, {TENSOR}, {TENSOR}
+for name in ("add sub mul div idiv mod pow lt le band bor bxor shl shr"):gmatch("%S+") do
   OPERATORS[name] = {TENSOR, OPERAND}
 end
 for _, name in ipairs(tables.sorted_keys(OPERATORS)) do

@@ -97,6 +97,17 @@ Status op_copy_async(const Tensor *out, const Tensor *source) {
     return tensor_count(out) > 0 ? move_bytes(out, source, false) : STATUS_OK;
 }
 
+/* The one place where strides are negative: op_map only adds them up. */
+Status op_flip(const Tensor *out, const Tensor *source, unsigned dims) {
+    Tensor reversed = *source;
+    for (int d = 0; d < source->shape.rank && tensor_count(source) > 0; d++) {
+        if (!(dims >> d & 1)) continue;
+        reversed.offset += (source->shape.sizes[d] - 1) * source->strides[d];
+        reversed.strides[d] = -source->strides[d];
+    }
+    return map_copy(out, &reversed);
+}
+
 Status op_contiguous(const Tensor *source, DType dtype, Device *device, Tensor *result) {
     if (source->dtype == dtype && tensor_device(source) == device && tensor_is_contiguous(source)) {
         *result = *source;

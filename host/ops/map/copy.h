@@ -11,6 +11,10 @@ Status op_copy(const Tensor *out, const Tensor *source);
  * pinned host memory, which is not given back before the copy is done. */
 Status op_copy_async(const Tensor *out, const Tensor *source);
 
+/* Copies `source` with the dimensions reversed whose bits are set in `dims`. `out` has its shape, dtype and
+ * device, and is apart from it. */
+Status op_flip(const Tensor *out, const Tensor *source, unsigned dims);
+
 /* `source` as a contiguous tensor of `dtype` on `device`: itself if it is that already, or else a copy.
  * The caller releases `result`, after a failure too. */
 Status op_contiguous(const Tensor *source, DType dtype, Device *device, Tensor *result);

@@ -37,6 +37,9 @@ static Status check_dtypes(MapProblem *problem, const MapInput inputs[MAP_MAX_IN
     problem->input = first ? first->dtype : problem->working;
     if (problem->working == DTYPE_BOOL && !(info->takes & TAKES_BOOLS))
         return fail(STATUS_INVALID, "bool tensors have no such arithmetic: cast with :to");
+    if (dtype_is_float(problem->working) && !(info->takes & TAKES_FLOATS))
+        return fail(STATUS_INVALID, "bitwise operators take integers, got %s: use :to or :bitcast first",
+                    dtype_name(problem->working));
     return STATUS_OK;
 }
 

@@ -13,9 +13,9 @@ enum {
 };
 
 static const char *const reducers[REDUCE_FUNCTION_COUNT] = {
-    [REDUCE_SUM] = "Sum", [REDUCE_MEAN] = "Mean",     [REDUCE_PROD] = "Prod",   [REDUCE_MIN] = "Min",
-    [REDUCE_MAX] = "Max", [REDUCE_AMAX] = "AbsMax",   [REDUCE_NORM1] = "Norm1", [REDUCE_NORM2] = "Norm2",
-    [REDUCE_VAR] = "Var", [REDUCE_ARGMAX] = "ArgMax",
+    [REDUCE_SUM] = "Sum", [REDUCE_MEAN] = "Mean",     [REDUCE_PROD] = "Prod",     [REDUCE_MIN] = "Min",
+    [REDUCE_MAX] = "Max", [REDUCE_AMAX] = "AbsMax",   [REDUCE_NORM1] = "Norm1",   [REDUCE_NORM2] = "Norm2",
+    [REDUCE_VAR] = "Var", [REDUCE_ARGMAX] = "ArgMax", [REDUCE_ARGMIN] = "ArgMin",
 };
 
 /* One reduction's launches. The variance takes two of these. */
@@ -25,13 +25,20 @@ typedef struct {
     ReduceArgs args;
 } Pass;
 
+/* Only the squares of f64 elements can leave the range of an f64. */
+static const char *reducer_of(const ReduceProblem *problem) {
+    if (problem->x.dtype == DTYPE_F64 && problem->function == REDUCE_NORM2) return "ScaledNorm2";
+    if (problem->x.dtype == DTYPE_F64 && problem->function == REDUCE_VAR) return "ScaledVar";
+    return reducers[problem->function];
+}
+
 static Pass pass_of(const ReduceProblem *problem, const double *centers) {
     const Tensor *x = &problem->x;
     DType total = reduce_total_dtype(problem->function, x->dtype);
     bool only_compares = problem->function == REDUCE_MIN || problem->function == REDUCE_MAX ||
-                         problem->function == REDUCE_AMAX || problem->function == REDUCE_ARGMAX;
+                         problem->function == REDUCE_AMAX || reduce_gives_index(problem->function);
     if (only_compares && dtype_is_float(x->dtype) && x->dtype != DTYPE_F64) total = DTYPE_F32;
-    return (Pass){reducers[problem->function],
+    return (Pass){reducer_of(problem),
                   dtype_name(total),
                   dtype_name(problem->out.dtype),
                   x->dtype,

@@ -12,8 +12,8 @@ static const cudnnReduceTensorOp_t operators[REDUCE_FUNCTION_COUNT] = {
 static Status supports(const void *data, const int *params, const DeviceInfo *device) {
     const ReduceProblem *problem = data;
     const Tensor *x = &problem->x;
-    if (problem->function == REDUCE_VAR || problem->function == REDUCE_ARGMAX)
-        return fail(STATUS_UNSUPPORTED, "cudnn does not do var or argmax");
+    if (problem->function == REDUCE_VAR || reduce_gives_index(problem->function))
+        return fail(STATUS_UNSUPPORTED, "cudnn does not do var, argmax or argmin");
     if (!dtype_is_float(x->dtype) || x->dtype == DTYPE_BF16)
         return fail(STATUS_UNSUPPORTED, "cuDNN reduces only f16, f32 and f64, got %s", dtype_name(x->dtype));
     if (x->shape.sizes[ALONG] < 2)

@@ -22,15 +22,19 @@ DType reduce_total_dtype(ReduceFunction function, DType dtype) {
 }
 
 DType reduce_dtype(ReduceFunction function, DType dtype) {
-    if (function == REDUCE_ARGMAX) return DTYPE_I64;
+    if (reduce_gives_index(function)) return DTYPE_I64;
     if (dtype_is_float(dtype) || function == REDUCE_MIN || function == REDUCE_MAX) return dtype;
     return reduce_total_dtype(function, dtype);
+}
+
+static bool reduces(const ReduceOptions *options, int dim) {
+    return options->dims ? options->dims >> dim & 1 : options->dim == REDUCE_ALL || options->dim == dim;
 }
 
 Shape reduce_shape(Shape shape, const ReduceOptions *options) {
     Shape reduced = {0};
     for (int d = 0; d < shape.rank; d++) {
-        if (options->dim != REDUCE_ALL && options->dim != d)
+        if (!reduces(options, d))
             reduced.sizes[reduced.rank++] = shape.sizes[d];
         else if (options->keepdim)
             reduced.sizes[reduced.rank++] = 1;
@@ -38,14 +42,21 @@ Shape reduce_shape(Shape shape, const ReduceOptions *options) {
     return reduced;
 }
 
-static Shape three_dimensions(Shape shape, int dim) {
+/* Moves the reduced dimensions up to the last of them, and gives the sizes before, of and after that group.
+ */
+static Shape group_dimensions(Tensor *x, const ReduceOptions *options) {
+    int end = x->shape.rank, order[MAX_RANK], placed = 0;
+    while (end > 0 && !reduces(options, end - 1))
+        end--;
     Shape three = {3, {1, 1, 1}};
-    for (int d = 0; d < shape.rank; d++) {
-        if (dim == REDUCE_ALL || d == dim)
-            three.sizes[ALONG] *= shape.sizes[d];
-        else
-            three.sizes[d < dim ? OUTER : INNER] *= shape.sizes[d];
+    for (int group = OUTER; group <= INNER; group++) {
+        for (int d = 0; d < x->shape.rank; d++) {
+            if (group != (reduces(options, d) ? ALONG : d < end ? OUTER : INNER)) continue;
+            three.sizes[group] *= x->shape.sizes[d];
+            order[placed++] = d;
+        }
     }
+    view_permute(x, order);
     return three;
 }
 
@@ -68,16 +79,17 @@ Status op_reduce(const Tensor *out, const Tensor *x, const ReduceOptions *option
     ReduceFunction function = options->function;
     TRY(op_input(device, x, "the tensor"));
     TRY(op_output(device, out, "out"));
-    Shape three = three_dimensions(x->shape, options->dim);
+    Tensor grouped = *x;
+    Shape three = group_dimensions(&grouped, options);
     double length = (double)three.sizes[ALONG];
-    if (length == 0 && (function == REDUCE_MIN || function == REDUCE_MAX || function == REDUCE_ARGMAX))
+    if (length == 0 && (function == REDUCE_MIN || function == REDUCE_MAX || reduce_gives_index(function)))
         return fail(STATUS_INVALID, "the tensor is %s, so there are no elements to choose from",
                     shape_text(x->shape).text);
     if (tensor_count(out) == 0) return STATUS_OK;
 
-    ReduceProblem problem = {function, *x, *out,
+    ReduceProblem problem = {function, grouped, *out,
                              function == REDUCE_VAR ? fmax(length - options->correction, 0) : length};
-    if (options->dim == REDUCE_ALL && function != REDUCE_ARGMAX) views_simplify((Tensor *[]){&problem.x}, 1);
+    if (tensor_count(out) == 1 && !reduce_gives_index(function)) views_simplify((Tensor *[]){&problem.x}, 1);
     if (!view_reshape(&problem.x, three)) return reduce_a_copy(&problem, three, &options->choice);
     return op_run(&reduce_op, &options->choice, device, &problem);
 }

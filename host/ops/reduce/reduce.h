@@ -1,4 +1,4 @@
-/* Reductions of a whole tensor, or along one dimension. */
+/* Reductions of a whole tensor, or along some of its dimensions. */
 #pragma once
 
 #include "ops/op.h"
@@ -14,6 +14,7 @@ typedef enum {
     REDUCE_NORM2,
     REDUCE_VAR,
     REDUCE_ARGMAX,
+    REDUCE_ARGMIN,
     REDUCE_FUNCTION_COUNT
 } ReduceFunction;
 
@@ -21,13 +22,18 @@ enum { REDUCE_ALL = -1 };
 
 typedef struct {
     ReduceFunction function;
-    int dim; /* or REDUCE_ALL */
+    int dim;       /* or REDUCE_ALL */
+    unsigned dims; /* unless 0, a bit for each of several dimensions, in place of `dim` */
     bool keepdim;
     double correction; /* the variance divides by the length less this */
     Choice choice;
 } ReduceOptions;
 
 extern const Op reduce_op;
+
+static inline bool reduce_gives_index(ReduceFunction function) {
+    return function == REDUCE_ARGMAX || function == REDUCE_ARGMIN;
+}
 
 Shape reduce_shape(Shape shape, const ReduceOptions *options);
 DType reduce_dtype(ReduceFunction function, DType dtype);

@@ -1,4 +1,5 @@
 /* Reductions on the CPU: an element at a time, in f64 or in 64-bit integers that wrap. */
+#include "kernels/reduce/squares.h"
 #include "ops/reduce/problem.h"
 
 #include <math.h>
@@ -34,11 +35,11 @@ static Value extreme(const Row *row, ReduceFunction function) {
     int64_t where = 0;
     for (int64_t i = 0; i < row->length; i++) {
         Value x = function == REDUCE_AMAX ? magnitude(element(row, i), row->total) : element(row, i);
-        if (!displaces(x, best, row->total, function != REDUCE_MIN)) continue;
+        if (!displaces(x, best, row->total, function != REDUCE_MIN && function != REDUCE_ARGMIN)) continue;
         best = x;
         where = i;
     }
-    return function == REDUCE_ARGMAX ? (Value){.i = where + 1} : best;
+    return reduce_gives_index(function) ? (Value){.i = where + 1} : best;
 }
 
 static Value sum(const Row *row, bool of_magnitudes) {
@@ -64,12 +65,10 @@ static Value product(const Row *row) {
     return total;
 }
 
-static double squares_about(const Row *row, double center) {
-    double total = 0;
-    for (int64_t i = 0; i < row->length; i++) {
-        double deviation = element(row, i).f - center;
-        total += deviation * deviation;
-    }
+static Squares squares_about(const Row *row, double center) {
+    Squares total = squares_of(0);
+    for (int64_t i = 0; i < row->length; i++)
+        total = squares_add(total, squares_of(element(row, i).f - center));
     return total;
 }
 
@@ -79,9 +78,10 @@ static Value reduce_row(const Row *row, const ReduceProblem *problem) {
     case REDUCE_NORM1: return sum(row, true);
     case REDUCE_PROD: return product(row);
     case REDUCE_MEAN: return (Value){.f = sum(row, false).f / problem->divisor};
-    case REDUCE_NORM2: return (Value){.f = sqrt(squares_about(row, 0))};
+    case REDUCE_NORM2: return (Value){.f = squares_root(squares_about(row, 0))};
     case REDUCE_VAR:
-        return (Value){.f = squares_about(row, sum(row, false).f / (double)row->length) / problem->divisor};
+        return (Value){
+            .f = squares_over(squares_about(row, sum(row, false).f / (double)row->length), problem->divisor)};
     default: return extreme(row, problem->function);
     }
 }

@@ -12,6 +12,9 @@ variance.WORST, variance.NORM = 12, 3
 --- An integer or a choice that may be off by n gets a sigma of n / STEP.
 variance.STEP = 2
 
+--- A function's slope is taken this many sigmas towards its steep side.
+variance.CURVE = 3
+
 --- The sigma of the one-way drift in a serial sum of K equal terms, in units of K u times their total.
 variance.DRIFT = 1 / 6
 
@@ -97,6 +100,16 @@ end
 ---@return any
 function variance.reach(arithmetic, operand)
   return variance.sigma(operand) * arithmetic.reach
+end
+
+--- The least that |operand| is likely to be.
+---@param operand gpu.reference.Operand
+---@return any
+function variance.least_size(operand)
+  if not operand.variance or type(operand.value) == "number" then
+    return variance.abs(operand.value)
+  end
+  return (operand.value:abs() - variance.sigma(operand) * variance.CURVE):maximum(0)
 end
 
 --- The variance of an error spread evenly over -limit to limit.

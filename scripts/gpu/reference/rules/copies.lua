@@ -103,6 +103,8 @@ return {
   contiguous = {run = rearrange},
   channels_last = {run = rearrange},
   reshape = {run = rearrange},
+  flatten = {run = rearrange},
+  flip = {run = rearrange},
   to = {run = cast},
   tensor = {run = cast},
   copy = {run = copy},

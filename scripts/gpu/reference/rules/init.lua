@@ -1,5 +1,6 @@
 --- How each op passes errors on, and what it adds: one entry for each binding that diverts to a trace.
 local copies = require "gpu.reference.rules.copies"
+local functions = require "gpu.reference.rules.functions"
 local maps = require "gpu.reference.rules.maps"
 local products = require "gpu.reference.rules.products"
 local reductions = require "gpu.reference.rules.reductions"
@@ -23,4 +24,4 @@ local tables = require "gpu.tables"
 ---@field blind? integer how many terms of a sum could be missing unnoticed
 
 ---@type table<string, gpu.reference.Rule>
-return tables.merge(copies, maps, products, reductions)
+return tables.merge(copies, functions, maps, products, reductions)

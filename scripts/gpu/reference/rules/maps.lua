@@ -1,14 +1,14 @@
---- The rules of elementwise ops. The allowances for functions cover CUDA's fast versions of them.
+--- The rules of elementwise operators and choices. Those of functions such as exp are in functions.lua.
 local add = require "gpu.reference.rules.add"
 local native = require "gpu.native"
 local variance = require "gpu.reference.variance"
 
 local abs, rounding, sigma, sum = variance.abs, variance.rounding, variance.sigma, variance.sum
+local least_size = variance.least_size
 local as_tensor, methods, where = variance.as_tensor, native.tensor_metatable.__methods, native.where
 
 local TINY = native.dtype_info("f64").tiny
-local CURVE = 3 -- a function's slope is taken this many sigmas towards its steep side
-local TANH_ABSOLUTE, TANH_RELATIVE = 1e-5, 2 ^ -11 -- the errors of tanh.approx
+local CURVE = variance.CURVE
 
 local function is_power_of_two(operand)
   local c = operand.value
@@ -17,14 +17,6 @@ end
 
 local function squared(x)
   return x * x
-end
-
---- The least that |operand| is likely to be.
-local function least_size(operand)
-  if not operand.variance or type(operand.value) == "number" then
-    return abs(operand.value)
-  end
-  return (operand.value:abs() - sigma(operand) * CURVE):maximum(0)
 end
 
 local function unchanged(_, _, a)
@@ -66,27 +58,6 @@ local function modulo(arithmetic, value, a, b)
   local gap, taken = steps(arithmetic, a, b), a.value - value
   return sum(a.variance, b.variance and b.variance * squared(taken / b.value),
     gap and variance.of_gap(gap:minimum(1) * b.value), gap and rounding(arithmetic, taken, 1))
-end
-
-local function exp(arithmetic, value, a)
-  local carried = a.variance and a.variance * squared((a.value + sigma(a) * CURVE):exp())
-  return sum(carried, rounding(arithmetic, value, a.value:abs():minimum(1000) * 2 + 4))
-end
-
-local function log(arithmetic, value, a)
-  local own = variance.within((value:abs() + 1) * (4 * arithmetic.u))
-  return sum(own, a.variance and a.variance / squared(least_size(a)))
-end
-
---- At 0 the slope is infinite, but the error is only the root of the operand's.
-local function sqrt(arithmetic, value, a)
-  return sum(rounding(arithmetic, value, 2), a.variance and a.variance / (a.value * 4 + sigma(a) + TINY))
-end
-
-local function tanh(arithmetic, value, a)
-  local fast = arithmetic.accumulator == "f32" and (value:abs() * TANH_RELATIVE):minimum(TANH_ABSOLUTE) or 0
-  local carried = a.variance and a.variance * squared(1 - squared(least_size(a):tanh()))
-  return sum(variance.within(fast + 4 * arithmetic.u), carried)
 end
 
 --- Fast powers are exp2(b * log2(a)).
@@ -150,6 +121,32 @@ end
 
 local function exact() end
 
+--- A function that rises in steps, such as floor, may be off wherever the operand's reach spans a step.
+local function staircase(name)
+  local function rule(arithmetic, _, a)
+    if not a.variance or arithmetic.integer then
+      return a.variance, {steps = true}
+    end
+    local reach = variance.reach(arithmetic, a)
+    return variance.of_gap(methods[name](a.value + reach) - methods[name](a.value - reach)), {steps = true}
+  end
+  return {variance = rule, keeps = "whole"}
+end
+
+--- An integer that is off by one may differ in any bit.
+local function scrambled(_, _, a, b)
+  local v = sum(a.variance, b.variance)
+  return v and where(v:eq(0), v, math.huge)
+end
+
+--- On bools, an operator is `logical(a, b)`.
+local function bitwise(logical)
+  local function composite(a, b)
+    return (native.is_tensor(a) and a or b).dtype == "bool" and logical(a, b) or nil
+  end
+  return {variance = scrambled, composite = composite}
+end
+
 ---@type table<string, gpu.reference.Rule>
 return {
   unm = {variance = unchanged, keeps = "whole"},
@@ -166,13 +163,20 @@ return {
       return exponent == 2 and x * x or nil
     end,
   },
-  exp = {variance = exp},
-  log = {variance = log},
-  sqrt = {variance = sqrt},
-  tanh = {variance = tanh},
   minimum = {variance = extreme, keeps = "whole"},
   maximum = {variance = extreme, keeps = "whole"},
   where = {variance = choose, keeps = "whole", arguments = with_a_tensor},
+  relu = {composite = function(x) return x:maximum(0) end},
+  floor = staircase("floor"),
+  ceil = staircase("ceil"),
+  round = staircase("round"),
+  sign = staircase("sign"),
+  band = bitwise(methods.minimum),
+  bor = bitwise(methods.maximum),
+  bxor = bitwise(methods.ne),
+  bnot = {variance = unchanged},
+  shl = {variance = scrambled},
+  shr = {variance = scrambled},
   isnan = {variance = exact},
   isfinite = {variance = exact},
   eq = {variance = compare},

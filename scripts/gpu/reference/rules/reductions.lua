@@ -9,30 +9,31 @@ local where = native.where
 local TINY = native.dtype_info("f64").tiny
 local LONGEST_UNMEASURED = 256 -- so short a sum is allowed the drift of equal terms, whatever its data
 local STEP_SHARES = {1, 0.618} -- of the running sum's ulp; few values may cancel at one, but hardly at both
+local WIDEST_EXPONENT = 480 -- of a norm that is found without scaling
 local NOISE = 3 -- times what phasors of random data sum to, squared
 
---- Reads a reduction's arguments: its dimension, counted from 1, and its options.
-local function read(x, dim, opts)
-  if type(dim) == "table" then
-    dim, opts = nil, dim
-  end
-  opts = opts or {}
-  dim = dim or opts.dim
-  return dim and math.tointeger(dim < 0 and dim + #x.shape + 1 or dim), opts
-end
-
 ---@class gpu.reference.Along The elements that a reduction takes together.
----@field dim? integer nil for all
+---@field dim? integer|integer[] as it was given; nil for all
+---@field shape integer[] that of `x`, with 1 for each dimension that is not reduced
 ---@field length integer
 ---@field reduce fun(t: gpu.Tensor, name: string, keepdim?: boolean): gpu.Tensor keeps dimensions by default
 
+--- For arguments that the op has accepted, with the options in their own place.
 ---@return gpu.reference.Along
-local function along_of(x, ...)
-  local dim = read(x, ...)
+local function along_of(x, dim, opts)
+  dim = dim or opts.dim
+  local shape, length, reduced = x.shape, 1, {}
+  for _, d in ipairs(type(dim) == "table" and dim or {dim}) do
+    reduced[d < 0 and d + #shape + 1 or d] = true
+  end
+  for d, size in ipairs(shape) do
+    shape[d] = (not dim or reduced[d]) and size or 1
+    length = length * shape[d]
+  end
   local function reduce(t, name, keepdim)
     return t[name](t, {dim = dim, keepdim = keepdim ~= false, impl = tensors.own(t).impl})
   end
-  return {dim = dim, length = dim and x.shape[dim] or x:numel(), reduce = reduce}
+  return {dim = dim, shape = shape, length = length, reduce = reduce}
 end
 
 --- The sum of `sizes` times a triangle wave of `phases`, which swings from -1 to 1 with period 1.
@@ -122,14 +123,12 @@ local function extreme(sign)
 end
 
 --- Any index is allowed that is no farther from the answer than the farthest that may win.
-local function argmax(arithmetic, value, a, along)
-  local x, shape = a.value, a.value.shape
-  for d = 1, along.dim and #shape or 0 do
-    shape[d] = d == along.dim and shape[d] or 1
+local function index_of_extreme(sign)
+  return function(arithmetic, value, a, along)
+    local indices = native.arange(1, along.length, {dtype = "f64", device = a.value.device}):view(along.shape)
+    local distances = (indices - value:view(along.reduce(a.value, "max").shape)):abs()
+    return variance.of_gap(along.reduce(where(may_win(arithmetic, along, a, sign), distances, 0), "max"))
   end
-  local indices = native.arange(1, along.length, {dtype = "f64", device = x.device}):view(shape)
-  local distances = (indices - value:view(along.reduce(x, "max").shape)):abs()
-  return variance.of_gap(along.reduce(where(may_win(arithmetic, along, a, 1), distances, 0), "max"))
 end
 
 --- The arguments of a reduction, with gpulua's own code for whatever `impl` was.
@@ -137,7 +136,7 @@ local function own_arguments(x, dim, opts, ...)
   if not native.is_tensor(x) then
     return x, dim, opts, ...
   end
-  if type(dim) == "table" and opts == nil then
+  if type(dim) == "table" and rawlen(dim) == 0 and opts == nil then
     dim, opts = nil, dim
   end
   if opts ~= nil and type(opts) ~= "table" then
@@ -166,11 +165,24 @@ local function composite(code, yields_float)
     if x:numel() == 0 or not (variance.is_float(x.dtype) or yields_float or native.shadow(x)) then
       return nil
     end
-    local along = {dim = read(x, dim, opts), keepdim = opts.keepdim}
-    local length = along.dim and x.shape[along.dim] or x:numel()
+    local along, length = {dim = dim or opts.dim, keepdim = opts.keepdim}, along_of(x, dim, opts).length
     return code(yields_float and x.dtype ~= "f64" and x:to("f64") or x, along, length, opts)
   end
   return {arguments = own_arguments, composite = traced}
+end
+
+--- A power of two for each norm that brings it near 1, or nil if all their squares fit an f64 as they are.
+local function scales_for(x, along)
+  local norms = x:norm2 {dim = along.dim, keepdim = true}
+  local exponents = where(norms:gt(0) & norms:isfinite(), norms:log2():floor(), 0)
+  return variance.largest(exponents) > WIDEST_EXPONENT and exponents:exp2() or nil
+end
+
+local function norm2(x, along)
+  local scales = native.trace(false, scales_for, x, along)
+  local scaled = scales and x / scales or x
+  local norms = (scaled * scaled):sum(along):sqrt()
+  return scales and norms * scales:view(norms.shape) or norms
 end
 
 ---@type table<string, gpu.reference.Rule>
@@ -179,10 +191,11 @@ return {
   prod = primitive(product, {}),
   max = primitive(extreme(1), {keeps = "whole"}),
   min = primitive(extreme(-1), {keeps = "whole"}),
-  argmax = primitive(argmax, {has_ties = true}),
+  argmax = primitive(index_of_extreme(1), {has_ties = true}),
+  argmin = primitive(index_of_extreme(-1), {has_ties = true}),
   amax = composite(function(x, along) return x:abs():max(along) end),
   norm1 = composite(function(x, along) return x:abs():sum(along) end),
-  norm2 = composite(function(x, along) return (x * x):sum(along):sqrt() end, true),
+  norm2 = composite(norm2, true),
   mean = composite(function(x, along, length) return x:sum(along) / length end, true),
   var = composite(function(x, along, length, opts)
     local deviations = x - x:mean {dim = along.dim, keepdim = true}
