@@ -42,8 +42,10 @@ void *push_closing(lua_State *L, const char *type, size_t size) {
 
 void *check_object(lua_State *L, int index, const char *type, const char *what) {
     void *object = luaL_testudata(L, index, type);
-    if (!object) raise_error(L, "%s must be a %s, got %s", what, type, push_description(L, index));
-    return object;
+    if (object) return object;
+    char expected[64];
+    snprintf(expected, sizeof expected, "a %s", type);
+    raise_expected(L, index, what, expected);
 }
 
 int64_t check_integer(lua_State *L, int index, const char *what) {

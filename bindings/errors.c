@@ -117,8 +117,32 @@ const char *push_description(lua_State *L, int index) {
     }
 }
 
+/* Whether the running function is a method of a native type, and was called as `object.method(...)`. */
+static bool lacks_colon(lua_State *L) {
+    lua_Debug frame;
+    luaL_checkstack(L, 4, NULL);
+    if (!lua_getstack(L, 0, &frame) || !lua_getinfo(L, "n", &frame) || strcmp(frame.namewhat, "field") != 0)
+        return false;
+    lua_getinfo(L, "f", &frame);
+    int function = lua_gettop(L);
+    bool found = false;
+    for (lua_pushnil(L); !found && lua_next(L, LUA_REGISTRYINDEX); lua_settop(L, function + 1)) {
+        if (lua_type(L, -2) != LUA_TSTRING || !lua_istable(L, -1)) continue;
+        lua_pushliteral(L, "__methods");
+        if (lua_rawget(L, -2) == LUA_TNIL) lua_pop(L, 1);
+        lua_pushstring(L, frame.name);
+        lua_rawget(L, -2);
+        found = lua_rawequal(L, -1, function);
+    }
+    lua_settop(L, function - 1);
+    return found;
+}
+
 void raise_expected(lua_State *L, int index, const char *what, const char *expected) {
-    raise_error(L, "%s must be %s, got %s", what, expected, push_description(L, index));
+    bool is_shifted = index == 1 || lua_isnoneornil(L, index); /* as arguments are without `self` */
+    const char *got = push_description(L, index);
+    raise_error(L, "%s must be %s, got %s%s", what, expected, got,
+                is_shifted && lacks_colon(L) ? " (call methods with a colon, not a dot)" : "");
 }
 
 /* The insertions, deletions, substitutions and swaps of neighbours that turn `a` into `b`, case aside. */

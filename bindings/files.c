@@ -29,7 +29,8 @@ static void check_room(lua_State *L, const TensorFile *file) {
     const Device *device =
         option_boolean(L, LOAD_OPTIONS, "pinned", false) ? cpu_device() : option_device(L, LOAD_OPTIONS);
     int64_t bytes = 0;
-    for (const Stored *stored = file->tensors; stored < file->tensors + file->count; stored++) {
+    for (int64_t i = 0; i < file->count && bytes <= INT64_MAX / 2; i++) {
+        const Stored *stored = &file->tensors[i];
         DType dtype = option_name(L, LOAD_OPTIONS, "dtype", (int)stored->dtype, dtype_names);
         bytes += shape_count(stored->shape) * dtype_size(dtype);
     }
@@ -43,28 +44,57 @@ static void push_stored(lua_State *L, const TensorFile *file, const Stored *stor
     CHECK_RETRYING(L, in_file(L, tensor_file_read(file, stored, tensor)));
 }
 
-static void push_metadata(lua_State *L, json_t *metadata) {
+static void push_text(lua_State *L, Text text) {
+    lua_pushlstring(L, text.data, text.length);
+}
+
+static void push_metadata(lua_State *L, const TensorFile *file) {
     lua_newtable(L);
-    for (void *field = json_object_iter(metadata); field; field = json_object_iter_next(metadata, field))
-        set_string(L, json_object_iter_key(field), json_string_value(json_object_iter_value(field)));
+    for (int64_t i = 0; i < file->metadata_count; i++) {
+        push_text(L, file->metadata[2 * i]);
+        push_text(L, file->metadata[2 * i + 1]);
+        lua_rawset(L, -3);
+    }
+}
+
+static Text check_text(lua_State *L, int index, const char *what) {
+    if (lua_type(L, index) != LUA_TSTRING) raise_expected(L, index, what, "a string");
+    return (Text){lua_tostring(L, index), (int64_t)lua_rawlen(L, index)};
+}
+
+/* Leaves the list pushed. The names are borrowed from it. */
+static Wanted read_wanted(lua_State *L, const FileFormat *format) {
+    if (!push_option(L, LOAD_OPTIONS, "names")) return (Wanted){0};
+    if (!format->named) raise_error(L, "%s files have no names", format->extension);
+    int list = lua_gettop(L);
+    int64_t count = check_list(L, list, "names");
+    Text *names = lua_newuserdatauv(L, count * sizeof *names, 0);
+    for (int64_t i = 0; i < count; i++) {
+        lua_rawgeti(L, list, i + 1);
+        names[i] = check_text(L, -1, "each of names");
+        lua_pop(L, 1);
+    }
+    return (Wanted){names, count};
 }
 
 static int load(lua_State *L) {
-    check_options(L, LOAD_OPTIONS, (const char *[]){CONSTRUCTOR_OPTIONS, NULL});
+    check_options(L, LOAD_OPTIONS, (const char *[]){CONSTRUCTOR_OPTIONS, "names", NULL});
     const FileFormat *format = check_format(L);
     TensorFile *file = push_closing(L, OPEN_FILE, sizeof *file);
-    check_status(L, in_file(L, tensor_file_open(file, format, lua_tostring(L, PATH))));
+    check_status(L,
+                 in_file(L, tensor_file_open(file, format, lua_tostring(L, PATH), read_wanted(L, format))));
     check_room(L, file);
     if (!format->named) {
         push_stored(L, file, file->tensors);
         return 1;
     }
     lua_newtable(L);
-    for (const Stored *stored = file->tensors; stored < file->tensors + file->count; stored++) {
-        push_stored(L, file, stored);
-        lua_setfield(L, -2, stored->name);
+    for (int64_t i = 0; i < file->count; i++) {
+        push_text(L, file->tensors[i].name);
+        push_stored(L, file, &file->tensors[i]);
+        lua_rawset(L, -3);
     }
-    push_metadata(L, file->metadata);
+    push_metadata(L, file);
     return 2;
 }
 
@@ -76,7 +106,8 @@ static void read_metadata(lua_State *L, Contents *contents) {
     check_status(L, json_had_memory());
     for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
         const char *key = check_string(L, -2, "each key of metadata");
-        json_t *value = json_string(check_string(L, -1, "each value of metadata"));
+        Text text = check_text(L, -1, "each value of metadata");
+        json_t *value = json_stringn(text.data, text.length);
         if (json_object_set_new(contents->metadata, key, value) == 0) continue;
         check_status(L, json_had_memory());
         raise_error(L, "'%s' in metadata, or its value, is not valid UTF-8", key);
@@ -103,6 +134,8 @@ static void read_named_tensors(lua_State *L, Contents *contents) {
 static int save(lua_State *L) {
     check_options(L, SAVE_OPTIONS, (const char *[]){"metadata", NULL});
     const FileFormat *format = check_format(L);
+    if (!format->write_header)
+        raise_error(L, "%s files are only loaded: use .safetensors", format->extension);
     Contents *contents = push_closing(L, CONTENTS, sizeof *contents);
     read_metadata(L, contents);
     NamedTensor only;

@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-enum { METHODS = 2, FIELDS = 3 }; /* upvalues of __index */
+enum { METHODS = 2, FIELDS, SPELLINGS, SIZES_METATABLE }; /* upvalues of __index */
 
 typedef enum {
     FIELD_SHAPE,
@@ -16,16 +16,33 @@ typedef enum {
     FIELD_DEVICE,
     FIELD_PINNED,
     FIELD_GUARD,
+    FIELD_NDIM,
+    FIELD_T,
     FIELD_COUNT
 } Field;
 
-static const char *const field_names[FIELD_COUNT] = {"shape",  "strides", "dtype",
-                                                     "device", "pinned",  "guard"};
+static const char *const field_names[FIELD_COUNT] = {"shape",  "strides", "dtype", "device",
+                                                     "pinned", "guard",   "ndim",  "T"};
+
+/* A list with the metatable that scripts/gpu/habits.lua fills. */
+static void push_sizes(lua_State *L, const int64_t *sizes, int rank) {
+    push_integers(L, sizes, rank);
+    lua_pushvalue(L, lua_upvalueindex(SIZES_METATABLE));
+    lua_setmetatable(L, -2);
+}
+
+static void push_reversed(lua_State *L, Tensor view) {
+    for (int d = 0; d < view.shape.rank / 2; d++)
+        view_transpose(&view, d, view.shape.rank - 1 - d);
+    push_view(L, &view);
+}
 
 static void push_field(lua_State *L, const Tensor *tensor, Field field) {
     switch (field) {
-    case FIELD_SHAPE: push_integers(L, tensor->shape.sizes, tensor->shape.rank); break;
-    case FIELD_STRIDES: push_integers(L, tensor->strides, tensor->shape.rank); break;
+    case FIELD_SHAPE: push_sizes(L, tensor->shape.sizes, tensor->shape.rank); break;
+    case FIELD_STRIDES: push_sizes(L, tensor->strides, tensor->shape.rank); break;
+    case FIELD_NDIM: lua_pushinteger(L, tensor->shape.rank); break;
+    case FIELD_T: push_reversed(L, *tensor); break;
     case FIELD_DTYPE: lua_pushstring(L, dtype_name(tensor->dtype)); break;
     case FIELD_GUARD: push_guard_side(L, tensor->storage->guard.side); break;
     case FIELD_DEVICE: lua_pushstring(L, tensor_device(tensor)->label); break;
@@ -87,9 +104,13 @@ static int tensor_index(lua_State *L) {
         lua_pushvalue(L, 2);
         if (lua_rawget(L, lua_upvalueindex(METHODS)) != LUA_TNIL) return 1;
         lua_pushvalue(L, 2);
-        if (lua_rawget(L, lua_upvalueindex(FIELDS)) != LUA_TNIL)
+        if (lua_rawget(L, lua_upvalueindex(FIELDS)) != LUA_TNIL) {
             push_field(L, check_tensor(L, 1, "the tensor"), (Field)lua_tointeger(L, -1));
-        return 1;
+            return 1;
+        }
+        lua_pushvalue(L, 2);
+        if (lua_rawget(L, lua_upvalueindex(SPELLINGS)) == LUA_TNIL) return 1;
+        raise_error(L, "a tensor has no '%s': use %s", lua_tostring(L, 2), lua_tostring(L, -1));
     }
     Tensor view = indexed(L);
     if (view.shape.rank == 0)
@@ -117,7 +138,13 @@ void open_indexing(lua_State *L) {
         set_integer(L, field_names[field], field);
     lua_pushvalue(L, -1);
     lua_setfield(L, -5, "__fields"); /* the REPL completes from these and from __methods */
-    lua_pushcclosure(L, tensor_index, 3);
+    lua_newtable(L);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -6, "__spellings"); /* Python's names, with what to use in their place */
+    luaL_newmetatable(L, "gpu.Sizes");
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -8, "sizes_metatable");
+    lua_pushcclosure(L, tensor_index, SIZES_METATABLE);
     lua_setfield(L, -2, "__index");
 
     lua_pushliteral(L, "index");

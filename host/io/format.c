@@ -13,6 +13,7 @@ Status system_failure(void) {
 }
 
 Status read_bytes(const TensorFile *file, void *data, int64_t bytes, const char *what) {
+    if (file->zip) return zip_read(file->zip, data, bytes);
     if (fread(data, 1, bytes, file->file) == (size_t)bytes) return STATUS_OK;
     if (ferror(file->file)) return system_failure();
     return fail(STATUS_INVALID, "the file is cut short, in %s", what);
@@ -33,17 +34,37 @@ Status read_header_text(const TensorFile *file, int length_bytes, int64_t limit,
                     ": the file is damaged or of another kind",
                     claimed, limit);
     *length = (int64_t)claimed;
-    if (*length > file->bytes - ftello(file->file))
+    if (*length > file->bytes - file_position(file))
         return fail(STATUS_INVALID, "the file is cut short, in its header");
     *text = calloc(claimed + 1, 1);
     return *text ? read_bytes(file, *text, *length, "its header") : out_of_host_memory();
 }
 
-Status reserve_stored(TensorFile *file, int64_t count) {
-    file->tensors = calloc(count + 1, sizeof *file->tensors);
-    if (!file->tensors) return out_of_host_memory();
-    file->count = count;
+int64_t file_position(const TensorFile *file) {
+    return file->zip ? zip_position(file->zip) : ftello(file->file);
+}
+
+bool is_wanted(const TensorFile *file, Text name) {
+    for (int64_t i = 0; i < file->wanted.count; i++)
+        if (text_compare(name, file->wanted.names[i]) == 0) return true;
+    return !file->wanted.names;
+}
+
+Status add_stored(TensorFile *file, const Stored *stored) {
+    if (file->count == file->capacity) {
+        int64_t capacity = 2 * file->capacity + 1;
+        Stored *tensors = realloc(file->tensors, capacity * sizeof *tensors);
+        if (!tensors) return out_of_host_memory();
+        file->tensors = tensors;
+        file->capacity = capacity;
+    }
+    file->tensors[file->count++] = *stored;
     return STATUS_OK;
+}
+
+Status in_tensor(Text name, Status status) {
+    if (status != STATUS_INVALID) return status;
+    return fail(status, "tensor '%.*s': %s", TEXT_FOR_MESSAGE(name), status_message());
 }
 
 Status check_file_end(const TensorFile *file, int64_t end) {

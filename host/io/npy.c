@@ -18,27 +18,6 @@ enum {
     MAX_WORD_BYTES = 32,
 };
 
-/* The text ends with a zero byte, which matches nothing, so the cursor never passes it. */
-typedef struct {
-    const char *start, *next;
-} Cursor;
-
-static void skip_spaces(Cursor *cursor) {
-    cursor->next += strspn(cursor->next, " \t\r\n");
-}
-
-static bool take(Cursor *cursor, const char *token) {
-    skip_spaces(cursor);
-    if (strncmp(cursor->next, token, strlen(token)) != 0) return false;
-    cursor->next += strlen(token);
-    return true;
-}
-
-static Status expected(const Cursor *cursor, const char *what) {
-    return fail(STATUS_INVALID, "the header is malformed: expected %s after its first %td bytes", what,
-                cursor->next - cursor->start);
-}
-
 /* Steps over what follows an item of a tuple or a dictionary, and says whether another item comes. */
 static Status take_separator(Cursor *cursor, const char *closer, bool *more) {
     bool comma = take(cursor, ",");
@@ -116,7 +95,7 @@ static Status take_field(Cursor *cursor, Stored *stored, bool *seen) {
     return fail(STATUS_INVALID, "the header has the unknown key '%s'", key);
 }
 
-static Status parse_header(const char *text, int64_t length, Stored *stored) {
+static Status parse_header(char *text, int64_t length, Stored *stored) {
     Cursor cursor = {text, text};
     bool seen[COUNT_OF(fields)] = {false};
     if (!take(&cursor, "{")) return expected(&cursor, "a dictionary");
@@ -146,20 +125,24 @@ static Status read_length_bytes(const TensorFile *file, int *length_bytes) {
     return STATUS_OK;
 }
 
-static Status read_header(TensorFile *file) {
+Status read_npy_header(const TensorFile *file, Stored *stored) {
     int length_bytes = 0;
     TRY(read_length_bytes(file, &length_bytes));
-    TRY(reserve_stored(file, 1));
-    Stored *stored = file->tensors;
     char *text = NULL;
     int64_t length = 0;
     Status status = read_header_text(file, length_bytes, MAX_HEADER_BYTES, &text, &length);
     if (status == STATUS_OK) status = parse_header(text, length, stored);
     free(text);
     TRY(status);
-    stored->offset = ftello(file->file);
+    stored->offset = file_position(file);
     stored->bytes = shape_count(stored->shape) * dtype_size(stored->dtype);
     return check_file_end(file, stored->offset + stored->bytes);
+}
+
+static Status read_header(TensorFile *file) {
+    Stored stored = {0};
+    TRY(read_npy_header(file, &stored));
+    return add_stored(file, &stored);
 }
 
 static Status write_header(FILE *file, Contents *contents) {

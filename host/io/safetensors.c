@@ -1,5 +1,6 @@
 /* .safetensors: the header's length in 8 bytes, the header, and the tensors' elements with no gaps.
- * The header is JSON: {"w": {"dtype": "F32", "shape": [3, 4], "data_offsets": [0, 48]}, ...} */
+ * The header is JSON: {"w": {"dtype": "F32", "shape": [3, 4], "data_offsets": [0, 48]}, ...}
+ * It is read in one pass that builds no tree, so a bad one is refused at its first fault. */
 #include "core/util.h"
 #include "io/format.h"
 #include "io/json_memory.h"
@@ -16,73 +17,130 @@ enum {
     MAX_HEADER_BYTES = 100000000, /* the format's own limit */
 };
 
-static Status parse_dtype(const char *code, DType *dtype) {
-    for (*dtype = 0; *dtype < DTYPE_COUNT; ++*dtype)
-        if (strcmp(code, dtype_infos[*dtype].safetensors_code) == 0) return STATUS_OK;
-    return fail(STATUS_INVALID, "its dtype is %.32s, which tensors cannot hold", code);
+/* Tensors cannot hold these, so they are read as bf16, which holds each of their values exactly. */
+static const DTypeInfo byte_formats[] = {
+    {.safetensors_code = "F8_E4M3", .mantissa_bits = 3, .exponent_bits = 4, .no_infinity = true},
+    {.safetensors_code = "F8_E5M2", .mantissa_bits = 2, .exponent_bits = 5},
+};
+
+/* A tensor's member of the header, as far as it has been read. */
+typedef struct {
+    Stored stored;
+    Text code;
+    int64_t end;
+    bool has_shape, has_offsets;
+} Entry;
+
+static Status parse_dtype(Text code, Stored *stored) {
+    for (stored->dtype = 0; stored->dtype < DTYPE_COUNT; stored->dtype++)
+        if (text_is(code, dtype_infos[stored->dtype].safetensors_code)) return STATUS_OK;
+    stored->dtype = DTYPE_BF16;
+    for (int i = 0; i < COUNT_OF(byte_formats); i++)
+        if (text_is(code, byte_formats[i].safetensors_code)) stored->byte_format = &byte_formats[i];
+    if (stored->byte_format) return STATUS_OK;
+    return fail(STATUS_INVALID, "its dtype is %.*s, which tensors cannot hold: load the others with `names`",
+                TEXT_FOR_MESSAGE(code));
 }
 
-static Status parse_shape(const json_t *sizes, Shape *shape) {
-    if (!json_is_array(sizes)) return fail(STATUS_INVALID, "its shape is not a list");
-    if (json_array_size(sizes) > MAX_RANK)
-        return fail(STATUS_INVALID, "it has %zu dimensions, and the limit is %d", json_array_size(sizes),
-                    MAX_RANK);
-    shape->rank = (int)json_array_size(sizes);
-    for (int d = 0; d < shape->rank; d++) {
-        if (!json_is_integer(json_array_get(sizes, d)))
+static Status take_shape(Cursor *cursor, Shape *shape) {
+    if (!take(cursor, "[")) return fail(STATUS_INVALID, "its shape is not a list");
+    for (bool more = !take(cursor, "]"); more;) {
+        if (shape->rank == MAX_RANK)
+            return fail(STATUS_INVALID, "it has %d dimensions or more, and the limit is %d", MAX_RANK + 1,
+                        MAX_RANK);
+        if (!take_json_integer(cursor, &shape->sizes[shape->rank++]))
             return fail(STATUS_INVALID, "its sizes are not all integers");
-        shape->sizes[d] = json_integer_value(json_array_get(sizes, d));
+        TRY(take_json_separator(cursor, "]", &more));
     }
     return shape_check(*shape);
 }
 
-/* Leaves the offset counted from the start of the data. */
-static Status parse_tensor(json_t *entry, Stored *stored) {
-    const char *code = NULL;
-    json_t *sizes = NULL;
-    json_int_t begin = 0, end = 0;
-    json_error_t error;
-    if (json_unpack_ex(entry, &error, 0, "{s:s, s:o, s:[II!]}", "dtype", &code, "shape", &sizes,
-                       "data_offsets", &begin, &end) != 0)
-        return fail(STATUS_INVALID, "it needs a dtype, a shape and two data_offsets (%s)", error.text);
-    TRY(parse_dtype(code, &stored->dtype));
-    TRY(parse_shape(sizes, &stored->shape));
-    stored->offset = begin;
-    stored->bytes = shape_count(stored->shape) * dtype_size(stored->dtype);
-    if (begin >= 0 && end >= begin && end - begin == stored->bytes) return STATUS_OK;
-    return fail(STATUS_INVALID, "%s of %s takes %" PRId64 " bytes, and its data_offsets are %lld and %lld",
-                shape_text(stored->shape).text, code, stored->bytes, begin, end);
+static Status incomplete(void) {
+    return fail(STATUS_INVALID, "it needs a dtype, a shape and two data_offsets, once each");
 }
 
-static Status check_metadata(json_t *metadata) {
-    if (!metadata || json_is_null(metadata)) return STATUS_OK;
-    if (!json_is_object(metadata)) return fail(STATUS_INVALID, "%s is not an object", METADATA);
-    for (void *field = json_object_iter(metadata); field; field = json_object_iter_next(metadata, field))
-        if (!json_is_string(json_object_iter_value(field)))
-            return fail(STATUS_INVALID, "'%s' in %s is not a string", json_object_iter_key(field), METADATA);
-    return STATUS_OK;
+static Status take_field(Cursor *cursor, Entry *entry, bool wanted) {
+    Text key;
+    TRY(take_json_key(cursor, &key));
+    if (text_is(key, "dtype"))
+        return entry->code.data ? incomplete() : take_json_string(cursor, &entry->code);
+    if (text_is(key, "shape")) {
+        if (entry->has_shape) return incomplete();
+        entry->has_shape = true;
+        return wanted ? take_shape(cursor, &entry->stored.shape) : skip_json_value(cursor);
+    }
+    if (!text_is(key, "data_offsets")) return skip_json_value(cursor);
+    entry->has_offsets = !entry->has_offsets && take(cursor, "[") &&
+                         take_json_integer(cursor, &entry->stored.offset) && take(cursor, ",") &&
+                         take_json_integer(cursor, &entry->end) && take(cursor, "]");
+    return entry->has_offsets ? STATUS_OK : incomplete();
 }
 
-static Status parse_header(TensorFile *file, const char *text, int64_t length) {
-    json_error_t error;
-    json_t *header = file->header = json_loadb(text, length, JSON_REJECT_DUPLICATES, &error);
-    if (!header)
-        return fail(STATUS_INVALID, "the header is malformed after %d bytes: %s", error.position, error.text);
-    if (!json_is_object(header)) return fail(STATUS_INVALID, "the header is not a JSON object");
-    json_t *metadata = json_object_get(header, METADATA);
-    TRY(check_metadata(metadata));
-    file->metadata = json_is_object(metadata) ? metadata : NULL;
+/* Leaves the offset counted from the start of the data. Of an unwanted tensor only the place matters. */
+static Status take_tensor(Cursor *cursor, Entry *entry, bool wanted) {
+    if (!take(cursor, "{")) return incomplete();
+    for (bool more = !take(cursor, "}"); more;) {
+        TRY(take_field(cursor, entry, wanted));
+        TRY(take_json_separator(cursor, "}", &more));
+    }
+    if (!entry->code.data || !entry->has_shape || !entry->has_offsets) return incomplete();
+    Stored *stored = &entry->stored;
+    int64_t begin = stored->offset, end = entry->end;
+    if (begin < 0 || end < begin)
+        return fail(STATUS_INVALID, "its data_offsets are %" PRId64 " and %" PRId64, begin, end);
+    stored->bytes = end - begin;
+    if (!wanted) return STATUS_OK;
+    TRY(parse_dtype(entry->code, stored));
+    int64_t bytes = shape_count(stored->shape) * (stored->byte_format ? 1 : dtype_size(stored->dtype));
+    if (bytes == stored->bytes) return STATUS_OK;
+    return fail(STATUS_INVALID,
+                "%s of %.*s takes %" PRId64 " bytes, and its data_offsets are %" PRId64 " and %" PRId64,
+                shape_text(stored->shape).text, TEXT_FOR_MESSAGE(entry->code), bytes, begin, end);
+}
 
-    TRY(reserve_stored(file, (int64_t)json_object_size(header) - (metadata != NULL)));
-    Stored *stored = file->tensors;
-    for (void *field = json_object_iter(header); field; field = json_object_iter_next(header, field)) {
-        if (strcmp(json_object_iter_key(field), METADATA) == 0) continue;
-        stored->name = json_object_iter_key(field);
-        if (parse_tensor(json_object_iter_value(field), stored) != STATUS_OK)
-            return fail(STATUS_INVALID, "tensor '%.200s': %s", stored->name, status_message());
-        stored++;
+/* Counts the pairs. With room for them in `texts`, it decodes them too, which can be done only once. */
+static Status take_metadata(Cursor *cursor, Text *texts, int64_t *count) {
+    *count = 0;
+    if (take(cursor, "null")) return STATUS_OK;
+    if (!take(cursor, "{")) return fail(STATUS_INVALID, "%s is not an object", METADATA);
+    for (bool more = !take(cursor, "}"); more; ++*count) {
+        Cursor at_key = *cursor;
+        TRY(take_json_key(cursor, texts ? &texts[2 * *count] : NULL));
+        skip_spaces(cursor);
+        if (*cursor->next != '"') {
+            Text key;
+            TRY(take_json_string(&at_key, &key));
+            return fail(STATUS_INVALID, "'%.*s' in %s is not a string", TEXT_FOR_MESSAGE(key), METADATA);
+        }
+        TRY(take_json_string(cursor, texts ? &texts[2 * *count + 1] : NULL));
+        TRY(take_json_separator(cursor, "}", &more));
     }
     return STATUS_OK;
+}
+
+static Status take_member(Cursor *cursor, TensorFile *file, Cursor *metadata) {
+    Entry entry = {0};
+    TRY(take_json_key(cursor, &entry.stored.name));
+    Text name = entry.stored.name;
+    if (text_is(name, METADATA)) {
+        if (metadata->next) return fail(STATUS_INVALID, "%s has a duplicate", METADATA);
+        *metadata = *cursor;
+        return take_metadata(cursor, NULL, &file->metadata_count);
+    }
+    TRY(in_tensor(name, take_tensor(cursor, &entry, is_wanted(file, name))));
+    return add_stored(file, &entry.stored);
+}
+
+/* Lists the tensors, and leaves `metadata` at the start of that, if there is any. */
+static Status parse_header(TensorFile *file, int64_t length, Cursor *metadata) {
+    Cursor cursor = {file->header, file->header};
+    if (!take(&cursor, "{")) return fail(STATUS_INVALID, "the header is malformed: it is not a JSON object");
+    for (bool more = !take(&cursor, "}"); more;) {
+        TRY(take_member(&cursor, file, metadata));
+        TRY(take_json_separator(&cursor, "}", &more));
+    }
+    skip_spaces(&cursor);
+    return cursor.next == cursor.start + length ? STATUS_OK : expected(&cursor, "nothing more");
 }
 
 /* An empty tensor comes before one that starts at the same place. */
@@ -92,14 +150,15 @@ static int compare_places(const void *left, const void *right) {
     return (a->bytes > b->bytes) - (a->bytes < b->bytes);
 }
 
-/* The tensors must cover the data exactly. So a file never asks for more memory than its own size. */
+/* The tensors must cover the data exactly. So a file asks for at most twice its size in memory. */
 static Status place_tensors(TensorFile *file, int64_t data_start) {
-    qsort(file->tensors, file->count, sizeof *file->tensors, compare_places);
+    if (file->count > 0) qsort(file->tensors, file->count, sizeof *file->tensors, compare_places);
     int64_t covered = 0;
-    for (Stored *stored = file->tensors; stored < file->tensors + file->count; stored++) {
+    for (int64_t i = 0; i < file->count; i++) {
+        Stored *stored = &file->tensors[i];
         if (stored->offset != covered)
-            return fail(STATUS_INVALID,
-                        "tensor '%.200s' %s: it starts at %" PRId64 ", and should at %" PRId64, stored->name,
+            return fail(STATUS_INVALID, "tensor '%.*s' %s: it starts at %" PRId64 ", and should at %" PRId64,
+                        TEXT_FOR_MESSAGE(stored->name),
                         stored->offset < covered ? "overlaps another" : "follows a gap", stored->offset,
                         covered);
         if (stored->bytes > INT64_MAX - data_start - covered)
@@ -111,15 +170,15 @@ static Status place_tensors(TensorFile *file, int64_t data_start) {
 }
 
 static Status read_header(TensorFile *file) {
-    char *text = NULL;
     int64_t length = 0;
-    Status status = read_header_text(file, LENGTH_BYTES, MAX_HEADER_BYTES, &text, &length);
-    json_watch_memory();
-    if (status == STATUS_OK) status = parse_header(file, text, length);
-    free(text);
-    TRY(json_had_memory());
-    TRY(status);
-    return place_tensors(file, LENGTH_BYTES + length);
+    Cursor metadata = {0};
+    TRY(read_header_text(file, LENGTH_BYTES, MAX_HEADER_BYTES, &file->header, &length));
+    TRY(parse_header(file, length, &metadata));
+    TRY(place_tensors(file, LENGTH_BYTES + length));
+    if (file->metadata_count == 0) return STATUS_OK;
+    file->metadata = calloc(2 * file->metadata_count, sizeof *file->metadata);
+    return file->metadata ? take_metadata(&metadata, file->metadata, &file->metadata_count)
+                          : out_of_host_memory();
 }
 
 /* With the widest dtypes first every tensor is aligned, and with names in order the bytes repeat. */

@@ -18,17 +18,40 @@
 enum { PIECE_BYTES = 16 << 20 };
 
 Status file_format(const char *path, const FileFormat **format) {
-    static const FileFormat *const formats[] = {&npy_format, &safetensors_format};
+    static const FileFormat *const formats[] = {&npy_format, &npz_format, &safetensors_format};
     const char *extension = strrchr(path, '.');
     for (int i = 0; extension && i < COUNT_OF(formats); i++) {
         *format = formats[i];
         if (strcasecmp(extension, formats[i]->extension) == 0) return STATUS_OK;
     }
-    return fail(STATUS_INVALID, "the name must end in .npy or .safetensors");
+    return fail(STATUS_INVALID, "the name must end in .npy or .safetensors, or for loading in .npz");
 }
 
-Status tensor_file_open(TensorFile *file, const FileFormat *format, const char *path) {
-    *file = (TensorFile){0};
+static int compare_names(const void *left, const void *right) {
+    return text_compare(((const Stored *)left)->name, ((const Stored *)right)->name);
+}
+
+/* Leaves the wanted tensors, in the order of their names. */
+static Status keep_wanted(TensorFile *file) {
+    int64_t kept = 0;
+    for (int64_t i = 0; i < file->count; i++)
+        if (is_wanted(file, file->tensors[i].name)) file->tensors[kept++] = file->tensors[i];
+    file->count = kept;
+    if (kept > 0) qsort(file->tensors, kept, sizeof *file->tensors, compare_names);
+    for (int64_t i = 1; i < kept; i++)
+        if (compare_names(&file->tensors[i - 1], &file->tensors[i]) == 0)
+            return fail(STATUS_INVALID, "the name '%.*s' has a duplicate",
+                        TEXT_FOR_MESSAGE(file->tensors[i].name));
+    for (int64_t i = 0; i < file->wanted.count; i++) {
+        Stored key = {.name = file->wanted.names[i]};
+        if (kept == 0 || !bsearch(&key, file->tensors, kept, sizeof key, compare_names))
+            return fail(STATUS_INVALID, "it has no tensor named '%.*s'", TEXT_FOR_MESSAGE(key.name));
+    }
+    return STATUS_OK;
+}
+
+Status tensor_file_open(TensorFile *file, const FileFormat *format, const char *path, Wanted wanted) {
+    *file = (TensorFile){.wanted = wanted};
     struct stat facts;
     if (stat(path, &facts) != 0) return system_failure();
     /* A pipe has no size to check the header against, and opening one may wait for ever. */
@@ -37,13 +60,16 @@ Status tensor_file_open(TensorFile *file, const FileFormat *format, const char *
     /* A save may have replaced the file meanwhile, so the size is that of what was opened. */
     if (!file->file || fstat(fileno(file->file), &facts) != 0) return system_failure();
     file->bytes = facts.st_size;
-    return file->bytes > 0 ? format->read_header(file) : fail(STATUS_INVALID, "the file is empty");
+    if (file->bytes == 0) return fail(STATUS_INVALID, "the file is empty");
+    TRY(format->read_header(file));
+    return format->named ? keep_wanted(file) : STATUS_OK;
 }
 
 void tensor_file_close(TensorFile *file) {
     if (file->file) fclose(file->file);
     free(file->tensors);
-    json_decref(file->header);
+    free(file->header);
+    free(file->metadata);
     *file = (TensorFile){0};
 }
 
@@ -78,8 +104,22 @@ typedef struct {
     const Stored *stored;
 } Source;
 
+/* The bytes are read into the upper half of the tensor's memory, and spread out from its start. */
+static Status read_byte_floats(const Source *source, const Tensor *host) {
+    uint16_t widened[256], *data = tensor_data(host);
+    for (int byte = 0; byte < COUNT_OF(widened); byte++)
+        element_set(host->dtype, widened, byte, small_float_widen(byte, source->stored->byte_format));
+    int64_t count = tensor_count(host);
+    unsigned char *bytes = (unsigned char *)data + count;
+    TRY(read_bytes(source->file, bytes, count, "its data"));
+    for (int64_t i = 0; i < count; i++)
+        data[i] = widened[bytes[i]];
+    return STATUS_OK;
+}
+
 /* `host` is contiguous, on the CPU, and of the stored dtype. */
 static Status read_elements(const Source *source, const Tensor *host) {
+    if (source->stored->byte_format) return read_byte_floats(source, host);
     int64_t count = tensor_count(host), size = dtype_size(host->dtype);
     unsigned char *data = tensor_data(host);
     TRY(read_bytes(source->file, data, count * size, "its data"));
@@ -103,15 +143,31 @@ static Status read_piece(const Tensor *piece, const void *state) {
     return status;
 }
 
-Status tensor_file_read(const TensorFile *file, const Stored *stored, const Tensor *out) {
-    TRY(device_may_wait(cpu_device()));
-    TRY(device_may_wait(tensor_device(out)));
-    if (fseeko(file->file, stored->offset, SEEK_SET) != 0) return system_failure();
+/* From where the file stands. */
+static Status read_tensor(const TensorFile *file, const Stored *stored, const Tensor *out) {
     Tensor as_stored = *out;
     for (int d = 0; stored->by_columns && d < out->shape.rank / 2; d++)
         view_transpose(&as_stored, d, out->shape.rank - 1 - d);
     return visit_pieces(&as_stored, PIECE_BYTES / dtype_size(stored->dtype), read_piece,
                         &(Source){file, stored});
+}
+
+/* A compressed member can only be read from its start, so its header is read again. */
+static Status read_zipped(const TensorFile *file, const Stored *stored, const Tensor *out) {
+    TensorFile member = {.bytes = stored->member.bytes};
+    Status status = zip_open(file->file, file->bytes, &stored->member, &member.zip);
+    if (status == STATUS_OK) status = read_npy_header(&member, &(Stored){0});
+    if (status == STATUS_OK) status = read_tensor(&member, stored, out);
+    zip_close(member.zip);
+    return in_tensor(stored->name, status);
+}
+
+Status tensor_file_read(const TensorFile *file, const Stored *stored, const Tensor *out) {
+    TRY(device_may_wait(cpu_device()));
+    TRY(device_may_wait(tensor_device(out)));
+    if (stored->zipped) return read_zipped(file, stored, out);
+    if (fseeko(file->file, stored->offset, SEEK_SET) != 0) return system_failure();
+    return read_tensor(file, stored, out);
 }
 
 static Status write_piece(const Tensor *piece, const void *state) {

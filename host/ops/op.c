@@ -70,11 +70,17 @@ Status op_execute(const Choice *choice, Device *device, const void *problem) {
     return status;
 }
 
-static Status run_choice(const Op *op, const Choice *choice, Device *device, const void *problem) {
-    const Impl *impl = choice->impl;
+Status op_accepts(const Choice *choice, const Device *device, const void *problem) {
+    const Impl *impl = choice ? choice->impl : NULL;
+    if (!impl) return STATUS_OK;
     if (!(impl->devices & device->kind))
         return fail(STATUS_UNSUPPORTED, "%s does not run on %s", impl->name, device->label);
-    if (impl->supports) TRY(impl->supports(problem, choice->params, &device->info));
+    return impl->supports ? impl->supports(problem, choice->params, &device->info) : STATUS_OK;
+}
+
+static Status run_choice(const Op *op, const Choice *choice, Device *device, const void *problem) {
+    const Impl *impl = choice->impl;
+    TRY(op_accepts(choice, device, problem));
     if (impl->vendor && device->described) return STATUS_OK;
     if (device->recording && device->kind == DEVICE_CPU) {
         if (impl->open) TRY(impl->open());

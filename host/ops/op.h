@@ -70,6 +70,10 @@ Status op_apart(const Tensor *out, const Tensor *input, const char *name);
 /* Solves the problem, or records that in the device's graph. A NULL choice is "auto". */
 Status op_run(const Op *op, const Choice *choice, Device *device, const void *problem);
 
+/* Refuses what op_run would for a choice by name. An op asks before it gives a degenerate problem to its
+ * reference instead, so that no implementation seems to take what it does not. */
+Status op_accepts(const Choice *choice, const Device *device, const void *problem);
+
 /* The last step of op_run, with nothing left to choose or check. */
 Status op_execute(const Choice *choice, Device *device, const void *problem);
 

@@ -36,6 +36,6 @@ set(CPACK_PACKAGE_FILE_NAME gpulua-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCE
 set(CPACK_PACKAGE_DESCRIPTION "It needs no GPU to start. NVIDIA's libraries are opened when they are first used.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libopenblas0, libstdc++6")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libopenblas0, libstdc++6, zlib1g")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 include(CPack)

@@ -94,6 +94,7 @@ local gpu = {
   snapshot = require("gpu.test.snapshot").assert,
 }
 
+require("gpu.habits").install(gpu)
 require("gpu.options").publish(gpu)
 require("gpu.options").publish(native.tensor_metatable.__methods)
 

@@ -25,12 +25,12 @@ function script.running()
   return running
 end
 
---- An error value as text.
+--- An error value as text, with a hint if a habit from Python explains it.
 ---@param problem any
 ---@return string
 function script.message(problem)
   if type(problem) == "string" then
-    return problem
+    return require("gpu.habits").explain(problem)
   end
   local shown, text = pcall(require "gpu.inspect", problem)
   return shown and text or ("(error object is a %s value)"):format(type(problem))

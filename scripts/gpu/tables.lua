@@ -1,6 +1,14 @@
 --- What Lua's `table` library lacks.
 local tables = {}
 
+--- A value's metatable. That of a tensor's shape does not count: it only helps people, and the list is plain.
+---@param value any
+---@return table?
+function tables.metatable(value)
+  local metatable = debug.getmetatable(value)
+  return metatable and rawget(metatable, "__name") ~= "gpu.Sizes" and metatable or nil
+end
+
 --- A new table with the fields of all the given ones; later ones win.
 ---@param ... table
 ---@return table

@@ -3,13 +3,17 @@
 ---@class gpu.native
 local native = {}
 
---- Reads a .npy file as a tensor, or a .safetensors file as a table of tensors by name and a table of its
---- metadata. The tensors are contiguous, and have the file's dtypes unless `dtype` asks for a cast.
+---@class gpu.LoadOptions: gpu.TensorOptions
+---@field names? string[] load only these tensors of a .safetensors or .npz file
+
+--- Reads a .npy file as a tensor, or a .safetensors or .npz file as a table of tensors by name and a table of
+--- its metadata. The tensors are contiguous, and have the file's dtypes unless `dtype` asks for a cast.
+--- 8-bit floats load as bf16.
 ---
 ---     gpu.save("x.npy", gpu.eye(3))
 ---     print(gpu.load("x.npy", {dtype = "f16"}))
 ---@param path string its extension names the format
----@param opts? gpu.TensorOptions
+---@param opts? gpu.LoadOptions
 ---@return any data a tensor, or a table of tensors
 ---@return table<string, string>? metadata
 function native.load(path, opts) end

@@ -53,6 +53,7 @@
 ---@field public_names table<function, string> see `options.publish`
 ---@field dtypes gpu.DType[] the names of all the dtypes
 ---@field tensor_metatable table
+---@field sizes_metatable table that of `t.shape` and `t.strides`
 local native = {}
 
 --- A tensor of the values in a nested table, or in another tensor, or of one number.

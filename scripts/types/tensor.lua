@@ -28,6 +28,8 @@
 ---@class gpu.Tensor
 ---@field shape integer[]
 ---@field strides integer[] in elements
+---@field ndim integer the number of dimensions
+---@field T gpu.Tensor a view with the dimensions in reverse order
 ---@field dtype gpu.DType
 ---@field device string "cpu" or "cuda:N"
 ---@field pinned boolean

@@ -31,6 +31,38 @@ describe("loading .safetensors", function()
     support.assert_equal({load(file_of({'"__metadata__":{"by":"Zo\\u00eb"}'}, ""))}, {{}, {by = "Zoë"}})
     support.assert_equal({load(file_of({'"__metadata__":null'}, ""))}, {{}, {}})
   end)
+
+  it("decodes every escape, a zero byte too, and passes over fields that it does not know", function()
+    local text = [["\u0000\"\\\/\b\f\n\r\t\u20ac\ud83d\ude00é"]]
+    local decoded = '\0"\\/\b\f\n\r\t\u{20ac}\u{1f600}é'
+    local tensor = ':{"more":[{"a":-1e3},true,"]"], "shape" : [ ], "data_offsets":[0, 1], "dtype":"U8"}'
+    local tensors, metadata = load(file_of({text .. tensor, ('"__metadata__":{%s:%s}'):format(text, text)}, "\7"))
+    support.assert_equal({tensors[decoded]:item(), metadata}, {7, {[decoded] = decoded}})
+    local path = support.file("again.safetensors")
+    gpu.save(path, {}, {metadata = {note = decoded}})
+    support.assert_equal(select(2, gpu.load(path)), {note = decoded})
+  end)
+
+  it("reads 8-bit floats as bf16", function()
+    local bytes = "\x00\x01\x38\xc4\x7b\x7c\x7e\x7f"
+    local tensors = load(file_of({entry("a", "F8_E4M3", "[8]", 0, 8), entry("b", "F8_E5M2", "[8]", 8, 16)},
+      bytes .. bytes))
+    for name, want in pairs {
+      a = {0, 2 ^ -9, 1, -3, 352, 384, 448, 0 / 0}, b = {0, 2 ^ -16, 0.5, -4, 57344, 1 / 0, 0 / 0, 0 / 0},
+    } do
+      support.assert_equal(tensors[name].dtype, "bf16")
+      gpu.assert_close(tensors[name], gpu.approx(want, {rtol = 0, atol = 0}))
+    end
+  end)
+
+  it("reads only the tensors that are named, whatever the others are", function()
+    local entries = {entry("odd", "C64", "[1,1,1,1,1,1,1,1,1]", 0, 8), entry("a", "U8", "[1]", 8, 9)}
+    local path = support.file("w.safetensors", file_of(entries, "complex!\7"))
+    local tensors = gpu.load(path, {names = {"a"}})
+    support.assert_equal({tensors.a:totable(), tensors.odd, (gpu.load(path, {names = {}}))}, {{7}, nil, {}})
+    gpu.assert_error(function() gpu.load(path, {names = {"b"}}) end, "it has no tensor named 'b'")
+    gpu.assert_error(function() gpu.load("x.npy", {names = {"a"}}) end, ".npy files have no names")
+  end)
 end)
 
 describe("a bad .safetensors is refused:", function()
@@ -60,6 +92,25 @@ describe("a bad .safetensors is refused:", function()
     refused(files.safetensors(("["):rep(100000), ""), "the header is malformed")
   end)
 
+  it("with a name that is not JSON's or not UTF-8", function()
+    for _, name in ipairs {"\\x", "\\u12", "\\ud800", "\\udc00\\ud800", "\n", "\xff", "\xc0\x80", "\xe2\x82"} do
+      second_refused(entry(name, "F32", "[1]", 4, 8), "expected a valid character")
+    end
+    refused(file_of({FIRST, ""}, EIGHT), "the header is malformed")
+  end)
+
+  it("with a huge malformed header, quickly", function()
+    local started = os.clock()
+    for _, header in ipairs {
+      '{"a":[' .. ("{},"):rep(3e6),
+      '{"a":{"shape":[' .. ("1,"):rep(5e6),
+      '{"__metadata__":{' .. ('"":"",'):rep(1e6),
+    } do
+      refused(files.safetensors(header, ""), "")
+    end
+    assert(os.clock() - started < 3)
+  end)
+
   it("whose tensors do not cover the data exactly", function()
     second_refused(entry("b", "F32", "[1]", 0, 4), "overlaps another")
     second_refused(entry("b", "F16", "[1]", 6, 8), "tensor 'b' follows a gap")
@@ -82,7 +133,7 @@ describe("a bad .safetensors is refused:", function()
   end)
 
   it("with a member that is not as the format says", function()
-    second_refused(entry("b", "F8_E4M3", "[4]", 4, 8), "tensor 'b': its dtype is F8_E4M3")
+    second_refused(entry("b", "F8_E8M0", "[4]", 4, 8), "tensor 'b': its dtype is F8_E8M0")
     second_refused(entry("a", "F32", "[1]", 4, 8), "duplicate")
     second_refused('"b":{"dtype":"F32","shape":[1]}', "needs a dtype, a shape and two data_offsets")
     second_refused('"__metadata__":{"step":3}', "'step' in __metadata__ is not a string")

@@ -2,6 +2,7 @@
 
 The metadata of INPUTS gives each case's expression, whose operand `a` is the tensor "CASE/a".
 """
+import math
 import sys
 
 import numpy as np
@@ -11,6 +12,14 @@ import safetensors.numpy
 
 def wide(x):
     return x.astype("f8" if x.dtype.kind == "f" else "i8")
+
+
+def in_torch(expression, operands):
+    """The value of an expression in PyTorch, whose operands are NumPy's arrays."""
+    import torch
+
+    tensors = {name: torch.tensor(x) for name, x in operands.items()}
+    return eval(expression, {"torch": torch, "F": torch.nn.functional}, tensors).numpy()
 
 
 def conv(x, w, bias=None, *, stride, padding, dilation, groups):
@@ -34,6 +43,7 @@ def torch_conv(x, w, bias, *spacing):
 
 
 FUNCTIONS = {"np": np, "wide": wide, "conv": conv, "torch_conv": torch_conv}
+FUNCTIONS.update(in_torch=in_torch, erf=np.vectorize(math.erf, "d"))
 
 results = {}
 with safetensors.safe_open(sys.argv[1], "np") as file, np.errstate(all="ignore"):

@@ -136,6 +136,24 @@ static ConvProblem describe(const Tensor *out, const Tensor *x, const Tensor *w,
     return problem;
 }
 
+static Tensor one_element_like(const Tensor *tensor) {
+    Tensor element = tensor_layout((Shape){CONV_RANK, {1, 1, 1, 1, 1}}, tensor->dtype);
+    element.storage = tensor->storage;
+    return element;
+}
+
+/* With no channels, or nothing but padding, only the bias is left. The reference settles that for all.
+ * Implementations count on sizes above 0, so the chosen one is asked about one element of these dtypes. */
+static Status bias_only(const Choice *choice, Device *device, const ConvProblem *problem) {
+    Tensor x = one_element_like(&problem->x), w = one_element_like(&problem->w),
+           out = one_element_like(&problem->out);
+    ConvProblem asked =
+        describe(&out, &x, &w, NULL, &(ConvOptions){.groups = 1, .precision = problem->precision});
+    TRY(op_accepts(choice, device, &asked));
+    Choice reference = choice_of(device->kind == DEVICE_CPU ? &conv_cpu_reference : &conv_cuda_reference);
+    return op_run(&conv_op, &reference, device, problem);
+}
+
 Status op_conv(const Choice *choice, const Tensor *out, const Tensor *x, const Tensor *w, const Tensor *bias,
                const ConvOptions *options) {
     Device *device = tensor_device(x);
@@ -150,8 +168,7 @@ Status op_conv(const Choice *choice, const Tensor *out, const Tensor *x, const T
     if (bias) TRY(check_bias(device, bias, out));
     if (tensor_count(out) == 0) return STATUS_OK;
 
-    /* With no channels, or nothing but padding, only the bias is left. The reference settles that for all. */
-    Choice reference = choice_of(device->kind == DEVICE_CPU ? &conv_cpu_reference : &conv_cuda_reference);
     ConvProblem problem = describe(out, x, w, bias, options);
-    return op_run(&conv_op, tensor_count(x) == 0 ? &reference : choice, device, &problem);
+    return tensor_count(x) == 0 ? bias_only(choice, device, &problem)
+                                : op_run(&conv_op, choice, device, &problem);
 }

@@ -114,7 +114,10 @@ GemmProblem gemm_describe(const Tensor *out, const Tensor *a, const Tensor *b, G
 }
 
 /* With nothing to multiply, libraries disagree on whether beta applies. The reference settles it for all. */
-static Status scale_only(Device *device, GemmProblem problem) {
+static Status scale_only(const Choice *choice, Device *device, GemmProblem problem) {
+    GemmProblem asked = problem; /* implementations count on a k above 0 */
+    if (asked.k == 0) asked.k = asked.a.shape.sizes[GEMM_COLUMN] = asked.b.shape.sizes[GEMM_ROW] = 1;
+    TRY(op_accepts(choice, device, &asked));
     problem.k = 0;
     problem.options.alpha = 0;
     Choice reference = choice_of(device->kind == DEVICE_CPU ? &gemm_cpu_reference : &gemm_cuda_reference);
@@ -137,6 +140,6 @@ Status op_gemm(const Choice *choice, const Tensor *out, const Tensor *a, const T
     if (tensor_count(out) == 0) return STATUS_OK;
 
     GemmProblem problem = gemm_describe(out, a, b, options);
-    if (problem.k == 0 || options.alpha == 0) return scale_only(device, problem);
+    if (problem.k == 0 || options.alpha == 0) return scale_only(choice, device, problem);
     return op_run(&gemm_op, choice, device, &problem);
 }

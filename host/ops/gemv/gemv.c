@@ -55,7 +55,10 @@ static Tensor normalised(Tensor view) {
 }
 
 /* With nothing to multiply, libraries disagree on whether beta applies. The reference settles it for all. */
-static Status scale_only(Device *device, GemvProblem problem) {
+static Status scale_only(const Choice *choice, Device *device, GemvProblem problem) {
+    GemvProblem asked = problem; /* implementations count on an n above 0 */
+    if (asked.n == 0) asked.n = asked.a.shape.sizes[GEMV_COLUMN] = asked.x.shape.sizes[0] = 1;
+    TRY(op_accepts(choice, device, &asked));
     problem.n = 0;
     problem.alpha = 0;
     Choice reference = choice_of(device->kind == DEVICE_CPU ? &gemv_cpu_reference : &gemv_cuda_reference);
@@ -82,6 +85,6 @@ Status op_gemv(const Choice *choice, const Tensor *out, const Tensor *a, const T
                            .n = a->shape.sizes[GEMV_COLUMN],
                            .alpha = alpha,
                            .beta = beta};
-    if (problem.n == 0 || alpha == 0) return scale_only(device, problem);
+    if (problem.n == 0 || alpha == 0) return scale_only(choice, device, problem);
     return op_run(&gemv_op, choice, device, &problem);
 }

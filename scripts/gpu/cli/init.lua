@@ -57,7 +57,7 @@ local function run_lua(request)
     else
       local chunk, why = load(step.code, "=(command line)")
       if not chunk then
-        return give_up(why)
+        return give_up(script.message(why))
       end
       script.call(chunk)
     end
@@ -65,7 +65,7 @@ local function run_lua(request)
   if request.script then
     local chunk, why = loadfile(request.script ~= "-" and request.script or nil)
     if not chunk then
-      return give_up(why .. commands.hint(request.script))
+      return give_up(script.message(why) .. commands.hint(request.script))
     end
     script.call(chunk, table.unpack(arg))
   end
@@ -78,6 +78,8 @@ end
 ---@param request gpu.cli.Request
 local function run(request)
   rawset(_G, "gpu", (require "gpu"))
+  rawset(_G, "True", true) -- or Python's `keepdim = True` would be nil, and silently ignored
+  rawset(_G, "False", false)
   require("gpu.sweep.replay").wanted = request.point
   if request.command then
     return commands.load(request.command)(request.arguments) or 0

@@ -4,10 +4,23 @@ local api = require "gpu.help.api"
 local binary = require "gpu.binary"
 local colour = require "gpu.colour"
 local find = require "gpu.help.find"
+local habits = require "gpu.habits"
 local options = require "gpu.options"
 local system = require "gpu.system"
 
 local WIDEST = 110 -- columns
+
+--- What gpulua has for one of Python's names, and the functions that this mentions.
+---@param screen gpu.help.Screen
+local function show_spelling(screen, spelling)
+  screen:wrap(("In gpulua, use %s."):format(spelling))
+  local entries = {spelling:find("t[", 1, true) and select(2, find.named("Tensor")) or nil}
+  for word in spelling:gmatch("[.:]([%w_]+)%(") do
+    entries[#entries + 1] = find.namesakes(word)[1]
+  end
+  screen:summaries("Entries", entries)
+  screen:see_also {"tensors.md", "from-numpy.md"}
+end
 
 --- A function wins over a page of the same name, to which "See also" then leads.
 ---@param screen gpu.help.Screen
@@ -17,6 +30,7 @@ local function show(screen, name)
   local page = binary.read("gpu/docs/" .. name:gsub("%.md$", "") .. ".md")
   local namesake = find.namesakes(find.last_word(name))[1]
   local fields = find.fields(find.last_word(name))
+  local spelling = habits.spelling(find.last_word(name))
   if fn then
     screen:show_function(fn)
   elseif type then
@@ -30,6 +44,8 @@ local function show(screen, name)
   elseif #fields > 0 then
     screen:items("Fields and options", fields)
     screen:see_also(find.pages_on(find.last_word(name)))
+  elseif spelling then
+    show_spelling(screen, spelling)
   end
   return #screen.lines > 0
 end

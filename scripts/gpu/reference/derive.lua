@@ -15,7 +15,7 @@ local derive = {}
 local MAX_DEPTH = 8
 
 local function is_plain_table(value)
-  return type(value) == "table" and getmetatable(value) == nil
+  return type(value) == "table" and not tables.metatable(value)
 end
 
 --- `value` with `change(tensor)` in place of each tensor, in copies of its plain tables. `done` has what has

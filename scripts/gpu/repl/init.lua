@@ -3,6 +3,7 @@ local colour = require "gpu.colour"
 local complete = require "gpu.repl.complete"
 local editline = require "gpu.editline"
 local gpu = require "gpu"
+local habits = require "gpu.habits"
 local history = require "gpu.repl.history"
 local inspect = require "gpu.inspect"
 local interrupt = require "gpu.interrupt"
@@ -76,7 +77,11 @@ local function compile(text)
   if statements then
     return statements
   end
-  return nil, as_statements, is_unfinished(as_statements) or is_unfinished(as_expression)
+  -- The input was more likely meant as whichever got further: an assignment stops an expression at once.
+  local is_statement = as_expression:find("<eof> expected near '='$") or as_expression:find("near '%a+'$")
+  local hinted = not is_statement and script.message(as_expression) or as_expression
+  local problem = hinted ~= as_expression and hinted or script.message(as_statements)
+  return nil, problem, is_unfinished(as_statements) or is_unfinished(as_expression)
 end
 
 local function complain(message, style)
@@ -93,6 +98,11 @@ local function read_chunk(read)
     if not line then
       io.stdout:write("\n")
       return line
+    end
+    local word = #lines == 0 and line:match("^%s*(%a+)%s*$")
+    if word and rawget(_G, word) == nil and habits.of_global(word) then
+      complain("hint: " .. habits.of_global(word), "yellow")
+      return false
     end
     lines[#lines + 1] = line
     local chunk, problem, unfinished = compile(table.concat(lines, "\n"))

@@ -23,7 +23,7 @@ function points.value_text(value, open)
     return "function#" .. digests[value]:sub(-8)
   elseif kernel.is_kernel(value) then
     return ("%s#%s"):format(value.name, value.fingerprint:sub(-8))
-  elseif type(value) ~= "table" or getmetatable(value) then
+  elseif type(value) ~= "table" or tables.metatable(value) then
     return tostring(value)
   elseif open and open[value] then
     return "<cycle>"

@@ -21,8 +21,8 @@ end
 ---@return integer[] shape
 function arguments.self(caller, self)
   if not native.is_tensor(self) then
-    options.fail("%s: the tensor must be a tensor, got %s (call methods with a colon: t:%s(...))", caller,
-      options.describe(self), caller)
+    options.fail("%s: the tensor must be a tensor, got %s (call methods with a colon, not a dot)", caller,
+      options.describe(self))
   end
   return (arguments.tensor(caller, "the tensor", self))
 end

@@ -122,6 +122,8 @@ function suite.load(path)
   local chunk, failure = loadfile(path)
   if chunk then
     failure = attempt(chunk)
+  else
+    failure = script.message(failure)
   end
   if failure then
     tests[#tests + 1] = {name = "(loading the file)", group = group, failure = failure}

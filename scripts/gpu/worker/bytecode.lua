@@ -3,7 +3,8 @@
 local bytecode = {}
 
 local HEADER_BYTES = 32 -- with the count of upvalues that follows the header
-local GETUPVAL, GETTABUP = 9, 11
+local LOADI, GETUPVAL, GETTABUP, GETTABLE, GETI = 1, 9, 11, 12, 13
+local LOADI_BIAS = 65535
 local INTEGER, FLOAT, SHORT_STRING, LONG_STRING = 3, 19, 4, 20
 
 ---@class gpu.worker.Prototype
@@ -109,6 +110,24 @@ function bytecode.fields(prototype, upvalue, found)
     end
   end
   return found, escapes
+end
+
+--- The small integers that a function spells out as indices, as in `t[0]` and `t[-1]`.
+---@param prototype gpu.worker.Prototype
+---@return table<integer, true>
+function bytecode.indices(prototype)
+  local found, previous = {}, 0
+  for position = 1, #prototype.code, 4 do
+    local instruction = string.unpack("I4", prototype.code, position)
+    local opcode, key = instruction & 0x7f, instruction >> 24
+    if opcode == GETI then
+      found[key] = true
+    elseif opcode == GETTABLE and previous & 0x7f == LOADI and previous >> 7 & 0xff == key then
+      found[(previous >> 15) - LOADI_BIAS] = true
+    end
+    previous = instruction
+  end
+  return found
 end
 
 return bytecode

@@ -85,7 +85,7 @@ function Packer:table(value, path)
     self:value(key, path)
     self:value(rawget(value, key), path, key)
   end
-  self:value(debug.getmetatable(value), path)
+  self:value((self.identity and tables.metatable or debug.getmetatable)(value), path)
 end
 
 --- Writes just the fields that a function reads from the table in an upvalue, if that is all it does with it.
@@ -97,7 +97,7 @@ function Packer:fields_read(prototype, upvalue, value, path)
   end
   local fields, escapes = bytecode.fields(prototype, upvalue)
   for field in pairs(fields) do
-    escapes = escapes or rawget(value, field) == nil and debug.getmetatable(value) ~= nil
+    escapes = escapes or rawget(value, field) == nil and tables.metatable(value) ~= nil
   end
   for _, field in ipairs(escapes and {} or tables.sorted_keys(fields)) do
     self:value(rawget(value, field), path, field)
