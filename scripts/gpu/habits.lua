@@ -146,7 +146,7 @@ end
 
 local literal_indices = setmetatable({}, {__mode = "k"}) -- by function
 
---- `shape[0]` and `shape[-1]` are mistakes. But in `shape[#shape - 1] or 1` a missing size is meant to be nil,
+--- `shape[0]` and `shape[-1]` are mistakes. But `shape[#shape - 1] or 1` counts on a missing size being nil,
 --- so only an index that the calling function spells out is refused.
 local function index_sizes(_, index)
   local caller = math.type(index) == "integer" and index <= 0 and debug.getinfo(2, "Sf")

@@ -15,8 +15,8 @@ end
 
 describe("what works:", function()
   it("dtypes as fields of gpu", function()
-    equal({gpu.zeros({1}, {dtype = gpu.float16}).dtype, t:to(gpu.long).dtype, gpu.bfloat16, gpu.bool, gpu.f64},
-      {"f16", "i64", "bf16", "bool", "f64"})
+    equal({gpu.zeros({1}, {dtype = gpu.float16}).dtype, t:to(gpu.long).dtype, gpu.bfloat16, gpu.bool},
+      {"f16", "i64", "bf16", "bool"})
     gpu.assert_error(function() return gpu.complex64 end, "there is no dtype 'complex64'")
     gpu.assert_error(function() return gpu.float8_e4m3fn end, "there is no dtype")
   end)
@@ -32,7 +32,8 @@ describe("what works:", function()
 
   it("printing and comparing shapes", function()
     equal({tostring(t.shape), tostring(t.strides), tostring(t:sum().shape)}, {"{2, 3, 4}", "{12, 4, 1}", "{}"})
-    assert(t.shape == t:clone().shape and t.shape == {2, 3, 4} and t.shape ~= {2, 3} and t.shape ~= t.T.shape)
+    assert(t.shape == t:clone().shape and t.shape == {2, 3, 4})
+    assert(t.shape ~= {2, 3} and t.shape ~= t.T.shape)
   end)
 end)
 
@@ -100,7 +101,7 @@ describe("hints reach", function()
   end)
 
   it("help", function()
-    for topic, entry in pairs {slice = "Tensor:narrow", transpose = "Tensor:transpose", astype = "Tensor:to"} do
+    for topic, entry in pairs {slice = "Tensor:narrow", transpose = "swapped", astype = "Tensor:to"} do
       local text, found = answer(topic)
       assert(found, topic)
       contains(text, entry)

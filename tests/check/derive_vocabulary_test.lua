@@ -1,4 +1,4 @@
--- Derived bounds of the elementwise, shape and reduction ops: right f32 computations pass, planted errors fail.
+-- Derived bounds of the elementwise, shape and reduction ops: right f32 results pass, planted errors fail.
 local native = require "gpu.native"
 local support = require "support"
 

@@ -36,7 +36,8 @@ describe("loading .safetensors", function()
     local text = [["\u0000\"\\\/\b\f\n\r\t\u20ac\ud83d\ude00é"]]
     local decoded = '\0"\\/\b\f\n\r\t\u{20ac}\u{1f600}é'
     local tensor = ':{"more":[{"a":-1e3},true,"]"], "shape" : [ ], "data_offsets":[0, 1], "dtype":"U8"}'
-    local tensors, metadata = load(file_of({text .. tensor, ('"__metadata__":{%s:%s}'):format(text, text)}, "\7"))
+    local members = {text .. tensor, ('"__metadata__":{%s:%s}'):format(text, text)}
+    local tensors, metadata = load(file_of(members, "\7"))
     support.assert_equal({tensors[decoded]:item(), metadata}, {7, {[decoded] = decoded}})
     local path = support.file("again.safetensors")
     gpu.save(path, {}, {metadata = {note = decoded}})
@@ -93,7 +94,8 @@ describe("a bad .safetensors is refused:", function()
   end)
 
   it("with a name that is not JSON's or not UTF-8", function()
-    for _, name in ipairs {"\\x", "\\u12", "\\ud800", "\\udc00\\ud800", "\n", "\xff", "\xc0\x80", "\xe2\x82"} do
+    local names = {"\\x", "\\u12", "\\ud800", "\\udc00\\ud800", "\n", "\xff", "\xc0\x80", "\xe2\x82"}
+    for _, name in ipairs(names) do
       second_refused(entry(name, "F32", "[1]", 4, 8), "expected a valid character")
     end
     refused(file_of({FIRST, ""}, EIGHT), "the header is malformed")

@@ -1,5 +1,5 @@
---- Seeded cases of the elementwise, shape and reduction ops. Each is an expression in Lua, one in NumPy and one
---- in PyTorch, on operands `a` and `b`.
+--- Seeded cases of the elementwise, shape and reduction ops. Each is an expression in Lua, one in NumPy and
+--- one in PyTorch, on operands `a` and `b`.
 local python = require "python.python"
 local support = require "support"
 
@@ -84,7 +84,8 @@ function vocabulary.functions(cases)
 end
 
 function vocabulary.bits(cases)
-  for _, dtype in ipairs {"bool", table.unpack(dtypes("i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64"))} do
+  local integers = dtypes("i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64")
+  for _, dtype in ipairs {"bool", table.unpack(integers)} do
     local operands = {a = gapped({4, 1, 6}, dtype), b = random({5, 1}, dtype)}
     local add, in_torch = adder(cases, operands), not dtype:find("^u[136]")
     for lua, numpy in pairs {["a & b"] = "a & b", ["a | b"] = "a | b", ["a ~ b"] = "a ^ b", ["~a"] = "~a"} do
@@ -205,7 +206,8 @@ end
 local PRODUCTS = {
   {{5}, {5}}, {{5}, {5, 3}}, {{4, 5}, {5}}, {{4, 5}, {5, 3}}, {{5}, {2, 3, 5, 4}}, {{2, 3, 4, 5}, {5}},
   {{2, 3, 4, 5}, {5, 6}}, {{4, 5}, {2, 3, 5, 6}}, {{2, 1, 4, 5}, {3, 5, 6}}, {{2, 3, 4, 5}, {1, 1, 1, 5, 2}},
-  {{2, 3, 2, 1, 1}, {2, 3, 2, 1, 1}}, {{2, 0, 4, 5}, {1, 5, 3}}, {{2, 4, 0}, {2, 0, 3}}, {{1, 4, 5}, {0, 5, 3}},
+  {{2, 3, 2, 1, 1}, {2, 3, 2, 1, 1}}, {{2, 0, 4, 5}, {1, 5, 3}}, {{2, 4, 0}, {2, 0, 3}},
+  {{1, 4, 5}, {0, 5, 3}},
 }
 
 function vocabulary.products(cases)
@@ -223,7 +225,8 @@ function vocabulary.products(cases)
 end
 
 local function compare(case, want)
-  local got = assert(load("return " .. case.lua, case.lua, "t", setmetatable(case.operands, {__index = _G})))()
+  local names = setmetatable(case.operands, {__index = _G})
+  local got = assert(load("return " .. case.lua, case.lua, "t", names))()
   local info = gpu.dtype_info(got.dtype)
   support.assert_equal(got.shape, want.shape)
   if not case.roundings then
@@ -249,7 +252,9 @@ local function agree(library, groups)
   end
   for _, case in ipairs(all) do
     cases[#cases + 1] = case[library] and case or nil
-    case.numpy = library == "torch" and case.torch and ("in_torch(%q, locals())"):format(case.torch) or case.numpy
+    if library == "torch" and case.torch then
+      case.numpy = ("in_torch(%q, locals())"):format(case.torch)
+    end
   end
   for i, want in ipairs(python.evaluate(cases)) do
     local a = cases[i].operands.a

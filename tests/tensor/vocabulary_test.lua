@@ -70,8 +70,9 @@ describe("f64 squares do not overflow or underflow", function()
 
   for _, impl in ipairs(gpu.device() == "cpu" and {"reference"} or {"tuned", "reference"}) do
     it("in " .. impl, function()
-      local x = gpu.tensor({{3e200, 4e200}, {3e-200, -4e-200}, {3, 4}, {1e-200, 1e200}, {0, 0}, {3e144, 4e144},
-        {3e-145, 4e-145}, {1e308, 1e308}, {0, 5e-324}, {1 / 0, 1}, {0 / 0, 1e300}}, {dtype = "f64"})
+      local x = gpu.tensor({{3e200, 4e200}, {3e-200, -4e-200}, {3, 4}, {1e-200, 1e200}, {0, 0},
+        {3e144, 4e144}, {3e-145, 4e-145}, {1e308, 1e308}, {0, 5e-324}, {1 / 0, 1}, {0 / 0, 1e300}},
+        {dtype = "f64"})
       local want = {5e200, 5e-200, 5, 1e200, 0, 5e144, 5e-145, 2 ^ 0.5 * 1e308, 5e-324, 1 / 0, 0 / 0}
       close(x:norm2 {dim = 2, impl = impl}, want)
       close(x:t():contiguous():norm2 {dim = 1, impl = impl}, want)

@@ -67,6 +67,14 @@ local function rewrite(text)
     or text:match("^%s*local%s+(function%f[^%w_].*)") or text:match("^%s*local%s+([%w_,%s]+=.*)") or text
 end
 
+--- What to say of input that is neither an expression nor statements. The first reading is taken if it has a
+--- hint, unless an assignment or a keyword is what stopped it.
+local function syntax_error(as_expression, as_statements)
+  local is_statement = as_expression:find("<eof> expected near '='$") or as_expression:find("near '%a+'$")
+  local hinted = not is_statement and script.message(as_expression) or as_expression
+  return hinted ~= as_expression and hinted or script.message(as_statements)
+end
+
 --- Compiles input as an expression, or else as statements. On failure, also says if more input could mend it.
 local function compile(text)
   local expression, as_expression = load("return " .. text, CHUNK_NAME)
@@ -77,11 +85,8 @@ local function compile(text)
   if statements then
     return statements
   end
-  -- The input was more likely meant as whichever got further: an assignment stops an expression at once.
-  local is_statement = as_expression:find("<eof> expected near '='$") or as_expression:find("near '%a+'$")
-  local hinted = not is_statement and script.message(as_expression) or as_expression
-  local problem = hinted ~= as_expression and hinted or script.message(as_statements)
-  return nil, problem, is_unfinished(as_statements) or is_unfinished(as_expression)
+  return nil, syntax_error(as_expression, as_statements),
+    is_unfinished(as_statements) or is_unfinished(as_expression)
 end
 
 local function complain(message, style)

@@ -35,8 +35,8 @@ end
 function arguments.dim(caller, value, rank)
   local dim = options.argument(caller, "dim", value, {type = "integer"})
   if dim == 0 or dim > rank or dim < -rank then
-    options.fail("%s: dim is %d, out of range for a tensor of %d dimension%s (they count from 1)", caller, dim,
-      rank, rank == 1 and "" or "s")
+    options.fail("%s: dim is %d, out of range for a tensor of %d dimension%s (they count from 1)", caller,
+      dim, rank, rank == 1 and "" or "s")
   end
   return dim < 0 and dim + rank + 1 or dim
 end

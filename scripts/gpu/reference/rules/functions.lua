@@ -69,7 +69,7 @@ local function fast_sigmoid(arithmetic, value, x)
 end
 
 local function sigmoid_slope(a)
-  local lower = (-least_size(a)):sigmoid()
+  local lower = 1 / (1 + least_size(a):exp())
   return lower * (1 - lower)
 end
 
@@ -112,7 +112,7 @@ return {
   sin = smooth(fast_wave, wave_slope("cos")),
   cos = smooth(fast_wave, wave_slope("sin")),
   tanh = smooth(fast_tanh, function(a) return 1 - squared(least_size(a):tanh()) end),
-  erf = smooth(accurate, function(a) return (-squared(least_size(a))):exp() * (2 / math.sqrt(math.pi)) end),
+  erf = smooth(accurate, function(a) return 2 / math.sqrt(math.pi) / squared(least_size(a)):exp() end),
   sigmoid = smooth(fast_sigmoid, sigmoid_slope),
   silu = {composite = silu},
   gelu = {composite = gelu},
