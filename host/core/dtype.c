@@ -46,7 +46,7 @@ static double power_of_two(int exponent) {
     return (Value){.u = (uint64_t)(exponent + 1023) << 52}.f;
 }
 
-double small_float_widen(uint16_t bits, const DTypeInfo *format) {
+inline double small_float_widen(uint16_t bits, const DTypeInfo *format) {
     int mantissa = format->mantissa_bits, bias = bias_of(format),
         sign = 1 << (mantissa + format->exponent_bits);
     int magnitude = bits & (sign - 1), exponent = magnitude >> mantissa,
@@ -60,7 +60,7 @@ double small_float_widen(uint16_t bits, const DTypeInfo *format) {
 }
 
 /* What is too large becomes infinite, or NaN in a format with no infinity. */
-static uint16_t small_float_round(double x, const DTypeInfo *format) {
+static inline uint16_t small_float_round(double x, const DTypeInfo *format) {
     int mantissa = format->mantissa_bits, bias = bias_of(format);
     int all_ones = (1 << (mantissa + format->exponent_bits)) - 1;
     if (isnan(x)) return (uint16_t)all_ones;
@@ -85,10 +85,10 @@ void values_load(Value *values, DType dtype, const void *data, int64_t stride, i
         values[n].field = (widened);               \
     }                                              \
     break
-    const DTypeInfo *info = &dtype_infos[dtype];
-    switch (STORAGE(info->kind, info->size)) {
-    case STORAGE(KIND_FLOAT, 1): LOAD(uint8_t, f, small_float_widen(x, info));
-    case STORAGE(KIND_FLOAT, 2): LOAD(uint16_t, f, small_float_widen(x, info));
+    const DTypeInfo info = dtype_infos[dtype]; /* a copy, which the loop's stores cannot alias */
+    switch (STORAGE(info.kind, info.size)) {
+    case STORAGE(KIND_FLOAT, 1): LOAD(uint8_t, f, small_float_widen(x, &info));
+    case STORAGE(KIND_FLOAT, 2): LOAD(uint16_t, f, small_float_widen(x, &info));
     case STORAGE(KIND_FLOAT, 4): LOAD(float, f, x);
     case STORAGE(KIND_SIGNED, 1): LOAD(int8_t, i, (int64_t)x);
     case STORAGE(KIND_SIGNED, 2): LOAD(int16_t, i, x);
@@ -109,10 +109,10 @@ void values_store(const Value *values, DType dtype, void *data, int64_t stride, 
         ((type *)data)[n * stride] = (type)(narrowed); \
     }                                                  \
     break
-    const DTypeInfo *info = &dtype_infos[dtype];
-    switch (STORAGE(info->kind == KIND_SIGNED ? KIND_UNSIGNED : info->kind, info->size)) {
-    case STORAGE(KIND_FLOAT, 1): STORE(uint8_t, small_float_round(x.f, info));
-    case STORAGE(KIND_FLOAT, 2): STORE(uint16_t, small_float_round(x.f, info));
+    const DTypeInfo info = dtype_infos[dtype]; /* a copy, which the loop's stores cannot alias */
+    switch (STORAGE(info.kind == KIND_SIGNED ? KIND_UNSIGNED : info.kind, info.size)) {
+    case STORAGE(KIND_FLOAT, 1): STORE(uint8_t, small_float_round(x.f, &info));
+    case STORAGE(KIND_FLOAT, 2): STORE(uint16_t, small_float_round(x.f, &info));
     case STORAGE(KIND_FLOAT, 4): STORE(float, x.f);
     case STORAGE(KIND_UNSIGNED, 1): STORE(uint8_t, x.u);
     case STORAGE(KIND_UNSIGNED, 2): STORE(uint16_t, x.u);

@@ -50,7 +50,7 @@ template <class Total> struct Norm2 : Var<Total> {
 template <class Total> struct ScaledVar {
     using State = Partial<Total>;
     __device__ static State state(Squares sum) { return {sum.value, sum.range}; }
-    __device__ static Squares sum(State total) { return {total.value, total.index}; }
+    __device__ static Squares sum(State total) { return {total.value, int(total.index)}; }
 
     __device__ static State identity() { return state(squares_of(0)); }
     __device__ static State term(f64 x, i64, f64 center) { return state(squares_of(x - center)); }

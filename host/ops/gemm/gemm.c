@@ -113,10 +113,18 @@ GemmProblem gemm_describe(const Tensor *out, const Tensor *a, const Tensor *b, G
     return problem;
 }
 
-/* With nothing to multiply, libraries disagree on whether beta applies. The reference settles it for all. */
+/* A plain matrix of the same dtype, of a size that suits any implementation. It is never read. */
+static Tensor stand_in(const Tensor *tensor) {
+    Tensor matrix = tensor_layout((Shape){2, {16, 16}}, tensor->dtype);
+    matrix.storage = tensor->storage;
+    return matrix;
+}
+
+/* With nothing to multiply, libraries disagree on whether beta applies. The reference settles it for all.
+ * Implementations count on a k above 0, so without one the chosen one is asked only about the dtypes. */
 static Status scale_only(const Choice *choice, Device *device, GemmProblem problem) {
-    GemmProblem asked = problem; /* implementations count on a k above 0 */
-    if (asked.k == 0) asked.k = asked.a.shape.sizes[GEMM_COLUMN] = asked.b.shape.sizes[GEMM_ROW] = 1;
+    Tensor a = stand_in(&problem.a), b = stand_in(&problem.b), out = stand_in(&problem.out);
+    GemmProblem asked = problem.k > 0 ? problem : gemm_describe(&out, &a, &b, problem.options);
     TRY(op_accepts(choice, device, &asked));
     problem.k = 0;
     problem.options.alpha = 0;
