@@ -31,7 +31,8 @@ describe("what works:", function()
   end)
 
   it("printing and comparing shapes", function()
-    equal({tostring(t.shape), tostring(t.strides), tostring(t:sum().shape)}, {"{2, 3, 4}", "{12, 4, 1}", "{}"})
+    equal({tostring(t.shape), tostring(t.strides), tostring(t:sum().shape)},
+      {"{2, 3, 4}", "{12, 4, 1}", "{}"})
     assert(t.shape == t:clone().shape and t.shape == {2, 3, 4})
     assert(t.shape ~= {2, 3} and t.shape ~= t.T.shape)
   end)
