@@ -113,8 +113,19 @@ GemmProblem gemm_describe(const Tensor *out, const Tensor *a, const Tensor *b, G
     return problem;
 }
 
-/* With nothing to multiply, libraries disagree on whether beta applies. The reference settles it for all. */
-static Status scale_only(Device *device, GemmProblem problem) {
+/* A plain matrix of the same dtype, of a size that suits any implementation. It is never read. */
+static Tensor stand_in(const Tensor *tensor) {
+    Tensor matrix = tensor_layout((Shape){2, {16, 16}}, tensor->dtype);
+    matrix.storage = tensor->storage;
+    return matrix;
+}
+
+/* With nothing to multiply, libraries disagree on whether beta applies. The reference settles it for all.
+ * Implementations count on a k above 0, so without one the chosen one is asked only about the dtypes. */
+static Status scale_only(const Choice *choice, Device *device, GemmProblem problem) {
+    Tensor a = stand_in(&problem.a), b = stand_in(&problem.b), out = stand_in(&problem.out);
+    GemmProblem asked = problem.k > 0 ? problem : gemm_describe(&out, &a, &b, problem.options);
+    TRY(op_accepts(choice, device, &asked));
     problem.k = 0;
     problem.options.alpha = 0;
     Choice reference = choice_of(device->kind == DEVICE_CPU ? &gemm_cpu_reference : &gemm_cuda_reference);
@@ -137,6 +148,6 @@ Status op_gemm(const Choice *choice, const Tensor *out, const Tensor *a, const T
     if (tensor_count(out) == 0) return STATUS_OK;
 
     GemmProblem problem = gemm_describe(out, a, b, options);
-    if (problem.k == 0 || options.alpha == 0) return scale_only(device, problem);
+    if (problem.k == 0 || options.alpha == 0) return scale_only(choice, device, problem);
     return op_run(&gemm_op, choice, device, &problem);
 }

@@ -3,6 +3,7 @@ local colour = require "gpu.colour"
 local complete = require "gpu.repl.complete"
 local editline = require "gpu.editline"
 local gpu = require "gpu"
+local habits = require "gpu.habits"
 local history = require "gpu.repl.history"
 local inspect = require "gpu.inspect"
 local interrupt = require "gpu.interrupt"
@@ -66,6 +67,14 @@ local function rewrite(text)
     or text:match("^%s*local%s+(function%f[^%w_].*)") or text:match("^%s*local%s+([%w_,%s]+=.*)") or text
 end
 
+--- What to say of input that is neither an expression nor statements. The first reading is taken if it has a
+--- hint, unless an assignment or a keyword is what stopped it.
+local function syntax_error(as_expression, as_statements)
+  local is_statement = as_expression:find("<eof> expected near '='$") or as_expression:find("near '%a+'$")
+  local hinted = not is_statement and script.message(as_expression) or as_expression
+  return hinted ~= as_expression and hinted or script.message(as_statements)
+end
+
 --- Compiles input as an expression, or else as statements. On failure, also says if more input could mend it.
 local function compile(text)
   local expression, as_expression = load("return " .. text, CHUNK_NAME)
@@ -76,7 +85,8 @@ local function compile(text)
   if statements then
     return statements
   end
-  return nil, as_statements, is_unfinished(as_statements) or is_unfinished(as_expression)
+  return nil, syntax_error(as_expression, as_statements),
+    is_unfinished(as_statements) or is_unfinished(as_expression)
 end
 
 local function complain(message, style)
@@ -93,6 +103,11 @@ local function read_chunk(read)
     if not line then
       io.stdout:write("\n")
       return line
+    end
+    local word = #lines == 0 and line:match("^%s*(%a+)%s*$")
+    if word and rawget(_G, word) == nil and habits.of_global(word) then
+      complain("hint: " .. habits.of_global(word), "yellow")
+      return false
     end
     lines[#lines + 1] = line
     local chunk, problem, unfinished = compile(table.concat(lines, "\n"))
