@@ -15,10 +15,13 @@ int luaopen_gpu_native(lua_State *L) {
     open_values(L);
     open_map(L);
     open_reduce(L);
+    open_gather(L);
+    open_sort(L);
     open_tally(L);
     open_gemm(L);
     open_gemv(L);
     open_conv(L);
+    open_attention(L);
     open_trace(L);
     open_files(L);
     open_random(L);

@@ -74,7 +74,7 @@ Status cudnn_plan(cudnnHandle_t handle, Descriptor config, CudnnPlan *plan) {
 
 Status cudnn_execute(cudnnHandle_t handle, const CudnnPlan *plan, void *const *tensors, int count,
                      void *workspace) {
-    static const int64_t ids[CUDNN_MAX_TENSORS] = {1, 2, 3};
+    static const int64_t ids[CUDNN_MAX_TENSORS] = {1, 2, 3, 4, 5, 6};
     const Attribute attributes[] = {
         {CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, count, ids},
         {CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, count, tensors},

@@ -46,7 +46,7 @@ typedef struct {
 /* Readies a configuration to run, which may compile. Release the plan's owner after a failure too. */
 Status cudnn_plan(cudnnHandle_t handle, Descriptor config, CudnnPlan *plan);
 
-enum { CUDNN_MAX_TENSORS = 3 };
+enum { CUDNN_MAX_TENSORS = 6 };
 
 /* Queues the plan. The graph's tensors have the ids 1 to `count`, and `tensors` holds their addresses. */
 Status cudnn_execute(cudnnHandle_t handle, const CudnnPlan *plan, void *const *tensors, int count,

@@ -1,3 +1,4 @@
+#include "ops/attention/attention.h"
 #include "ops/conv/conv.h"
 #include "ops/gemm/gemm.h"
 #include "ops/gemv/gemv.h"
@@ -5,5 +6,5 @@
 #include "ops/reduce/reduce.h"
 
 const Op *const public_ops[] = {
-    &gemm_op, &gemv_op, &conv_op, &random_op, &reduce_op, NULL,
+    &gemm_op, &gemv_op, &conv_op, &random_op, &reduce_op, &attention_op, NULL,
 };

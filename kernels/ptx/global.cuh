@@ -1,4 +1,4 @@
-// Accesses to global memory. Those that take a condition move 2 to 16 bytes. They are predicated rather than
+// Accesses to global memory. Those that take a condition move 1 to 16 bytes. They are predicated rather than
 // branched round, which lets a run of them be on their way together.
 #pragma once
 

@@ -25,6 +25,7 @@ local gpu = {
   save = native.save,
 
   -- Ops
+  attention = native.attention,
   conv1d = native.conv1d,
   conv2d = native.conv2d,
   conv3d = native.conv3d,

@@ -48,6 +48,7 @@ end
 local WORKING = {
   ["gpu.args"] = function() return {n = 1}, {arguments = {"--n", "2"}} end,
   ["gpu.assert_error"] = function() return error end,
+  ["gpu.attention"] = function() return gpu.ones {1, 2, 3, 8}, gpu.ones {1, 1, 4, 8}, gpu.ones {1, 1, 4, 8} end,
   ["gpu.gemv"] = function() return gpu.ones {4, 4}, gpu.ones {4}, {} end,
   ["gpu.impl"] = function() return "gemm", "reference", {} end,
   ["gpu.load"] = function()
@@ -63,6 +64,10 @@ local WORKING = {
   ["Kernel:launch"] = function() return kernel(), {grid = 1, block = 1}, gpu.ones {1}, 1 end,
   ["Kernel:set_constant"] = function() return kernel(), "a", gpu.ones {4} end,
 }
+for _, name in ipairs {"gather", "index_select", "scatter", "scatter_add", "index_add"} do
+  local source = (name:find("scatter") or name:find("add")) and 1 or nil
+  WORKING["Tensor:" .. name] = function() return gpu.ones {4}, 1, gpu.ones({4}, {dtype = "i8"}), source end
+end
 WORKING["gpu.reference.gemv"] = WORKING["gpu.gemv"]
 
 --- The arguments of one call, packed.

@@ -4,6 +4,7 @@ The metadata of INPUTS gives each case's expression, whose operand `a` is the te
 """
 import sys
 
+import indexing
 import numpy as np
 import safetensors
 import safetensors.numpy
@@ -34,6 +35,7 @@ def torch_conv(x, w, bias, *spacing):
 
 
 FUNCTIONS = {"np": np, "wide": wide, "conv": conv, "torch_conv": torch_conv}
+FUNCTIONS["indexing"] = indexing
 
 results = {}
 with safetensors.safe_open(sys.argv[1], "np") as file, np.errstate(all="ignore"):

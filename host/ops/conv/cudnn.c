@@ -1,6 +1,7 @@
 /* The baseline on the GPU. */
 #include "core/view.h"
-#include "ops/conv/cudnn_search.h"
+#include "ops/conv/cudnn_graph.h"
+#include "ops/cudnn_search.h"
 #include "ops/map/map.h"
 
 enum { CANDIDATES, TRANSFORMS };
@@ -38,18 +39,16 @@ static Status add_bias(const ConvProblem *problem) {
 
 static Status run(Context *context, const void *data) {
     const ConvProblem *problem = data;
-    CudnnRequest request = {.banned_notes = banned_notes(problem, context->params),
+    CudnnRequest request = {.build = cudnn_conv_graph,
+                            .description_size = sizeof(CudnnConv),
+                            .operand_count = CUDNN_OPERANDS,
+                            .banned_notes = banned_notes(problem, context->params),
                             .candidates = context->params[CANDIDATES]};
     void *const operands[CUDNN_OPERANDS] = {tensor_data(&problem->x), tensor_data(&problem->w),
                                             tensor_data(&problem->out)};
-    cudnnHandle_t handle;
-    const CudnnPlan *plan;
-    void *workspace;
-    TRY(cudnn_conv_describe(problem, &request.conv));
-    TRY(cudnn_handle(context->device, &handle));
-    TRY(cudnn_best_plan(context->device, handle, &request, operands, &plan));
-    TRY(context_workspace(context, plan->workspace_bytes, &workspace));
-    TRY(cudnn_execute(handle, plan, operands, CUDNN_OPERANDS, workspace));
+    CudnnConv conv;
+    TRY(cudnn_conv_describe(problem, &conv));
+    TRY(cudnn_run(context, &request, &conv, operands));
     return problem->bias.storage ? add_bias(problem) : STATUS_OK;
 }
 

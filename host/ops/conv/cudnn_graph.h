@@ -22,4 +22,5 @@ typedef struct {
 /* STATUS_UNSUPPORTED, and why, if cuDNN cannot be asked for this problem. Pure. It leaves the bias out. */
 Status cudnn_conv_describe(const ConvProblem *problem, CudnnConv *conv);
 
-Status cudnn_conv_graph(Descriptors *owner, cudnnHandle_t handle, const CudnnConv *conv, Descriptor *graph);
+/* `description` is a CudnnConv. */
+Status cudnn_conv_graph(Descriptors *owner, cudnnHandle_t handle, const void *description, Descriptor *graph);

@@ -1,8 +1,11 @@
 --- How each op passes errors on, and what it adds: one entry for each binding that diverts to a trace.
+local attention = require "gpu.reference.rules.attention"
 local copies = require "gpu.reference.rules.copies"
+local indexing = require "gpu.reference.rules.indexing"
 local maps = require "gpu.reference.rules.maps"
 local products = require "gpu.reference.rules.products"
 local reductions = require "gpu.reference.rules.reductions"
+local sorting = require "gpu.reference.rules.sorting"
 local tables = require "gpu.tables"
 
 ---@class gpu.reference.Rule
@@ -23,4 +26,4 @@ local tables = require "gpu.tables"
 ---@field blind? integer how many terms of a sum could be missing unnoticed
 
 ---@type table<string, gpu.reference.Rule>
-return tables.merge(copies, maps, products, reductions)
+return tables.merge(copies, maps, products, reductions, indexing, sorting, attention)

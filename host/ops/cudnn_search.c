@@ -1,4 +1,4 @@
-#include "ops/conv/cudnn_search.h"
+#include "ops/cudnn_search.h"
 
 #include "core/util.h"
 #include "ops/stopwatch.h"
@@ -20,6 +20,7 @@ static const double HOPELESS = 1.3;
 typedef struct {
     Device *device;
     CudnnRequest request;
+    const void *description; /* a kept entry has its own copy, just after it */
     CudnnPlan plan;
 } Entry;
 
@@ -33,13 +34,17 @@ typedef struct {
     bool short_of_memory;
 } Search;
 
+static Status execute(const Search *search, const CudnnPlan *plan, void *workspace) {
+    int count = (int)search->entry->request.operand_count;
+    return cudnn_execute(search->handle, plan, search->operands, count, workspace);
+}
+
 /* Evicting the cache first also gives the host time to queue the plan before the span starts. */
 static Status time_once(const Search *search, const CudnnPlan *plan, void *workspace, double *seconds) {
     Stopwatch watch = {0};
     Sample sample = {0};
     Status status = stopwatch_start(&watch, search->entry->device, (StopwatchOptions){.flush = true});
-    if (status == STATUS_OK)
-        status = cudnn_execute(search->handle, plan, search->operands, CUDNN_OPERANDS, workspace);
+    if (status == STATUS_OK) status = execute(search, plan, workspace);
     if (status == STATUS_OK) status = stopwatch_stop(&watch, &sample);
     stopwatch_release(&watch);
     *seconds = fmin(*seconds, sample.seconds);
@@ -50,9 +55,7 @@ static Status time_plan(const Search *search, const CudnnPlan *plan, double *sec
     Tensor workspace;
     Status status =
         tensor_create(&workspace, (Shape){1, {plan->workspace_bytes}}, DTYPE_U8, search->entry->device);
-    if (status == STATUS_OK)
-        status =
-            cudnn_execute(search->handle, plan, search->operands, CUDNN_OPERANDS, tensor_data(&workspace));
+    if (status == STATUS_OK) status = execute(search, plan, tensor_data(&workspace));
     *seconds = INFINITY;
     for (int run = 0; status == STATUS_OK && run < TIMED_RUNS; run++) {
         status = time_once(search, plan, tensor_data(&workspace), seconds);
@@ -92,7 +95,7 @@ static Status search_plans(Search *search) {
     static const cudnnBackendHeurMode_t modes[] = {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK};
     Entry *entry = search->entry;
     Descriptor graph, configs[MAX_PROPOSALS];
-    TRY(cudnn_conv_graph(&search->parts, search->handle, &entry->request.conv, &graph));
+    TRY(entry->request.build(&search->parts, search->handle, entry->description, &graph));
     for (int m = 0; m < COUNT_OF(modes) && search->tried < entry->request.candidates; m++) {
         int64_t count = MAX_PROPOSALS;
         Status status = cudnn_propose(&search->parts, graph, modes[m], configs, &count);
@@ -109,16 +112,18 @@ static Status search_plans(Search *search) {
 static int compare(const void *left, const void *right) {
     const Entry *a = left, *b = right;
     if (a->device != b->device) return a->device < b->device ? -1 : 1;
-    return memcmp(&a->request, &b->request, sizeof a->request);
+    int order = memcmp(&a->request, &b->request, sizeof a->request);
+    return order ? order : memcmp(a->description, b->description, a->request.description_size);
 }
 
 /* An entry with no plan records that there is none, so that "auto" does not search again. */
 static void *entries;
 
 static Status add_entry(const Entry *key, cudnnHandle_t handle, void *const *operands) {
-    Entry *entry = malloc(sizeof *entry);
+    Entry *entry = malloc(sizeof *entry + key->request.description_size);
     if (!entry) return out_of_host_memory();
     *entry = *key;
+    entry->description = memcpy(entry + 1, key->description, key->request.description_size);
     Search search = {.entry = entry, .handle = handle, .operands = operands, .seconds = INFINITY};
     Status status = search_plans(&search);
     descriptors_release(&search.parts);
@@ -130,11 +135,17 @@ static Status add_entry(const Entry *key, cudnnHandle_t handle, void *const *ope
     return status;
 }
 
-Status cudnn_best_plan(Device *device, cudnnHandle_t handle, const CudnnRequest *request,
-                       void *const *operands, const CudnnPlan **plan) {
-    Entry key = {.device = device, .request = *request};
-    if (device->recording && !tfind(&key, &entries, compare)) key.request.candidates = 1;
+Status cudnn_run(Context *context, const CudnnRequest *request, const void *description,
+                 void *const *operands) {
+    cudnnHandle_t handle;
+    TRY(cudnn_handle(context->device, &handle));
+    Entry key = {.device = context->device, .request = *request, .description = description};
+    if (context->device->recording && !tfind(&key, &entries, compare)) key.request.candidates = 1;
     if (!tfind(&key, &entries, compare)) TRY(add_entry(&key, handle, operands));
-    *plan = &(*(Entry **)tfind(&key, &entries, compare))->plan;
-    return (*plan)->descriptor ? STATUS_OK : fail(STATUS_UNSUPPORTED, "cuDNN has no engine for this problem");
+    const CudnnPlan *plan = &(*(Entry **)tfind(&key, &entries, compare))->plan;
+    if (!plan->descriptor) return fail(STATUS_UNSUPPORTED, "cuDNN has no engine for this problem");
+
+    void *workspace;
+    TRY(context_workspace(context, plan->workspace_bytes, &workspace));
+    return cudnn_execute(handle, plan, operands, (int)request->operand_count, workspace);
 }

@@ -1,0 +1,107 @@
+/* Chooses among the kernels of kernels/sort by the length of a row. */
+#include "core/util.h"
+#include "kernels/sort/args.h"
+#include "ops/launch.h"
+#include "ops/sort/problem.h"
+
+#include <stdlib.h>
+static int tune(const char *name, int preset) {
+    return getenv(name) ? atoi(getenv(name)) : preset;
+}
+
+enum { WARP = 32 };
+#define LONGEST_SHORT_ROW tune("SHORT", 128)
+
+/* A block's threads, and the elements that each holds in registers. */
+typedef struct {
+    int threads, items;
+} Tile;
+
+/* The size of a Ranker, in kernels/sort/tile.cuh. */
+static int64_t ranker_bytes(Tile tile) {
+    return ((int64_t)tile.threads / WARP * SORT_DIGITS + WARP) * (int64_t)sizeof(uint32_t);
+}
+
+static int64_t tile_size(Tile tile) {
+    return (int64_t)tile.threads * tile.items;
+}
+
+static Status sort_short_rows(Context *context, DType dtype, const SortArgs *args) {
+    Geometry geometry = {.grid = {ceil_div(args->rows, SORT_SHORT_THREADS / args->length)},
+                         .block = {SORT_SHORT_THREADS}};
+    return launch(context, "sort/short_rows.cu", geometry, args, "sort_short_rows<%s>", dtype_name(dtype));
+}
+
+static Status sort_whole_rows(Context *context, DType dtype, const SortArgs *args, Tile tile) {
+    int64_t element_bytes = dtype_size(dtype) + (int64_t)sizeof(uint16_t);
+    Geometry geometry = {.grid = {ceil_div(args->rows, tile_size(tile) / args->length)},
+                         .block = {tile.threads},
+                         .shared_bytes = tile_size(tile) * element_bytes + ranker_bytes(tile)};
+    return launch(context, "sort/whole_rows.cu", geometry, args, "sort_whole_rows<%s, %d, %d>",
+                  dtype_name(dtype), tile.threads, tile.items);
+}
+
+typedef struct {
+    DType value, index;
+    Tile tile;
+} Passes;
+
+static Status run_pass(Context *context, const Passes *passes, const SortArgs *args, DType written) {
+    static const char file[] = "sort/long_rows.cu";
+    const char *value = dtype_name(passes->value), *index = dtype_name(passes->index);
+    Tile tile = passes->tile;
+    Geometry tiles = {.grid = {args->rows * args->tiles}, .block = {tile.threads}};
+    Geometry lines = {.grid = {args->rows * SORT_DIGITS / SORT_SCAN_WARPS},
+                      .block = {(int64_t)SORT_SCAN_WARPS * WARP}};
+    TRY(launch(context, file, tiles, args, "count_digits<%s, %s, %d, %d>", value, index, tile.threads,
+               tile.items));
+    TRY(launch(context, file, lines, args, "scan_counts<%s>", index));
+    tiles.shared_bytes = tile_size(tile) * dtype_size(passes->value) + ranker_bytes(tile) +
+                         (tile_size(tile) + SORT_DIGITS + WARP) * dtype_size(passes->index);
+    return launch(context, file, tiles, args, "move_tiles<%s, %s, %s, %d, %d>", value, index,
+                  dtype_name(written), tile.threads, tile.items);
+}
+
+/* All passes but the last write to two buffers in turn. */
+static Status sort_long_rows(Context *context, DType dtype, SortArgs last) {
+    Passes passes = {dtype, last.length > UINT32_MAX ? DTYPE_U64 : DTYPE_U32, {tune("THREADS", 256), tune("ITEMS", 16)}};
+    int64_t index_size = dtype_size(passes.index), count = last.rows * last.length;
+    if (dtype_size(dtype) + index_size > 8) passes.tile.items /= 2;
+    last.tiles = ceil_div(last.length, tile_size(passes.tile));
+    TRY(context_workspace(context, last.rows * SORT_DIGITS * last.tiles * index_size, &last.counts));
+    TRY(context_workspace(context, last.rows * SORT_DIGITS * index_size, &last.totals));
+
+    int earlier_passes = (int)dtype_size(dtype) * 8 / SORT_DIGIT_BITS - 1;
+    void *values[2] = {NULL}, *indices[2] = {NULL};
+    for (int i = 0; i < 2 && i < earlier_passes; i++) {
+        TRY(context_workspace(context, count * dtype_size(dtype), &values[i]));
+        TRY(context_workspace(context, count * index_size, &indices[i]));
+    }
+    for (int i = 0; i < earlier_passes; i++) {
+        SortArgs pass = last;
+        pass.kept = pass.length;
+        last.values = pass.sorted_values = values[i % 2];
+        last.indices = pass.sorted_indices = indices[i % 2];
+        last.shift += SORT_DIGIT_BITS;
+        TRY(run_pass(context, &passes, &pass, passes.index));
+    }
+    return run_pass(context, &passes, &last, DTYPE_I64);
+}
+
+static Status run(Context *context, const void *opaque) {
+    const SortProblem *problem = opaque;
+    DType dtype = problem->x.dtype;
+    SortArgs args = {.values = tensor_data(&problem->x),
+                     .sorted_values = tensor_data(&problem->values),
+                     .sorted_indices = tensor_data(&problem->indices),
+                     .rows = problem->rows,
+                     .length = problem->length,
+                     .kept = problem->kept,
+                     .descending = problem->descending};
+    Tile whole = {tune("WTHREADS", 256), tune("WITEMS", 16)};
+    if (args.length <= LONGEST_SHORT_ROW) return sort_short_rows(context, dtype, &args);
+    if (args.length <= tile_size(whole)) return sort_whole_rows(context, dtype, &args, whole);
+    return sort_long_rows(context, dtype, args);
+}
+
+const Impl sort_cuda = {.name = "tuned", .devices = DEVICE_CUDA, .run = run};
