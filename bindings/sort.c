@@ -47,5 +47,6 @@ static int tensor_topk(lua_State *L) {
 }
 
 void open_sort(lua_State *L) {
-    register_tensor_methods(L, (const luaL_Reg[]){{"sort", tensor_sort}, {"topk", tensor_topk}, {NULL, NULL}});
+    register_tensor_methods(L,
+                            (const luaL_Reg[]){{"sort", tensor_sort}, {"topk", tensor_topk}, {NULL, NULL}});
 }

@@ -31,10 +31,12 @@ template <class T> __device__ f64 dot(const Head<T> &q, i64 query, const Head<T>
 template <class T> __global__ void reference(const __grid_constant__ AttentionArgs args) {
     constexpr int OWN = ATTENTION_CHANNELS / WARP_SIZE;
     const f64 NO_SCORE = from_bits<f64>(0xfff0000000000000); // minus infinity
-    const i64 queries = args.q.sizes[ATTENTION_POSITION], row = i64(blockIdx.x) * ATTENTION_WARPS + threadIdx.y;
+    const i64 queries = args.q.sizes[ATTENTION_POSITION],
+              row = i64(blockIdx.x) * ATTENTION_WARPS + threadIdx.y;
     const i64 head = row / queries, query = row % queries;
     if (head >= args.q.sizes[ATTENTION_BATCH] * args.q.sizes[ATTENTION_HEAD]) return;
-    const Head<T> q(args, args.q, head), k(args, args.k, head), v(args, args.v, head), out(args, args.out, head);
+    const Head<T> q(args, args.q, head), k(args, args.k, head), v(args, args.v, head),
+        out(args, args.out, head);
     const auto channel = [&](int i) { return blockIdx.y * ATTENTION_CHANNELS + i * WARP_SIZE + threadIdx.x; };
 
     f64 highest = NO_SCORE, total = 0, sums[OWN] = {};

@@ -96,7 +96,8 @@ __global__ void __launch_bounds__(THREADS, 1024 / THREADS) move_tiles(const Sort
     // The indices wait in L2 while the tile is ranked, since registers are too few for them.
     if (args.indices && threadIdx.x * ITEMS < tile.count) prefetch_to_l2(indices + threadIdx.x * ITEMS);
     const bool has_digit = threadIdx.x < SORT_DIGITS;
-    const Index total = has_digit ? static_cast<Index *>(args.totals)[tile.row * SORT_DIGITS + threadIdx.x] : 0;
+    const Index total =
+        has_digit ? static_cast<Index *>(args.totals)[tile.row * SORT_DIGITS + threadIdx.x] : 0;
     const Index in_earlier_tiles = has_digit ? tile.template count_of<Index>(threadIdx.x, args) : 0;
     const Index start_in_row = sum_below(total, ordered.warp_sums) + in_earlier_tiles;
 
@@ -112,7 +113,8 @@ __global__ void __launch_bounds__(THREADS, 1024 / THREADS) move_tiles(const Sort
 #pragma unroll
     for (int i = 0; i < ITEMS; i++) {
         const bool is_stored = args.indices && position(i) < tile.count;
-        ordered.indices[place[i]] = is_stored ? __ldg(indices + position(i)) : Index(tile.first) + position(i) + 1;
+        ordered.indices[place[i]] =
+            is_stored ? __ldg(indices + position(i)) : Index(tile.first) + position(i) + 1;
     }
     __syncthreads();
 

@@ -3,7 +3,8 @@
 // threads of a row all read the same word of shared memory.
 #include "kernels/sort/keys.cuh"
 
-template <class T> __global__ void __launch_bounds__(SORT_SHORT_THREADS) sort_short_rows(const SortArgs args) {
+template <class T>
+__global__ void __launch_bounds__(SORT_SHORT_THREADS) sort_short_rows(const SortArgs args) {
     __shared__ Key<T> keys[SORT_SHORT_THREADS];
     const u32 length = args.length, rows_here = SORT_SHORT_THREADS / length, own = threadIdx.x % length;
     const i64 row = i64(blockIdx.x) * rows_here + threadIdx.x / length;

@@ -62,7 +62,8 @@ template <int THREADS, int ITEMS> struct Ranker {
         return threadIdx.x / WARP_SIZE * (WARP_SIZE * ITEMS) + i * WARP_SIZE + threadIdx.x % WARP_SIZE;
     }
 
-    // Turns each item's digit into its place in the ordered tile. Thread d gets the place where digit d starts.
+    // Turns each item's digit into its place in the ordered tile. Thread d gets the place where digit d
+    // starts.
     __device__ u32 rank(u32 (&items)[ITEMS]) {
         u32 *const own = counts[threadIdx.x / WARP_SIZE];
         rank_in_warp(items, own);

@@ -1,5 +1,5 @@
 -- Sorting and attention against PyTorch, which runs as a child process on the same GPU. The two take turns,
--- on normal data with a cold cache. PyTorch's attention is the faster of its own choice and its cuDNN backend.
+-- on normal data with a cold cache. PyTorch's attention is the faster of its default and its cuDNN backend.
 local format = require "gpu.format"
 local json = require "gpu.json"
 local process = require "gpu.process"

@@ -41,7 +41,8 @@ for _, impl in ipairs(gpu.impls("attention")) do
     it("takes any strides, in out too", function()
       local q, k, v = operands("bf16", 2, 2, 2, 20, 30, 16)
       meets_bounds(by_position(q), by_position(k), by_position(v), {out = by_position(q)})
-      meets_bounds(data.strided(q), k:narrow(1, 1, 1):expand(k.shape), data.strided(v), {out = data.strided(q)})
+      local repeated = k:narrow(1, 1, 1):expand(k.shape)
+      meets_bounds(data.strided(q), repeated, data.strided(v), {out = data.strided(q)})
     end)
 
     it("can be recorded in a graph", function()
@@ -56,7 +57,7 @@ for _, impl in ipairs(gpu.impls("attention")) do
 end
 
 it("takes with auto what cuDNN refuses", function()
-  for _, case in ipairs {{"f32", 8, 1}, {"bf16", 5, 1}, {"bf16", 264, 0.1}, {"bf16", 8, -1}, {"bf16", 8, 0}} do
+  for _, case in ipairs {{"f32", 8, 1}, {"f16", 5, 1}, {"f16", 264, 0.1}, {"f16", 8, -1}, {"f16", 8, 0}} do
     local q, k, v = operands(case[1], 1, 2, 2, 9, 9, case[2])
     local opts = {scale = case[3], causal = true}
     gpu.assert_close(gpu.attention(q, k, v, opts), of(gpu.attention, q, k, v, opts))

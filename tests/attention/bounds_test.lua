@@ -50,7 +50,8 @@ it("pass a bf16 flash attention on all data", function()
   } do
     local q, k, v = operands(70, 130, change)
     for _, causal in ipairs {false, true} do
-      local ok, report = gpu.check(flash(q, k, v, 1, causal and 0), of(gpu.attention, q, k, v, {causal = causal}))
+      local want = of(gpu.attention, q, k, v, {causal = causal})
+      local ok, report = gpu.check(flash(q, k, v, 1, causal and 0), want)
       assert(ok, name .. ": " .. tostring(report))
     end
   end

@@ -33,7 +33,8 @@ describe("gather", function()
     equal(of(x.gather, x, 2, index).bound:amax():item(), 0)
     local all = of(x.exp, x).bound
     gpu.assert_close(of(function(t) return t:exp():gather(-1, index) end, x).bound, all:gather(2, index))
-    gpu.assert_close(of(function(t) return t:exp():index_select(-1, index[1]) end, x).bound, all:index_select(2, index[1]))
+    local selected = of(function(t) return t:exp():index_select(-1, index[1]) end, x)
+    gpu.assert_close(selected.bound, all:index_select(2, index[1]))
   end)
 
   it("allows a neighbour only where a computed index is at a step", function()
@@ -156,8 +157,9 @@ describe("sort and topk", function()
 
   it("free the indices of computed values only where their bounds overlap", function()
     local x = gpu.tensor {{1 + 2 ^ -23}, {9}, {1}, {-4}}
-    for descending, free in pairs {[false] = {{0}, {1}, {1}, {0}}, [true] = {{0}, {1}, {1}, {0}}} do
-      equal(is_free(select(2, of(function(t) return third(t):sort(1, {descending = descending}) end, x))), free)
+    for _, descending in ipairs {false, true} do
+      local _, order = of(function(t) return third(t):sort(1, {descending = descending}) end, x)
+      equal(is_free(order), {{0}, {1}, {1}, {0}})
     end
   end)
 

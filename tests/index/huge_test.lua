@@ -39,7 +39,8 @@ it("sorts one long row, and many short ones", function()
   equal({values[1], order[1], order[2], tail(values), tail(order)}, {0, COUNT, 1, {1, 9}, {COUNT - 1, 5}})
   order:free()
   for _, length in ipairs {8, 1000} do
-    local _, lowest = x:narrow(1, COUNT % length + 1, COUNT // length * length):view {-1, length}:topk(1, {largest = false})
+    local rows = x:narrow(1, COUNT % length + 1, COUNT // length * length):view {-1, length}
+    local _, lowest = rows:topk(1, {largest = false})
     equal(tail(lowest), {{1}, {length}})
   end
 end)
@@ -47,7 +48,9 @@ end)
 it("finds the top of a row of more than 2^32", function()
   local x <close> = gpu.ones({2 * COUNT}, {dtype = "u8"})
   x[-2], x[7] = 9, 8
-  equal(select(2, x:topk(3)):totable(), {2 * COUNT - 1, 7, 1})
+  for _, k in ipairs {3, COUNT // 16} do
+    equal(select(2, x:topk(k)):narrow(1, 1, 3):totable(), {2 * COUNT - 1, 7, 1})
+  end
 end)
 
 it("attends with that many in q", function()

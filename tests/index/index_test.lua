@@ -23,8 +23,8 @@ describe("an index out of range", function()
     it("is an error of " .. name .. " that gives the first, and leaves the device usable", function()
       local range = name == "bincount" and "5 bins" or "dimension 1, of size 5"
       local function refuses(index, shown, hint)
-        local message = select(2, pcall(call, index))
-        equal(message:match(name .. ": .*"), ("%s: index %s is out of range for %s%s"):format(name, shown, range, hint or ""))
+        local message = select(2, pcall(call, index)):match(name .. ": (.*)")
+        equal(message, ("index %s is out of range for %s%s"):format(shown, range, hint or ""))
       end
       for _, dtype in ipairs(data.INDEX_DTYPES) do
         refuses(indices({5, 6, 7}, dtype), "6")
@@ -98,7 +98,9 @@ end)
 
 it("writes none of its operands", function()
   local x, index = gpu.ones {3}, indices {1, 2, 2}
-  local uses = native.watch(function() return x:scatter_add(1, index, x):gather(1, index), x:sort(), index:bincount(2) end)
+  local uses = native.watch(function()
+    return x:scatter_add(1, index, x):gather(1, index), x:sort(), index:bincount(2)
+  end)
   equal({#uses, uses[1].may_write, uses[2].may_write}, {2, false, false})
 end)
 

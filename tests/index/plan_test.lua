@@ -14,6 +14,10 @@ local function sorting(dtype)
   end
 end
 
+local function selection()
+  gpu.empty({3, 5000}, {dtype = "f16"}):topk(2)
+end
+
 local function attention()
   local x = gpu.empty({1, 2, 3, 8}, {dtype = "f16"})
   gpu.attention(x, x, x, {impl = "reference"})
@@ -24,6 +28,7 @@ for name, case in pairs {
   indexing = {"sm_75", indexing},
   ["sorting f32"] = {"sm_90a", sorting("f32")},
   ["sorting f64"] = {"sm_75", sorting("f64")},
+  selection = {"sm_86", selection},
   attention = {"sm_80", attention},
 } do
   it(("%s compiles for %s, with no spill"):format(name, case[1]), function()
@@ -32,6 +37,6 @@ for name, case in pairs {
 end
 
 it("a row of more than 2^32 elements is sorted with indices of 64 bits", function()
-  local launches = support.plan("sm_90a", function() gpu.empty({1 << 32}, {dtype = "u8"}):topk(1) end)
+  local launches = support.plan("sm_90a", function() gpu.empty({1 << 32}, {dtype = "u8"}):topk(1 << 30) end)
   support.assert_contains(launches[#launches].name, "move_tiles<u8, u64, i64")
 end)

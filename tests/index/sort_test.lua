@@ -13,7 +13,8 @@ it("keeps equal elements in order, ranks NaN highest, and moves bits unchanged",
     equal(order:totable(), want)
     equal(tensors.count_changes(values, x:gather(1, order)), 0)
   end
-  equal({select(2, x:topk(4)):totable(), select(2, x:topk(2, {largest = false})):totable()}, {{1, 5, 3, 2}, {6, 2}})
+  equal(select(2, x:topk(4)):totable(), {1, 5, 3, 2})
+  equal(select(2, x:topk(2, {largest = false})):totable(), {6, 2})
 end)
 
 it("orders the integers that f64 cannot tell apart", function()
@@ -47,13 +48,14 @@ describe("on a GPU", function()
   support.needs_gpu()
 
   -- Each side of the lengths at which the kernel changes, and of a whole number of tiles.
-  local SHAPES = {{300, 1}, {1000, 7}, {5, 128}, {70, 129}, {9, 1024}, {3, 2049}, {2, 4096}, {3, 4097}, {1, 24576},
-    {2, 70001}}
+  local SHAPES = {{300, 1}, {1000, 7}, {5, 128}, {70, 129}, {9, 1024}, {3, 2049}, {2, 4096}, {3, 4097},
+    {1, 24576}, {2, 70001}}
 
   local function agrees(x, k, largest)
     local values, order = x:topk(k, {largest = largest})
     local want_values, want_order = x:to("cpu"):topk(k, {largest = largest})
-    local wrong = {tensors.count_changes(order:to("cpu"), want_order), tensors.count_changes(values:to("cpu"), want_values)}
+    local wrong = {tensors.count_changes(order:to("cpu"), want_order),
+      tensors.count_changes(values:to("cpu"), want_values)}
     equal({x.shape, k, wrong}, {x.shape, k, {0, 0}})
   end
 
@@ -63,9 +65,17 @@ describe("on a GPU", function()
         local x = data.keys(shape, dtype)
         agrees(x, shape[2], i % 2 == 0)
         agrees(x, shape[2] // 3 + 1, i % 2 == 1)
+        agrees(x, shape[2] // 200 + 1, i % 2 == 1)
       end
     end)
   end
+
+  it("selects from a row whose best lie together, at its ragged end, or are all ties", function()
+    for _, x in ipairs {gpu.arange(1, 100001), gpu.full({100001}, 0 / 0), data.keys({3000001}, "f32")} do
+      agrees(x, 70, true)
+      agrees(x, 1, false)
+    end
+  end)
 
   it("sorts a row of more tiles than are scanned at once", function()
     agrees(data.keys({4500000}, "f32"), 4500000, false)

@@ -44,11 +44,15 @@ local function on_host()
   return gpu.eye(2, {device = "cpu"})
 end
 
+local function heads(count)
+  return gpu.ones {1, count, 4, 8}
+end
+
 --- Calls that work, for the functions where drawing by type would hardly find one.
 local WORKING = {
   ["gpu.args"] = function() return {n = 1}, {arguments = {"--n", "2"}} end,
   ["gpu.assert_error"] = function() return error end,
-  ["gpu.attention"] = function() return gpu.ones {1, 2, 3, 8}, gpu.ones {1, 1, 4, 8}, gpu.ones {1, 1, 4, 8} end,
+  ["gpu.attention"] = function() return heads(2), heads(1), heads(1) end,
   ["gpu.gemv"] = function() return gpu.ones {4, 4}, gpu.ones {4}, {} end,
   ["gpu.impl"] = function() return "gemm", "reference", {} end,
   ["gpu.load"] = function()

@@ -4,7 +4,8 @@ local python = require "python.python"
 local support = require "support"
 
 -- A GPU compiles kernels for each dtype, and tests/index has it meet the others.
-local DTYPES = gpu.device() == "cpu" and {"f32", "i8", "f16", "f64", "u8", "i32", "i64", "bool"} or {"f32", "i8"}
+local DTYPES = gpu.device() == "cpu" and {"f32", "i8", "f16", "f64", "u8", "i32", "i64", "bool"}
+  or {"f32", "i8"}
 
 local function sometimes_strided(t)
   return math.random(2) == 1 and data.strided(t) or t
@@ -43,7 +44,8 @@ local function add_indexing(add, dtype, index_dtype)
   local terms = sometimes_strided(data.small(shape, dtype))
   add(x:gather(dim, index), "gather(a, %d, i)", {a = x, i = index}, dim)
   add(x:index_select(dim, line), "index_select(a, %d, i)", {a = x, i = line}, dim)
-  add(counts:scatter_add(dim, index, terms), "scatter_add(a, %d, i, s)", {a = counts, i = index, s = terms}, dim)
+  add(counts:scatter_add(dim, index, terms), "scatter_add(a, %d, i, s)",
+    {a = counts, i = index, s = terms}, dim)
   add(counts:index_add(dim, line, terms), "index_add(a, %d, i, s)", {a = counts, i = line, s = terms}, dim)
   add(index:bincount(slots + 1), "bincount(a, %d)", {a = index}, slots + 1)
 end
@@ -81,7 +83,8 @@ local function agree_with(library)
   math.randomseed(1)
   local cases = {}
   local function add(got, call, operands, ...)
-    cases[#cases + 1] = {got = got, numpy = ("indexing.%s.%s"):format(library, call:format(...)), operands = operands}
+    local expression = ("indexing.%s.%s"):format(library, call:format(...))
+    cases[#cases + 1] = {got = got, numpy = expression, operands = operands}
     return cases[#cases]
   end
   for _, dtype in ipairs(DTYPES) do

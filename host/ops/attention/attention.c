@@ -18,8 +18,9 @@ const Op attention_op = {.name = "attention", .impls = impls, .problem_size = si
 
 static Status check_operand(const Tensor *tensor, const char *name, DType dtype) {
     if (tensor->shape.rank != ATTENTION_RANK)
-        return fail(STATUS_INVALID, "%s must have 4 dimensions (batch x head x position x channel), got %d (%s)",
-                    name, tensor->shape.rank, shape_text(tensor->shape).text);
+        return fail(STATUS_INVALID,
+                    "%s must have 4 dimensions (batch x head x position x channel), got %d (%s)", name,
+                    tensor->shape.rank, shape_text(tensor->shape).text);
     if (!dtype_is_float(tensor->dtype))
         return fail(STATUS_INVALID, "the dtype of %s must be f16, bf16, f32 or f64, got %s", name,
                     dtype_name(tensor->dtype));
@@ -35,7 +36,8 @@ static const char *mismatch(const int64_t *q, const int64_t *k, const int64_t *v
     if (q[ATTENTION_BATCH] != k[ATTENTION_BATCH] || q[ATTENTION_BATCH] != v[ATTENTION_BATCH])
         return "batch sizes differ";
     if (shared != v[ATTENTION_HEAD]) return "k and v differ in heads";
-    if (heads != shared && (shared == 0 || heads % shared != 0)) return "the heads of k must divide those of q";
+    if (heads != shared && (shared == 0 || heads % shared != 0))
+        return "the heads of k must divide those of q";
     if (k[ATTENTION_POSITION] != v[ATTENTION_POSITION]) return "k and v differ in positions";
     return q[ATTENTION_CHANNEL] != k[ATTENTION_CHANNEL] ? "q and k differ in channels" : NULL;
 }
@@ -57,8 +59,8 @@ double attention_usual_scale(const Tensor *q) {
     return 1 / sqrt((double)max_i64(q->shape.sizes[ATTENTION_CHANNEL], 1));
 }
 
-Status op_attention(const Choice *choice, const Tensor *out, const Tensor *q, const Tensor *k, const Tensor *v,
-                    AttentionOptions options) {
+Status op_attention(const Choice *choice, const Tensor *out, const Tensor *q, const Tensor *k,
+                    const Tensor *v, AttentionOptions options) {
     static const char *const names[] = {"q", "k", "v"};
     Device *device = tensor_device(q);
     AttentionProblem problem = {{*q, *k, *v, *out}, options};

@@ -17,5 +17,5 @@ Status attention_result(const Tensor *q, const Tensor *k, const Tensor *v, Shape
 /* One over the root of the channels, for a q that attention_result has passed. */
 double attention_usual_scale(const Tensor *q);
 
-Status op_attention(const Choice *choice, const Tensor *out, const Tensor *q, const Tensor *k, const Tensor *v,
-                    AttentionOptions options);
+Status op_attention(const Choice *choice, const Tensor *out, const Tensor *q, const Tensor *k,
+                    const Tensor *v, AttentionOptions options);

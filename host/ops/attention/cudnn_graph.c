@@ -90,11 +90,12 @@ _Static_assert(CUDNN_DATA_FLOAT == 0, "a type that is left out is f32");
 static Descriptor pointwise(Builder *b, Pointwise p) {
     cudnnDataType_t arithmetic = p.type == CUDNN_DATA_BOOLEAN ? p.type : FLOAT;
     Descriptor out = temporary(b, p.per_query ? &b->totals : &b->scores, p.type);
-    Descriptor how = make(b, CUDNN_BACKEND_POINTWISE_DESCRIPTOR,
-                          (Attribute[]){{CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, 1, &p.mode},
-                                        {CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_TYPE_DATA_TYPE, 1, &arithmetic},
-                                        {CUDNN_ATTR_POINTWISE_AXIS, CUDNN_TYPE_INT64, p.axis > 0, &p.axis},
-                                        {0}});
+    Descriptor how =
+        make(b, CUDNN_BACKEND_POINTWISE_DESCRIPTOR,
+             (Attribute[]){{CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, 1, &p.mode},
+                           {CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_TYPE_DATA_TYPE, 1, &arithmetic},
+                           {CUDNN_ATTR_POINTWISE_AXIS, CUDNN_TYPE_INT64, p.axis > 0, &p.axis},
+                           {0}});
     Attribute attributes[] = {attribute_link(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, &how),
                               attribute_link(CUDNN_ATTR_OPERATION_POINTWISE_YDESC, &out),
                               attribute_link(CUDNN_ATTR_OPERATION_POINTWISE_XDESC, &p.inputs[0]),
@@ -106,7 +107,8 @@ static Descriptor pointwise(Builder *b, Pointwise p) {
     return out;
 }
 
-#define POINTWISE(b, function, ...) pointwise(b, (Pointwise){CUDNN_POINTWISE_##function, .inputs = __VA_ARGS__})
+#define POINTWISE(b, function, ...) \
+    pointwise(b, (Pointwise){CUDNN_POINTWISE_##function, .inputs = __VA_ARGS__})
 
 static Descriptor hide_later_keys(Builder *b, Descriptor scores) {
     Descriptor query = POINTWISE(b, GEN_INDEX, {scores}, .axis = 2, .type = CUDNN_DATA_INT32);
@@ -144,7 +146,8 @@ Status cudnn_attention_graph(Descriptors *owner, cudnnHandle_t handle, const voi
     for (int i = 0; i < ATTENTION_OPERANDS; i++)
         operands[i] = tensor(&b, i, &layouts[i], type);
 
-    Descriptor scores = matmul(&b, operands[ATTENTION_Q], operands[ATTENTION_K], temporary(&b, &b.scores, FLOAT));
+    Descriptor scores =
+        matmul(&b, operands[ATTENTION_Q], operands[ATTENTION_K], temporary(&b, &b.scores, FLOAT));
     scores = POINTWISE(&b, MUL, {scores, scalar(&b, CUDNN_SCALE)});
     if (attention->causal) scores = hide_later_keys(&b, scores);
     matmul(&b, softmax(&b, scores, type), operands[ATTENTION_V], operands[ATTENTION_OUT]);

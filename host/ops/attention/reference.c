@@ -32,8 +32,8 @@ typedef struct {
 } Head;
 
 static char *row_of(const Head *head, const AttentionOperand *operand, int64_t position) {
-    int64_t offset =
-        attention_head_offset(head->args, operand, head->head) + position * operand->strides[ATTENTION_POSITION];
+    int64_t offset = attention_head_offset(head->args, operand, head->head) +
+                     position * operand->strides[ATTENTION_POSITION];
     return (char *)operand->data + offset * dtype_size(head->dtype);
 }
 
@@ -73,8 +73,8 @@ static void attend(const Head *head, int64_t query) {
     }
     for (int64_t c = 0; c < channels; c++)
         head->sums[c].f /= total;
-    values_store(head->sums, head->dtype, row_of(head, &args->out, query), args->out.strides[ATTENTION_CHANNEL],
-                 channels);
+    values_store(head->sums, head->dtype, row_of(head, &args->out, query),
+                 args->out.strides[ATTENTION_CHANNEL], channels);
 }
 
 static Status take_values(Context *context, int64_t rows, int64_t columns, Value **values) {
@@ -108,10 +108,11 @@ static Status run_on_cuda(Context *context, const void *opaque) {
     const Tensor *out = &problem->operands[ATTENTION_OUT];
     AttentionArgs args = args_of(problem);
     int64_t channels = out->shape.sizes[ATTENTION_CHANNEL];
-    Geometry geometry = {
-        .grid = {ceil_div(tensor_count(out) / channels, ATTENTION_WARPS), ceil_div(channels, ATTENTION_CHANNELS)},
-        .block = {32, ATTENTION_WARPS}};
-    return launch(context, "attention/reference.cu", geometry, &args, "reference<%s>", dtype_name(out->dtype));
+    Geometry geometry = {.grid = {ceil_div(tensor_count(out) / channels, ATTENTION_WARPS),
+                                  ceil_div(channels, ATTENTION_CHANNELS)},
+                         .block = {32, ATTENTION_WARPS}};
+    return launch(context, "attention/reference.cu", geometry, &args, "reference<%s>",
+                  dtype_name(out->dtype));
 }
 
 const Impl attention_cpu_reference = {.name = "reference", .devices = DEVICE_CPU, .run = run_on_cpu};

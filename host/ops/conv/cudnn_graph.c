@@ -124,7 +124,8 @@ static Status make_identity(Descriptors *owner, const CudnnConv *conv, Descripto
     return descriptor_make(owner, CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR, attributes, operation);
 }
 
-Status cudnn_conv_graph(Descriptors *owner, cudnnHandle_t handle, const void *description, Descriptor *graph) {
+Status cudnn_conv_graph(Descriptors *owner, cudnnHandle_t handle, const void *description,
+                        Descriptor *graph) {
     const CudnnConv *conv = description;
     bool integers = conv->tensors[CUDNN_OUT].dtype == DTYPE_I32;
     Descriptor tensors[CUDNN_OPERANDS], operations[2];

@@ -43,7 +43,8 @@ static void add_to(void *slot, DType sum_dtype, const void *item, DType item_dty
 static Status run_cpu(Context *context, const void *opaque) {
     const IndexProblem *problem = opaque;
     const IndexArgs args = args_of(problem);
-    DType item_dtype = problem->operands[INDEX_ITEMS].dtype, slot_dtype = problem->operands[INDEX_TABLE].dtype;
+    DType item_dtype = problem->operands[INDEX_ITEMS].dtype,
+          slot_dtype = problem->operands[INDEX_TABLE].dtype;
     for (int64_t n = 0; n < args.count; n++) {
         IndexPlace place = index_place(&args, n);
         if (!place.in_range) {
@@ -70,7 +71,8 @@ static Status run_cuda(Context *context, const void *opaque) {
                          .block = {INDEX_THREADS}};
     if (problem->function == INDEX_GATHER || problem->function == INDEX_SCATTER)
         return launch(context, "index/index.cu", geometry, &args, "%s<%s>",
-                      problem->function == INDEX_GATHER ? "gather" : "scatter", dtype_name(dtype_bits(dtype)));
+                      problem->function == INDEX_GATHER ? "gather" : "scatter",
+                      dtype_name(dtype_bits(dtype)));
     if (problem->function == INDEX_SCATTER_ADD || args.slots > MAX_SHARED_BINS)
         return launch(context, "index/index.cu", geometry, &args, "scatter_add<%s>", dtype_name(dtype));
 

@@ -30,8 +30,8 @@ static int compare(const void *left, const void *right) {
 static Status run(Context *context, const void *opaque) {
     const SortProblem *problem = opaque;
     DType dtype = problem->x.dtype;
-    int64_t size = dtype_size(dtype), *indices = tensor_data(&problem->indices);
-    char *values = tensor_data(&problem->values);
+    int64_t size = dtype_size(dtype);
+    char *values = tensor_data(&problem->values), *indices = tensor_data(&problem->indices);
     void *memory;
     TRY(context_workspace(context, problem->length * (int64_t)sizeof(Entry), &memory));
     Entry *entries = memory;
@@ -42,9 +42,9 @@ static Status run(Context *context, const void *opaque) {
             entries[i] = (Entry){problem->descending ? ~key : key, i};
         }
         qsort(entries, problem->length, sizeof *entries, compare);
-        for (int64_t i = 0; i < problem->kept; i++, values += size) {
+        for (int64_t i = 0; i < problem->kept; i++, values += size, indices += sizeof(int64_t)) {
             memcpy(values, row + entries[i].position * size, size);
-            *indices++ = entries[i].position + 1;
+            values_store(&(Value){.i = entries[i].position + 1}, DTYPE_I64, indices, 1, 1);
         }
     }
     return STATUS_OK;

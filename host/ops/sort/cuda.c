@@ -64,7 +64,8 @@ static Status run_pass(Context *context, const Passes *passes, const SortArgs *a
 
 /* All passes but the last write to two buffers in turn. */
 static Status sort_long_rows(Context *context, DType dtype, SortArgs last) {
-    Passes passes = {dtype, last.length > UINT32_MAX ? DTYPE_U64 : DTYPE_U32, {tune("THREADS", 256), tune("ITEMS", 16)}};
+    Passes passes = {
+        dtype, last.length > UINT32_MAX ? DTYPE_U64 : DTYPE_U32, {tune("THREADS", 256), tune("ITEMS", 16)}};
     int64_t index_size = dtype_size(passes.index), count = last.rows * last.length;
     if (dtype_size(dtype) + index_size > 8) passes.tile.items /= 2;
     last.tiles = ceil_div(last.length, tile_size(passes.tile));

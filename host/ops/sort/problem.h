@@ -3,11 +3,12 @@
 
 #include "ops/sort/sort.h"
 
+/* The tensors are contiguous matrices. */
 typedef struct {
-    Tensor x;               /* contiguous, rows x length */
-    Tensor values, indices; /* contiguous, rows x kept */
+    Tensor x;                   /* rows x length */
+    Tensor values, indices;     /* rows x kept */
     int64_t rows, length, kept; /* none is 0 */
     bool descending;
 } SortProblem;
 
-extern const Impl sort_cpu, sort_cuda;
+extern const Impl sort_cpu, sort_cuda, sort_select;

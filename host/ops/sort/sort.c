@@ -4,7 +4,7 @@
 #include "ops/sort/problem.h"
 
 static const Op sort_op = {.name = "sort",
-                           .impls = (const Impl *const[]){&sort_cuda, &sort_cpu, NULL},
+                           .impls = (const Impl *const[]){&sort_select, &sort_cuda, &sort_cpu, NULL},
                            .problem_size = sizeof(SortProblem)};
 
 static Tensor with_dim_last(const Tensor *tensor, int dim) {
@@ -35,7 +35,11 @@ static Status sort_rows(SortProblem *problem, const Tensor *values, const Tensor
     TRY(op_contiguous(x, x->dtype, device, &problem->x));
     TRY(stage(values, &problem->values));
     TRY(stage(indices, &problem->indices));
-    TRY(op_run(&sort_op, NULL, device, problem));
+    SortProblem flat = *problem;
+    view_reshape(&flat.x, (Shape){2, {flat.rows, flat.length}});
+    view_reshape(&flat.values, (Shape){2, {flat.rows, flat.kept}});
+    view_reshape(&flat.indices, flat.values.shape);
+    TRY(op_run(&sort_op, NULL, device, &flat));
     TRY(unstage(values, &problem->values));
     return unstage(indices, &problem->indices);
 }

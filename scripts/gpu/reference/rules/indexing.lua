@@ -90,7 +90,7 @@ local function scatter(_, value, x, dim, index, source)
   return v, {peak = peak}
 end
 
---- What the additions themselves add, and the facts of the sums. Atomics make one chain of each, in any order.
+--- What the additions themselves add, and the facts of the sums. Atomics make each one chain, in any order.
 local function additions(arithmetic, value, start, items, add)
   local counts = add(zeros(value.shape, value), items:ne(0):to("f64"))
   local longest, dtype = math.floor(variance.largest(counts)), arithmetic.accumulator
@@ -151,7 +151,9 @@ return {
   scatter_add = {variance = scatter_add, keeps = "whole"},
   index_select = {composite = function(x, dim, index) return x:gather(dim, of_slices(x, dim, index)) end},
   index_add = {
-    composite = function(x, dim, index, source) return x:scatter_add(dim, of_slices(x, dim, index), source) end,
+    composite = function(x, dim, index, source)
+      return x:scatter_add(dim, of_slices(x, dim, index), source)
+    end,
   },
   bincount = {
     composite = function(index, n)

@@ -22,7 +22,8 @@ local function may_swap(sorted, low, high, dim, descending, ties_are_free)
   local function later(t)
     return t:narrow(dim, 2, t.shape[dim] - 1)
   end
-  local tied = ties_are_free and earlier(sorted):eq(later(sorted)) + earlier(sorted):isnan() * later(sorted):isnan()
+  local tied = ties_are_free
+    and earlier(sorted):eq(later(sorted)) + earlier(sorted):isnan() * later(sorted):isnan()
   if not low then
     return tied
   end
@@ -47,7 +48,8 @@ local function variances(trace, x, dim, descending, ties_are_free)
   local of_values, low, high
   if v then
     local in_steps = not variance.is_float(x.dtype) or trace:in_steps {x}
-    of_values, low, high = ranges(x:to("f64"), v, dim, order, opts, in_steps and variance.STEP or variance.WORST)
+    local sigmas = in_steps and variance.STEP or variance.WORST
+    of_values, low, high = ranges(x:to("f64"), v, dim, order, opts, sigmas)
   end
   return of_values, index_variance(order, may_swap(sorted, low, high, dim, descending, ties_are_free), dim)
 end
