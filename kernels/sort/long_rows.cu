@@ -100,13 +100,14 @@ __global__ void __launch_bounds__(THREADS, 1024 / THREADS) move_tiles(const Sort
         has_digit ? static_cast<Index *>(args.totals)[tile.row * SORT_DIGITS + threadIdx.x] : 0;
     const Index in_earlier_tiles = has_digit ? tile.template count_of<Index>(threadIdx.x, args) : 0;
     const Index start_in_row = sum_below(total, ordered.warp_sums) + in_earlier_tiles;
+    if (has_digit) ordered.moves[threadIdx.x] = start_in_row;
 
     u32 place[ITEMS];
 #pragma unroll
     for (int i = 0; i < ITEMS; i++)
         place[i] = position(i) < tile.count ? digit(value[i]) : PADDING_DIGIT;
     const u32 start_in_tile = ordered.ranker.rank(place);
-    if (has_digit) ordered.moves[threadIdx.x] = start_in_row - start_in_tile;
+    if (has_digit) ordered.moves[threadIdx.x] -= start_in_tile;
 #pragma unroll
     for (int i = 0; i < ITEMS; i++)
         ordered.values[place[i]] = value[i];

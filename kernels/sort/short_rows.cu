@@ -1,4 +1,4 @@
-// Rows of up to about a hundred elements. An element's place is the number of others that come before it,
+// Rows of a few dozen elements at most. An element's place is the number of others that come before it,
 // so each thread just counts them. That is n comparisons an element, but they need only one barrier, and the
 // threads of a row all read the same word of shared memory.
 #include "kernels/sort/keys.cuh"

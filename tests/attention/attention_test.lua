@@ -38,6 +38,13 @@ for _, impl in ipairs(gpu.impls("attention")) do
       end)
     end
 
+    it("meets them on offset, large, tiny and constant data", function()
+      local q, k, v = operands("bf16", 1, 1, 1, 40, 140, 16)
+      for _, line in ipairs {{1, 100}, {100, 0}, {1e-6, 0}, {0, 0.7}} do
+        meets_bounds(q * line[1] + line[2], k * line[1] + line[2], v * line[1] + line[2], {causal = true})
+      end
+    end)
+
     it("takes any strides, in out too", function()
       local q, k, v = operands("bf16", 2, 2, 2, 20, 30, 16)
       meets_bounds(by_position(q), by_position(k), by_position(v), {out = by_position(q)})

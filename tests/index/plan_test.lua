@@ -23,11 +23,9 @@ local function attention()
   gpu.attention(x, x, x, {impl = "reference"})
 end
 
--- sm_75 has the least shared memory, and f64 takes the most.
 for name, case in pairs {
   indexing = {"sm_75", indexing},
   ["sorting f32"] = {"sm_90a", sorting("f32")},
-  ["sorting f64"] = {"sm_75", sorting("f64")},
   selection = {"sm_86", selection},
   attention = {"sm_80", attention},
 } do
@@ -35,6 +33,12 @@ for name, case in pairs {
     support.assert_no_spills(support.plan(case[1], case[2]))
   end)
 end
+
+it("sorting the widest dtype fits the GPU with the least shared memory", function()
+  for _, launch in ipairs(support.plan("sm_75", sorting("f64"))) do
+    assert(launch.shared_bytes <= 64 << 10, launch.name)
+  end
+end)
 
 it("a row of more than 2^32 elements is sorted with indices of 64 bits", function()
   local launches = support.plan("sm_90a", function() gpu.empty({1 << 32}, {dtype = "u8"}):topk(1 << 30) end)

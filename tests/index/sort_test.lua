@@ -48,7 +48,7 @@ describe("on a GPU", function()
   support.needs_gpu()
 
   -- Each side of the lengths at which the kernel changes, and of a whole number of tiles.
-  local SHAPES = {{300, 1}, {1000, 7}, {5, 128}, {70, 129}, {9, 1024}, {3, 2049}, {2, 4096}, {3, 4097},
+  local SHAPES = {{300, 1}, {1000, 7}, {9, 32}, {300, 33}, {9, 1024}, {3, 2049}, {2, 4096}, {3, 4097},
     {1, 24576}, {2, 70001}}
 
   local function agrees(x, k, largest)

@@ -4,13 +4,10 @@
 #include "ops/launch.h"
 #include "ops/sort/problem.h"
 
-#include <stdlib.h>
-static int tune(const char *name, int preset) {
-    return getenv(name) ? atoi(getenv(name)) : preset;
-}
-
-enum { WARP = 32 };
-#define LONGEST_SHORT_ROW tune("SHORT", 128)
+enum {
+    WARP = 32,
+    LONGEST_SHORT_ROW = 32, /* counting costs more than a radix sort from about 45 elements on an H200 */
+};
 
 /* A block's threads, and the elements that each holds in registers. */
 typedef struct {
@@ -32,7 +29,9 @@ static Status sort_short_rows(Context *context, DType dtype, const SortArgs *arg
     return launch(context, "sort/short_rows.cu", geometry, args, "sort_short_rows<%s>", dtype_name(dtype));
 }
 
-static Status sort_whole_rows(Context *context, DType dtype, const SortArgs *args, Tile tile) {
+static Status sort_whole_rows(Context *context, DType dtype, const SortArgs *args) {
+    _Static_assert(SORT_LONGEST_WHOLE_ROW / LONGEST_SHORT_ROW < SORT_DIGITS, "a row's number is one digit");
+    Tile tile = {512, SORT_LONGEST_WHOLE_ROW / 512};
     int64_t element_bytes = dtype_size(dtype) + (int64_t)sizeof(uint16_t);
     Geometry geometry = {.grid = {ceil_div(args->rows, tile_size(tile) / args->length)},
                          .block = {tile.threads},
@@ -46,6 +45,20 @@ typedef struct {
     Tile tile;
 } Passes;
 
+/* The size of an OrderedTile, in kernels/sort/long_rows.cu. */
+static int64_t ordered_tile_bytes(const Passes *passes) {
+    return tile_size(passes->tile) * dtype_size(passes->value) + ranker_bytes(passes->tile) +
+           (tile_size(passes->tile) + SORT_DIGITS + WARP) * dtype_size(passes->index);
+}
+
+/* The larger a tile, the longer the runs that it writes: 8192 elements take 3/4 of the time of 4096. */
+static Passes plan_passes(DType dtype, int64_t length, const DeviceInfo *device) {
+    Passes passes = {dtype, length > UINT32_MAX ? DTYPE_U64 : DTYPE_U32, {512, 16}};
+    if (dtype_size(passes.value) + dtype_size(passes.index) > 8) passes.tile.items = 10;
+    if (ordered_tile_bytes(&passes) > device->shared_per_block) passes.tile.threads = 256;
+    return passes;
+}
+
 static Status run_pass(Context *context, const Passes *passes, const SortArgs *args, DType written) {
     static const char file[] = "sort/long_rows.cu";
     const char *value = dtype_name(passes->value), *index = dtype_name(passes->index);
@@ -56,18 +69,15 @@ static Status run_pass(Context *context, const Passes *passes, const SortArgs *a
     TRY(launch(context, file, tiles, args, "count_digits<%s, %s, %d, %d>", value, index, tile.threads,
                tile.items));
     TRY(launch(context, file, lines, args, "scan_counts<%s>", index));
-    tiles.shared_bytes = tile_size(tile) * dtype_size(passes->value) + ranker_bytes(tile) +
-                         (tile_size(tile) + SORT_DIGITS + WARP) * dtype_size(passes->index);
+    tiles.shared_bytes = ordered_tile_bytes(passes);
     return launch(context, file, tiles, args, "move_tiles<%s, %s, %s, %d, %d>", value, index,
                   dtype_name(written), tile.threads, tile.items);
 }
 
 /* All passes but the last write to two buffers in turn. */
 static Status sort_long_rows(Context *context, DType dtype, SortArgs last) {
-    Passes passes = {
-        dtype, last.length > UINT32_MAX ? DTYPE_U64 : DTYPE_U32, {tune("THREADS", 256), tune("ITEMS", 16)}};
+    Passes passes = plan_passes(dtype, last.length, &context->device->info);
     int64_t index_size = dtype_size(passes.index), count = last.rows * last.length;
-    if (dtype_size(dtype) + index_size > 8) passes.tile.items /= 2;
     last.tiles = ceil_div(last.length, tile_size(passes.tile));
     TRY(context_workspace(context, last.rows * SORT_DIGITS * last.tiles * index_size, &last.counts));
     TRY(context_workspace(context, last.rows * SORT_DIGITS * index_size, &last.totals));
@@ -99,9 +109,8 @@ static Status run(Context *context, const void *opaque) {
                      .length = problem->length,
                      .kept = problem->kept,
                      .descending = problem->descending};
-    Tile whole = {tune("WTHREADS", 256), tune("WITEMS", 16)};
     if (args.length <= LONGEST_SHORT_ROW) return sort_short_rows(context, dtype, &args);
-    if (args.length <= tile_size(whole)) return sort_whole_rows(context, dtype, &args, whole);
+    if (args.length <= SORT_LONGEST_WHOLE_ROW) return sort_whole_rows(context, dtype, &args);
     return sort_long_rows(context, dtype, args);
 }
 

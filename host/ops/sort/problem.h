@@ -3,6 +3,8 @@
 
 #include "ops/sort/sort.h"
 
+enum { SORT_LONGEST_WHOLE_ROW = 4096 }; /* on a GPU, one launch sorts rows up to this length */
+
 /* The tensors are contiguous matrices. */
 typedef struct {
     Tensor x;                   /* rows x length */

@@ -8,13 +8,12 @@
 
 enum {
     WARP = 32,
-    SHORTEST_ROW = 4097,  /* a shorter one is sorted by one block, in one launch */
     LEAST_PER_KEPT = 128, /* of a row's elements; with fewer, the candidates are much of the row */
 };
 
 static Status supports(const void *opaque, const int *params, const DeviceInfo *device) {
     const SortProblem *problem = opaque;
-    if (problem->length >= SHORTEST_ROW && problem->length / problem->kept >= LEAST_PER_KEPT)
+    if (problem->length > SORT_LONGEST_WHOLE_ROW && problem->length / problem->kept >= LEAST_PER_KEPT)
         return STATUS_OK;
     return fail(STATUS_UNSUPPORTED, "selection pays only for a few elements of a long row");
 }
