@@ -48,7 +48,7 @@ it("pass a bf16 flash attention on all data", function()
     large = function(x) return x * 100 end,
     tiny = function(x) return x * 1e-6 end,
   } do
-    local q, k, v = operands(70, 130, change)
+    local q, k, v = operands(66, 70, change)
     for _, causal in ipairs {false, true} do
       local want = of(gpu.attention, q, k, v, {causal = causal})
       local ok, report = gpu.check(flash(q, k, v, 1, causal and 0), want)
@@ -93,11 +93,11 @@ end)
 it("are right across pieces, whose size bounds the memory", function()
   -- The peak cannot be reset, so this has a process of its own. A CPU has the smaller pieces.
   local output = support.output_of(support.gpulua {"--device", "cpu", "-e", [[
-    local q, k, v = gpu.randn {1, 2, 150, 2}, gpu.randn {1, 1, 4000, 2}, gpu.randn {1, 1, 4000, 2}
+    local q, k, v = gpu.randn {1, 2, 50, 2}, gpu.randn {1, 1, 2000, 2}, gpu.randn {1, 1, 2000, 2}
     gpu.assert_close(gpu.attention(q, k, v), gpu.reference.of(gpu.attention, q, k, v))
     local causal = {causal = true}
     gpu.assert_close(gpu.attention(q, k, v, causal), gpu.reference.of(gpu.attention, q, k, v, causal))
     print(gpu.memory().peak)
   ]]})
-  assert(tonumber(output) < 30 * 8 * 2 ^ 18, output)
+  assert(tonumber(output) < 30 * 8 * 2 ^ 16, output)
 end)

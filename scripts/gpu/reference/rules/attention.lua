@@ -6,7 +6,7 @@ local tables = require "gpu.tables"
 local OVER_KEYS = {dim = 3, keepdim = true}
 
 -- How many scores are worked on at once. Some 25 tensors of that size, in f64, may be alive together.
-local MOST_SCORES_ON_CPU, MOST_SCORES_ON_GPU = 1 << 18, 1 << 24
+local MOST_SCORES_ON_CPU, MOST_SCORES_ON_GPU = 1 << 16, 1 << 24
 
 local function positions(first, count, device)
   return native.arange(first, first + count - 1, {dtype = "i64", device = device})
