@@ -56,8 +56,9 @@ local function attention(q, k, v, opts)
   local batch, heads, queries, channels = table.unpack(q.shape)
   local out = native.zeros({batch, heads, queries, v.shape[4]}, {device = q.device})
   if out:numel() > 0 and v:numel() > 0 then
+    local scale = opts.scale or (1 / math.sqrt(math.max(channels, 1)))
     attend_in_pieces(out:view {batch * heads, queries, v.shape[4]}, by_head(q, heads), by_head(k, heads),
-      by_head(v, heads), opts.scale or 1 / math.sqrt(math.max(channels, 1)), opts.causal)
+      by_head(v, heads), scale, opts.causal)
   end
   return opts.out and opts.out:copy(out) or out
 end
@@ -71,8 +72,8 @@ end
 
 --- The op runs only to check its arguments, so it must leave the reference's `out` alone.
 local function call(op, q, k, v, opts, ...)
-  local out = type(opts) == "table" and opts.out
-  return (op(q, k, v, native.is_tensor(out) and tables.merge(opts, {out = out:to("f64")}) or opts, ...))
+  local has_out = type(opts) == "table" and native.is_tensor(opts.out)
+  return (op(q, k, v, has_out and tables.merge(opts, {out = opts.out:to("f64")}) or opts, ...))
 end
 
 ---@type table<string, gpu.reference.Rule>
