@@ -93,7 +93,7 @@ end
 --- What the additions themselves add, and the facts of the sums. Atomics make each one chain, in any order.
 local function additions(arithmetic, value, start, items, add)
   local counts = add(zeros(value.shape, value), items:ne(0):to("f64"))
-  local longest, dtype = math.floor(variance.largest(counts)), arithmetic.accumulator
+  local longest, dtype = math.floor(tensors.reduce(counts, "max")), arithmetic.accumulator
   local op = {operands = {start, items}, evaluate = add, terms = 1, counts = counts, dtype = dtype,
     operand_dtype = dtype}
   local worst, typical = bound.allowances(op, value, value)
