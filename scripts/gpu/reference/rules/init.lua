@@ -1,9 +1,12 @@
 --- How each op passes errors on, and what it adds: one entry for each binding that diverts to a trace.
+local attention = require "gpu.reference.rules.attention"
 local copies = require "gpu.reference.rules.copies"
 local functions = require "gpu.reference.rules.functions"
+local indexing = require "gpu.reference.rules.indexing"
 local maps = require "gpu.reference.rules.maps"
 local products = require "gpu.reference.rules.products"
 local reductions = require "gpu.reference.rules.reductions"
+local sorting = require "gpu.reference.rules.sorting"
 local tables = require "gpu.tables"
 
 ---@class gpu.reference.Rule
@@ -24,4 +27,4 @@ local tables = require "gpu.tables"
 ---@field blind? integer how many terms of a sum could be missing unnoticed
 
 ---@type table<string, gpu.reference.Rule>
-return tables.merge(copies, functions, maps, products, reductions)
+return tables.merge(copies, functions, maps, products, reductions, indexing, sorting, attention)
