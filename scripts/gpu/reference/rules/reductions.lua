@@ -172,7 +172,7 @@ end
 local function scales_for(x, along)
   local norms = x:norm2 {dim = along.dim, keepdim = true}
   local exponents = where(norms:gt(0) & norms:isfinite(), norms:log2():floor(), 0)
-  return variance.largest(exponents) > WIDEST_EXPONENT and exponents:exp2() or nil
+  return tensors.largest(exponents) > WIDEST_EXPONENT and exponents:exp2() or nil
 end
 
 local function norm2(x, along)
