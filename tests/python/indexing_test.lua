@@ -74,6 +74,7 @@ local function add_attention(add, i)
   local q, k = operand(shared * math.random(3), queries, channels), operand(shared, keys, channels)
   local v = operand(shared, keys, ({1, 5, 150})[math.random(3)])
   local opts = {causal = i % 2 == 0, scale = i % 3 == 0 and 4 * math.random() - 2 or nil}
+  opts.scale = opts.causal and opts.scale and math.abs(opts.scale) or opts.scale -- or PyTorch gives NaN
   add(gpu.attention(q, k, v, opts), "attention(a, k, v, %s, %s)", {a = q, k = k, v = v},
     opts.causal and "True" or "False", opts.scale and ("%.17g"):format(opts.scale) or "None").atol = 1e-13
 end
