@@ -15,6 +15,7 @@ int luaopen_gpu_native(lua_State *L) {
     open_values(L);
     open_map(L);
     open_reduce(L);
+    open_rows(L);
     open_tally(L);
     open_gemm(L);
     open_gemv(L);

@@ -19,6 +19,7 @@ void open_watch(lua_State *L);
 void open_values(lua_State *L);
 void open_map(lua_State *L);
 void open_reduce(lua_State *L);
+void open_rows(lua_State *L);
 void open_tally(lua_State *L);
 void open_gemm(lua_State *L);
 void open_gemv(lua_State *L);

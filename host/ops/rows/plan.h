@@ -1,0 +1,19 @@
+/* How tuned lays its threads over the rows. kernels/rows/team.cuh and tile.cuh explain the terms. */
+#pragma once
+
+#include "ops/rows/problem.h"
+
+/* tuned's parameters. Each that is left at 0 is chosen to suit the problem and the others. */
+enum { ROWS_LANES, ROWS_TEAMS, ROWS_GROUPS, ROWS_PACKETS, ROWS_SCHEDULE, ROWS_LINE };
+
+typedef struct {
+    int64_t lanes, teams, groups; /* the block */
+    int64_t packets, alignment;
+    bool dense, shifted; /* out has whole packets; some row starts inside a packet */
+    int64_t parts, tiles;
+    int64_t notes, summary_bytes; /* of a row's board, and of a note's value */
+    int64_t shared_bytes;
+    int64_t resident; /* blocks that the GPU is sure to hold at once */
+} RowsPlan;
+
+RowsPlan rows_plan(const RowsProblem *problem, const int *params, const DeviceInfo *device);

@@ -1,0 +1,127 @@
+/* tuned: launches the kernels of kernels/rows. */
+#include "core/util.h"
+#include "kernels/rows/args.h"
+#include "ops/launch.h"
+#include "ops/map/copy.h"
+#include "ops/rows/plan.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { WARP_SIZE = 32, CLEAR_THREADS = 256 };
+
+static const Param params[] = {
+    [ROWS_LANES] = {"lanes", 0, 0, WARP_SIZE},
+    [ROWS_TEAMS] = {"teams", 0, 0, ROWS_MAX_THREADS},
+    [ROWS_GROUPS] = {"groups", 0, 0, 32},
+    [ROWS_PACKETS] = {"packets", 0, 0, 64},
+    [ROWS_SCHEDULE] = {"schedule", 0, 0, 4},
+    [ROWS_LINE] = {"line", 0, 0, 512},
+    {0},
+};
+
+static Status supports(const void *problem, const int *given, const DeviceInfo *device) {
+    for (int i = ROWS_LANES; i <= ROWS_GROUPS; i++)
+        if (given[i] & (given[i] - 1))
+            return fail(STATUS_UNSUPPORTED, "%s must be a power of two, got %d", params[i].name, given[i]);
+    RowsPlan plan = rows_plan(problem, given, device);
+    int64_t threads = plan.lanes * plan.teams * plan.groups;
+    if (threads < WARP_SIZE || threads > ROWS_MAX_THREADS)
+        return fail(STATUS_UNSUPPORTED, "lanes * teams * groups must be from %d to %d, got %" PRId64, WARP_SIZE,
+                    ROWS_MAX_THREADS, threads);
+    if (plan.parts > 1 && plan.lanes * plan.groups == 1)
+        return fail(STATUS_UNSUPPORTED, "a row in several parts needs lanes * groups to be at least 2");
+    if (plan.tiles > INT32_MAX)
+        return fail(STATUS_UNSUPPORTED, "the rows make %" PRId64 " tiles, and the limit is %d", plan.tiles, INT32_MAX);
+    return STATUS_OK;
+}
+
+static RowsOperand operand_of(const Tensor *t) {
+    return (RowsOperand){tensor_data(t), t->strides[OUTER], t->strides[INNER], t->strides[ALONG]};
+}
+
+/* The kernels load w and b in packets. Next to the rows, a copy of them costs little. */
+static Status pack_vector(Context *context, const Tensor *vector, const void **data) {
+    if (!vector->storage) return STATUS_OK;
+    Tensor packed = *vector;
+    if (vector->strides[0] != 1 || (uintptr_t)tensor_data(vector) % ROWS_PACKET_BYTES != 0) {
+        TRY(context_tensor(context, vector->shape, vector->dtype, &packed));
+        TRY(op_copy(&packed, vector));
+    }
+    *data = tensor_data(&packed);
+    return STATUS_OK;
+}
+
+static Status make_board(Context *context, const RowsPlan *plan, RowsArgs *args) {
+    ClearArgs clear = {.words = round_up(args->rows, plan->teams) * plan->notes * plan->summary_bytes / 4};
+    void *board = NULL;
+    TRY(context_workspace(context, clear.words * (int64_t)sizeof(uint64_t), &board));
+    args->board = clear.board = board;
+    int64_t blocks = min_i64(ceil_div(clear.words, CLEAR_THREADS), context->device->info.sm_count);
+    return launch(context, "rows/clear.cu", (Geometry){.grid = {blocks}, .block = {CLEAR_THREADS}}, &clear,
+                  "clear_board");
+}
+
+static const char *truth(bool value) {
+    return value ? "true" : "false";
+}
+
+static Status launch_rows(Context *context, const RowsProblem *problem, const RowsPlan *plan, Geometry geometry, const RowsArgs *args) {
+    RowsFunction function = problem->function;
+    DType dtype = dtype_is_float(problem->x.dtype) ? problem->x.dtype : dtype_bits(problem->x.dtype);
+    char tile[64];
+    snprintf(tile, sizeof tile, "Tile<%s, %d, %s>", dtype_name(dtype), (int)plan->lanes, truth(plan->dense));
+    switch (function) {
+    case ROWS_CUMSUM:
+    case ROWS_CUMPROD:
+        return launch(context, "rows/scan.cu", geometry, args, "scan<%s, %s>", function == ROWS_CUMSUM ? "Sum" : "Product", tile);
+    case ROWS_LAYER_NORM:
+    case ROWS_RMS_NORM:
+        return launch(context, "rows/norm.cu", geometry, args, "%s<%s, Affine<%s, %s, %s>>",
+                      function == ROWS_LAYER_NORM ? "layer_norm" : "rms_norm", tile, truth(args->w), truth(args->b),
+                      truth(plan->shifted && (args->w || args->b)));
+    case ROWS_LOGSUMEXP: return launch(context, "rows/softmax.cu", geometry, args, "logsumexp<%s>", tile);
+    default:
+        return launch(context, "rows/softmax.cu", geometry, args, "softmax<%s, %s>", tile, truth(function == ROWS_LOG_SOFTMAX));
+    }
+}
+
+static Status run(Context *context, const void *description) {
+    const RowsProblem *problem = description;
+    const int64_t *sizes = problem->x.shape.sizes;
+    RowsPlan plan = rows_plan(problem, context->params, &context->device->info);
+    RowsArgs args = {.x = operand_of(&problem->x),
+                     .out = operand_of(&problem->out),
+                     .rows = sizes[OUTER] * sizes[INNER],
+                     .inner = sizes[INNER],
+                     .length = sizes[ALONG],
+                     .eps = problem->eps,
+                     .tiles = (int32_t)plan.tiles,
+                     .parts = (int32_t)plan.parts,
+                     .notes = (int32_t)plan.notes,
+                     .packets = (int32_t)plan.packets,
+                     .alignment = (int32_t)plan.alignment,
+                     .stages = ROWS_SUMMARISE | ROWS_WRITE};
+    TRY(pack_vector(context, &problem->w, &args.w));
+    TRY(pack_vector(context, &problem->b, &args.b));
+    Geometry geometry = {
+        .grid = {plan.tiles}, .block = {plan.lanes, plan.teams, plan.groups}, .shared_bytes = plan.shared_bytes};
+    if (plan.parts > 1) TRY(make_board(context, &plan, &args));
+    geometry.early = plan.parts > 1;
+    if (problem->function == ROWS_LOGSUMEXP) return launch_rows(context, problem, &plan, geometry, &args);
+    int schedule = context->params[ROWS_SCHEDULE];
+    if (!rows_is_scan(problem->function) && plan.parts > 1 && (plan.parts > plan.resident || schedule == 4)) {
+        args.stages = ROWS_SUMMARISE;
+        TRY(launch_rows(context, problem, &plan, geometry, &args));
+        args.stages = ROWS_WRITE;
+        geometry.early = false;
+    } else if (schedule == 2 || schedule == 3) {
+        geometry.cooperative = plan.parts > 1;
+        geometry.early &= schedule == 3;
+        geometry.grid[0] = min_i64(plan.tiles, plan.parts > plan.resident ? plan.resident : plan.resident / plan.parts * plan.parts);
+    }
+    return launch_rows(context, problem, &plan, geometry, &args);
+}
+
+const Impl rows_tuned = {
+    .name = "tuned", .devices = DEVICE_CUDA, .params = params, .supports = supports, .run = run};

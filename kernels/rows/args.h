@@ -1,0 +1,36 @@
+#pragma once
+
+#include "kernels/portable.h"
+
+enum {
+    ROWS_PACKET_BYTES = 16,
+    ROWS_MAX_THREADS = 512,
+    ROWS_THREADS_PER_SM = 1024, /* the kernels keep to the 64 registers that this leaves a thread */
+};
+
+/* A row that is too long for the GPU to hold takes two launches, one for each stage. */
+enum { ROWS_SUMMARISE = 1, ROWS_WRITE = 2 };
+
+/* Element j of row o * inner + i is data[o * outer_stride + i * inner_stride + j * stride]. */
+typedef struct {
+    void *data;
+    int64_t outer_stride, inner_stride, stride;
+} RowsOperand;
+
+typedef struct {
+    RowsOperand x, out;
+    const void *w, *b; /* contiguous and aligned to a packet, or NULL */
+    uint64_t *board;   /* zeros, if rows have several parts: see board.cuh */
+    int64_t rows, inner, length;
+    double eps;
+    int32_t tiles, parts; /* tile t has part t % parts of its rows */
+    int32_t notes;        /* on the board, for each row */
+    int32_t packets;      /* that each thread holds */
+    int32_t alignment;    /* of the first part in memory, in elements: a power of two */
+    int32_t stages;
+} RowsArgs;
+
+typedef struct {
+    uint64_t *board;
+    int64_t words;
+} ClearArgs;

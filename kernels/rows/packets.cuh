@@ -1,0 +1,79 @@
+// Sixteen bytes of a row, as they are stored and as they are computed with.
+#pragma once
+
+#include "kernels/prelude.cuh"
+#include "kernels/rows/args.h"
+
+using Bits = Packet<u32, 4>;
+
+template <class T> constexpr int WIDTH = ROWS_PACKET_BYTES / sizeof(T);
+
+// The type that is computed in. Integers come as unsigned ones, which wrap.
+template <class T> using Wide = Either<!is_float<T> && sizeof(T) < 4, u32, Arithmetic<T>>;
+template <class T> using Values = Packet<Wide<T>, WIDTH<T>>;
+
+template <class To, class From> __device__ To same_bits(const From &from) {
+    static_assert(sizeof(To) == sizeof(From));
+    To to;
+    memcpy(&to, &from, sizeof to);
+    return to;
+}
+
+template <class T> __device__ Bits repeated(T element) {
+    Packet<T, WIDTH<T>> elements;
+    for (T &each : elements.values)
+        each = element;
+    return same_bits<Bits>(elements);
+}
+
+// A bf16 is the top half of an f32, so widening one takes a shift or a mask.
+template <class T> __device__ Values<T> unpack(Bits bits) {
+    Values<T> values;
+#pragma unroll
+    for (int i = 0; i < WIDTH<T>; i++) {
+        if constexpr (is_same<T, bf16>)
+            values[i] = __uint_as_float(i % 2 ? bits[i / 2] & 0xffff0000 : bits[i / 2] << 16);
+        else
+            values[i] = convert<Wide<T>>(same_bits<Packet<T, WIDTH<T>>>(bits)[i]);
+    }
+    return values;
+}
+
+// From sm_80 on, one instruction rounds two f32 to 16 bits each.
+template <class T> __device__ Bits pack(const Values<T> &values) {
+    if constexpr (is_half<T> && __CUDA_ARCH__ >= 800) {
+        Bits bits;
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+            f32 low = values[2 * i], high = values[2 * i + 1];
+            if constexpr (is_same<T, bf16>)
+                asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits[i]) : "f"(high), "f"(low));
+            else
+                asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits[i]) : "f"(high), "f"(low));
+        }
+        return bits;
+    } else {
+        Packet<T, WIDTH<T>> elements;
+#pragma unroll
+        for (int i = 0; i < WIDTH<T>; i++)
+            elements[i] = convert<T>(values[i]);
+        return same_bits<Bits>(elements);
+    }
+}
+
+// The packet that starts `shift` elements into `low`, and runs on into `high`. Registers cannot be indexed, so
+// the words move by each bit of the shift in turn.
+template <class T> __device__ Bits straddle(Bits low, Bits high, int shift) {
+    const int bytes = shift * sizeof(T);
+    u32 words[8] = {low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]};
+#pragma unroll
+    for (int i = 0; i < 6; i++)
+        words[i] = bytes & 8 ? words[i + 2] : words[i];
+#pragma unroll
+    for (int i = 0; i < 5; i++)
+        words[i] = sizeof(T) <= 4 && bytes & 4 ? words[i + 1] : words[i];
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        low[i] = sizeof(T) < 4 ? __funnelshift_r(words[i], words[i + 1], 8 * bytes) : words[i];
+    return low;
+}
