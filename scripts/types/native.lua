@@ -137,7 +137,7 @@ function native.dtype_info(dtype) end
 --- The names of an op's implementations on a device.
 ---
 ---     print(table.concat(gpu.impls "gemm", " "))
----@param op string "gemm", "gemv", "conv", "random" or "reduce"
+---@param op string "gemm", "gemv", "conv", "random", "reduce" or "rows"
 ---@param opts? {device?: string}
 ---@return string[]
 function native.impls(op, opts) end

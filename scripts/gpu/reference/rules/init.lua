@@ -3,6 +3,7 @@ local copies = require "gpu.reference.rules.copies"
 local maps = require "gpu.reference.rules.maps"
 local products = require "gpu.reference.rules.products"
 local reductions = require "gpu.reference.rules.reductions"
+local rows = require "gpu.reference.rules.rows"
 local tables = require "gpu.tables"
 
 ---@class gpu.reference.Rule
@@ -23,4 +24,4 @@ local tables = require "gpu.tables"
 ---@field blind? integer how many terms of a sum could be missing unnoticed
 
 ---@type table<string, gpu.reference.Rule>
-return tables.merge(copies, maps, products, reductions)
+return tables.merge(copies, maps, products, reductions, rows)

@@ -1,5 +1,6 @@
 --- The rules of reductions. A sum may be one serial chain, a tree, or anything between.
 local blind = require "gpu.reference.blind"
+local measured_drift = require "gpu.reference.drift"
 local native = require "gpu.native"
 local tensors = require "gpu.check.tensors"
 local variance = require "gpu.reference.variance"
@@ -8,8 +9,6 @@ local where = native.where
 
 local TINY = native.dtype_info("f64").tiny
 local LONGEST_UNMEASURED = 256 -- so short a sum is allowed the drift of equal terms, whatever its data
-local STEP_SHARES = {1, 0.618} -- of the running sum's ulp; few values may cancel at one, but hardly at both
-local NOISE = 3 -- times what phasors of random data sum to, squared
 
 --- Reads a reduction's arguments: its dimension, counted from 1, and its options.
 local function read(x, dim, opts)
@@ -33,28 +32,6 @@ local function along_of(x, ...)
     return t[name](t, {dim = dim, keepdim = keepdim ~= false, impl = tensors.own(t).impl})
   end
   return {dim = dim, length = dim and x.shape[dim] or x:numel(), reduce = reduce}
-end
-
---- The sum of `sizes` times a triangle wave of `phases`, which swings from -1 to 1 with period 1.
-local function wave_sum(along, sizes, size_sum, phases)
-  return along.reduce((phases % 1 - 0.5):abs() * sizes, "sum") * 4 - size_sum
-end
-
---- The square of a serial sum's one-way drift. Adding t to a sum whose ulp is h errs by round(t/h) h - t,
---- which has period h in t: errors add up if the terms' phases agree, and cancel if they are spread. A
---- kernel's h is not known exactly, so this takes the length of the phasors' sum and not its direction.
-local function measured_drift(along, x, ulp)
-  local sizes = native.scoped(function() return x:abs():minimum(ulp * 0.5) end)
-  local size_sum, noise, total = along.reduce(sizes, "sum"), along.reduce(sizes, "norm2"), 0
-  for _, share in ipairs(STEP_SHARES) do
-    for quarter = 0, 1 do
-      local part = native.scoped(function()
-        return native.scoped(wave_sum, along, sizes, size_sum, x / (ulp * share) + quarter / 4)
-      end)
-      total = part * part + total
-    end
-  end
-  return (total / #STEP_SHARES - noise * noise * NOISE):maximum(0)
 end
 
 --- The variance that the additions themselves add.
