@@ -3,13 +3,12 @@
 #include "kernels/portable.h"
 
 enum {
+    ROWS_WARP_SIZE = 32,
     ROWS_PACKET_BYTES = 16,
+    ROWS_LINE_BYTES = 128, /* the coarsest alignment of a row's first part */
     ROWS_MAX_THREADS = 512,
     ROWS_THREADS_PER_SM = 1024, /* the kernels keep to the 64 registers that this leaves a thread */
 };
-
-/* A row that is too long for the GPU to hold takes two launches, one for each stage. */
-enum { ROWS_SUMMARISE = 1, ROWS_WRITE = 2 };
 
 /* Element j of row o * inner + i is data[o * outer_stride + i * inner_stride + j * stride]. */
 typedef struct {
@@ -27,7 +26,8 @@ typedef struct {
     int32_t notes;        /* on the board, for each row */
     int32_t packets;      /* that each thread holds */
     int32_t alignment;    /* of the first part in memory, in elements: a power of two */
-    int32_t stages;
+    int32_t vectors_at;   /* where w and b lie in shared memory, in packets */
+    int32_t lag;          /* unless 0, each tile is read twice, this many tiles apart: see normalise.cuh */
 } RowsArgs;
 
 typedef struct {

@@ -90,7 +90,7 @@ template <class Monoid, class Tile> struct Board {
         return team.template merge<Monoid>(share).all;
     }
 
-    // The summary of the whole row. Every part must have been posted, or be on the GPU now.
+    // The summary of the whole row. Every part's block must have started, or have room to.
     __device__ Value all() const {
         Level level = bottom;
         while (!level.is_top())
@@ -98,20 +98,3 @@ template <class Monoid, class Tile> struct Board {
         return team.template merge<Monoid>(level.read(level.count)).all;
     }
 };
-
-// What softmax and the norms share: load each tile, summarise its rows, and call write(tile, summary).
-template <class Summary, class Tile, class Write> __device__ void normalise(const RowsArgs &args, Write write) {
-    for (u32 number = blockIdx.x; number < args.tiles; number += gridDim.x) {
-        const Tile tile(args, number);
-        tile.load(Summary::padding());
-        typename Summary::Value summary = Summary::identity();
-        if (args.stages & ROWS_SUMMARISE) summary = Summary::of(tile);
-        if (args.parts > 1) {
-            const Board<Summary, Tile> board(tile);
-            if (args.stages & ROWS_SUMMARISE) board.post(summary);
-            if (!(args.stages & ROWS_WRITE)) continue;
-            summary = board.all();
-        }
-        write(tile, summary);
-    }
-}

@@ -19,8 +19,7 @@ template <template <class> class Operation, class Tile> ROWS_KERNEL scan(const _
     using Monoid = Operation<Real>;
     constexpr int LAST = Tile::W - 1;
 
-    for (u32 number = blockIdx.x; number < args.tiles; number += gridDim.x) {
-    const Tile tile(args, number);
+    const Tile tile(args, blockIdx.x);
     tile.load(Monoid::identity());
     const Merged<Real> groups = tile.template reduce<Monoid>([](Real x) { return x; });
     Real carry = groups.before;
@@ -41,5 +40,4 @@ template <template <class> class Operation, class Tile> ROWS_KERNEL scan(const _
         carry = Team::from_last_lane(through);
         return packet;
     });
-    }
 }

@@ -3,7 +3,7 @@
 // The tile is passed over three times: for top, for sum, and to write. The last pass computes the exponentials
 // again, since the tile has no room for them in f32. That is affordable: an SM computes 16 a clock, and memory
 // brings it about 5 elements of bf16 in that time.
-#include "kernels/rows/board.cuh"
+#include "kernels/rows/normalise.cuh"
 
 template <class Real> constexpr Real LARGEST = is_same<Real, f32> ? 0x1.fffffep127 : 0x1.fffffffffffffp1023;
 
@@ -46,7 +46,7 @@ template <class Real> struct Exponentials {
 
 template <class Tile, bool LOG> ROWS_KERNEL softmax(const __grid_constant__ RowsArgs args) {
     using Real = typename Tile::Real;
-    normalise<Exponentials<Real>, Tile>(args, [](const Tile &tile, Exponentials<Real> row) {
+    normalise<Exponentials<Real>, Tile>(args, [](const Tile &) {}, [](const Tile &tile, Exponentials<Real> row) {
         const Real sum = row.sum + row.sum * 0; // NaN if the row holds +inf, as in PyTorch
         const Real scale = LOG ? log(sum) : 1 / sum;
         tile.store([&](int k) {

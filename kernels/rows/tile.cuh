@@ -11,6 +11,7 @@
 
 #include "kernels/ptx/cp_async.cuh"
 #include "kernels/ptx/global.cuh"
+#include "kernels/ptx/tma.cuh"
 #include "kernels/rows/packets.cuh"
 #include "kernels/rows/team.cuh"
 
@@ -28,7 +29,7 @@ struct Range {
 
 // What one thread knows of its block's tile. A place counts elements from the thread's first, and its packet k
 // starts at place k * STEP. DENSE says that out's rows are contiguous.
-template <class Element, int LANES, bool DENSE> struct Tile {
+template <class Element, int LANES, bool DENSE, bool BULK> struct Tile {
     using T = Element;
     using Real = Wide<T>;
     using Team = ::Team<LANES>;
@@ -112,29 +113,53 @@ template <class Element, int LANES, bool DENSE> struct Tile {
             if (!EDGE || has(k * STEP + i)) *to = same_bits<Packet<T, W>>(bits)[i];
     }
 
-    // Fills the tile.
+    // Fills the tile. The edges are gathered while the whole packets are on their way.
     __device__ void load(Real padding) const {
         const bool in_packets = args.x.stride == 1 && u64(x) % sizeof(Bits) == 0;
         const T pad = convert<T>(padding);
-        for_each_outside(in_packets ? load_packets() : load_elements(), [&](int k) {
+        if (in_packets) start_packets();
+        for_each_outside(in_packets ? whole : load_elements(), [&](int k) {
             held(k) = k * STEP < end ? gather<true>(x, args.x.stride, k, pad) : repeated(pad);
         });
-        if constexpr (__CUDA_ARCH__ >= 800) {
-            cp_async_commit();
-            cp_async_wait<0>();
+        if (in_packets) await_packets();
+    }
+
+    __device__ static Mbarrier warp_barrier() {
+        __shared__ u64 barriers[ROWS_MAX_THREADS / WARP_SIZE];
+        return {shared_address(&barriers[threadIdx.z * blockDim.y + threadIdx.y])};
+    }
+
+    // If a group is a warp, its run lies in shared memory as it does in the row, so the TMA can copy it whole.
+    __device__ void start_packets() const {
+        const Bits *from = reinterpret_cast<const Bits *>(x);
+        if constexpr (BULK) {
+            if (threadIdx.x == 0) {
+                const int first = ceil_div(max(begin, 0), W), last = min(max(end, 0) / W, args.packets * LANES);
+                const u32 bytes = max(last - first, 0) * sizeof(Bits);
+                warp_barrier().init(1);
+                mbarrier_publish();
+                warp_barrier().arrive_expecting(bytes);
+                if (bytes > 0) tma_load_bytes(shared_address(slots + first), warp_barrier(), from + first, bytes);
+            }
+            __syncwarp();
+        } else {
+#pragma unroll 4
+            for (int k = whole.first; k < whole.last; k++) {
+                if constexpr (__CUDA_ARCH__ >= 800)
+                    cp_async_if<sizeof(Bits)>(true, shared_address(&held(k)), from + k * LANES);
+                else
+                    held(k) = load_or_zero(true, from + k * LANES);
+            }
         }
     }
 
-    __device__ Range load_packets() const {
-        const Bits *from = reinterpret_cast<const Bits *>(x);
-#pragma unroll 4
-        for (int k = whole.first; k < whole.last; k++) {
-            if constexpr (__CUDA_ARCH__ >= 800)
-                cp_async_if<sizeof(Bits)>(true, shared_address(slots) + k * WARP_SIZE * sizeof(Bits), from + k * LANES);
-            else
-                held(k) = load_or_zero(true, from + k * LANES);
+    __device__ void await_packets() const {
+        if constexpr (BULK) {
+            warp_barrier().wait(0);
+        } else if constexpr (__CUDA_ARCH__ >= 800) {
+            cp_async_commit();
+            cp_async_wait<0>();
         }
-        return whole;
     }
 
     // For any stride. Loads go out in batches, since each batch waits a whole trip to memory.

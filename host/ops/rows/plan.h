@@ -4,7 +4,7 @@
 #include "ops/rows/problem.h"
 
 /* tuned's parameters. Each that is left at 0 is chosen to suit the problem and the others. */
-enum { ROWS_LANES, ROWS_TEAMS, ROWS_GROUPS, ROWS_PACKETS, ROWS_SCHEDULE, ROWS_LINE };
+enum { ROWS_LANES, ROWS_TEAMS, ROWS_GROUPS, ROWS_PACKETS, ROWS_LAG, ROWS_BULK, ROWS_STAGED };
 
 typedef struct {
     int64_t lanes, teams, groups; /* the block */
@@ -12,8 +12,9 @@ typedef struct {
     bool dense, shifted; /* out has whole packets; some row starts inside a packet */
     int64_t parts, tiles;
     int64_t notes, summary_bytes; /* of a row's board, and of a note's value */
-    int64_t shared_bytes;
-    int64_t resident; /* blocks that the GPU is sure to hold at once */
+    int64_t shared_bytes, vectors_at;
+    int64_t lag;
+    bool bulk, staged;
 } RowsPlan;
 
 RowsPlan rows_plan(const RowsProblem *problem, const int *params, const DeviceInfo *device);

@@ -8,15 +8,16 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { WARP_SIZE = 32, CLEAR_THREADS = 256 };
+enum { CLEAR_THREADS = 256 };
 
 static const Param params[] = {
-    [ROWS_LANES] = {"lanes", 0, 0, WARP_SIZE},
+    [ROWS_LANES] = {"lanes", 0, 0, ROWS_WARP_SIZE},
     [ROWS_TEAMS] = {"teams", 0, 0, ROWS_MAX_THREADS},
     [ROWS_GROUPS] = {"groups", 0, 0, 32},
     [ROWS_PACKETS] = {"packets", 0, 0, 64},
-    [ROWS_SCHEDULE] = {"schedule", 0, 0, 4},
-    [ROWS_LINE] = {"line", 0, 0, 512},
+    [ROWS_LAG] = {"lag", 0, 0, 400},
+    [ROWS_BULK] = {"bulk", 0, 0, 1},
+    [ROWS_STAGED] = {"staged", 0, 0, 1},
     {0},
 };
 
@@ -25,14 +26,14 @@ static Status supports(const void *problem, const int *given, const DeviceInfo *
         if (given[i] & (given[i] - 1))
             return fail(STATUS_UNSUPPORTED, "%s must be a power of two, got %d", params[i].name, given[i]);
     RowsPlan plan = rows_plan(problem, given, device);
+    if (plan.lanes * plan.teams < ROWS_WARP_SIZE)
+        return fail(STATUS_UNSUPPORTED, "lanes * teams must be at least %d, got %" PRId64, ROWS_WARP_SIZE,
+                    plan.lanes * plan.teams);
     int64_t threads = plan.lanes * plan.teams * plan.groups;
-    if (threads < WARP_SIZE || threads > ROWS_MAX_THREADS)
-        return fail(STATUS_UNSUPPORTED, "lanes * teams * groups must be from %d to %d, got %" PRId64, WARP_SIZE,
-                    ROWS_MAX_THREADS, threads);
+    if (threads > ROWS_MAX_THREADS)
+        return fail(STATUS_UNSUPPORTED, "a block has %" PRId64 " threads, and the limit is %d", threads, ROWS_MAX_THREADS);
     if (plan.parts > 1 && plan.lanes * plan.groups == 1)
         return fail(STATUS_UNSUPPORTED, "a row in several parts needs lanes * groups to be at least 2");
-    if (plan.tiles > INT32_MAX)
-        return fail(STATUS_UNSUPPORTED, "the rows make %" PRId64 " tiles, and the limit is %d", plan.tiles, INT32_MAX);
     return STATUS_OK;
 }
 
@@ -70,16 +71,16 @@ static Status launch_rows(Context *context, const RowsProblem *problem, const Ro
     RowsFunction function = problem->function;
     DType dtype = dtype_is_float(problem->x.dtype) ? problem->x.dtype : dtype_bits(problem->x.dtype);
     char tile[64];
-    snprintf(tile, sizeof tile, "Tile<%s, %d, %s>", dtype_name(dtype), (int)plan->lanes, truth(plan->dense));
+    snprintf(tile, sizeof tile, "Tile<%s, %d, %s, %s>", dtype_name(dtype), (int)plan->lanes, truth(plan->dense), truth(plan->bulk));
     switch (function) {
     case ROWS_CUMSUM:
     case ROWS_CUMPROD:
         return launch(context, "rows/scan.cu", geometry, args, "scan<%s, %s>", function == ROWS_CUMSUM ? "Sum" : "Product", tile);
     case ROWS_LAYER_NORM:
     case ROWS_RMS_NORM:
-        return launch(context, "rows/norm.cu", geometry, args, "%s<%s, Affine<%s, %s, %s>>",
+        return launch(context, "rows/norm.cu", geometry, args, "%s<%s, Affine<%s, %s, %s, %s>>",
                       function == ROWS_LAYER_NORM ? "layer_norm" : "rms_norm", tile, truth(args->w), truth(args->b),
-                      truth(plan->shifted && (args->w || args->b)));
+                      truth(plan->shifted && (args->w || args->b)), truth(plan->staged));
     case ROWS_LOGSUMEXP: return launch(context, "rows/softmax.cu", geometry, args, "logsumexp<%s>", tile);
     default:
         return launch(context, "rows/softmax.cu", geometry, args, "softmax<%s, %s>", tile, truth(function == ROWS_LOG_SOFTMAX));
@@ -101,25 +102,13 @@ static Status run(Context *context, const void *description) {
                      .notes = (int32_t)plan.notes,
                      .packets = (int32_t)plan.packets,
                      .alignment = (int32_t)plan.alignment,
-                     .stages = ROWS_SUMMARISE | ROWS_WRITE};
+                     .vectors_at = (int32_t)plan.vectors_at, .lag = (int32_t)plan.lag};
     TRY(pack_vector(context, &problem->w, &args.w));
     TRY(pack_vector(context, &problem->b, &args.b));
     Geometry geometry = {
-        .grid = {plan.tiles}, .block = {plan.lanes, plan.teams, plan.groups}, .shared_bytes = plan.shared_bytes};
+        .grid = {plan.lag ? 2 * plan.tiles : plan.tiles}, .block = {plan.lanes, plan.teams, plan.groups}, .shared_bytes = plan.shared_bytes};
     if (plan.parts > 1) TRY(make_board(context, &plan, &args));
     geometry.early = plan.parts > 1;
-    if (problem->function == ROWS_LOGSUMEXP) return launch_rows(context, problem, &plan, geometry, &args);
-    int schedule = context->params[ROWS_SCHEDULE];
-    if (!rows_is_scan(problem->function) && plan.parts > 1 && (plan.parts > plan.resident || schedule == 4)) {
-        args.stages = ROWS_SUMMARISE;
-        TRY(launch_rows(context, problem, &plan, geometry, &args));
-        args.stages = ROWS_WRITE;
-        geometry.early = false;
-    } else if (schedule == 2 || schedule == 3) {
-        geometry.cooperative = plan.parts > 1;
-        geometry.early &= schedule == 3;
-        geometry.grid[0] = min_i64(plan.tiles, plan.parts > plan.resident ? plan.resident : plan.resident / plan.parts * plan.parts);
-    }
     return launch_rows(context, problem, &plan, geometry, &args);
 }
 

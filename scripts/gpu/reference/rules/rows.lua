@@ -90,18 +90,30 @@ local function scatter_of(arithmetic, prefixes, x, totals, norms)
   return mean_square * (counts:minimum(arithmetic.chain) * (arithmetic.u ^ 2 / 3))
 end
 
---- The variance of the roundings that fall one way. A running sum's ulp stays the same between powers of two.
-local function drift_of(arithmetic, prefixes, x, totals, norms)
-  local counts = prefixes.counts
-  local assumed = totals * (counts:minimum(arithmetic.chain) * (arithmetic.u * variance.DRIFT))
-  if counts:numel() <= LONGEST_UNMEASURED and not arithmetic.sparse then
-    return assumed * assumed
+--- The spacing of the accumulator's values round each total, or round its last term if that is larger.
+local function ulps_of(arithmetic, x, totals)
+  return 2 ^ ((totals:abs():maximum(x:abs()) + TINY):log() // math.log(2)) * (2 * arithmetic.u) + TINY
+end
+
+--- The square of what one running sum loses by rounding each term to its ulp.
+local function serial_drift(prefixes, x, ulps)
+  return prefixes.reduce((x / ulps + 0.5) // 1 * ulps - x, "sum") ^ 2
+end
+
+--- The variance of the roundings that fall one way. A running sum's ulps are known, so its drift is too. That
+--- of other chains, such as one through the totals of blocks, is estimated as a sum's is.
+local function drift_of(arithmetic, prefixes, x, totals)
+  local counts, measured = prefixes.counts, 0
+  if counts:numel() > LONGEST_UNMEASURED or arithmetic.sparse then
+    local ulps = native.scoped(ulps_of, arithmetic, x, totals)
+    measured = native.scoped(measured_drift, prefixes, x, ulps) + native.scoped(serial_drift, prefixes, x, ulps)
+    measured = measured * ((arithmetic.chain / counts):minimum(1) / 2) ^ 2
   end
-  local ulps = native.scoped(function()
-    return 2 ^ ((totals:abs() + norms + TINY):log() // math.log(2) + 1) * (2 * arithmetic.u) + TINY
-  end)
-  local measured = native.scoped(measured_drift, prefixes, x, ulps) * ((arithmetic.chain / counts):minimum(1) / 2) ^ 2
-  return arithmetic.sparse and measured or where(counts:le(LONGEST_UNMEASURED), assumed * assumed, measured)
+  if arithmetic.sparse then
+    return measured
+  end
+  local assumed = totals * (counts:minimum(arithmetic.chain) * (arithmetic.u * variance.DRIFT))
+  return where(counts:le(LONGEST_UNMEASURED), assumed * assumed, measured)
 end
 
 local function cumsum(arithmetic, totals, a, prefixes)
@@ -112,7 +124,7 @@ local function cumsum(arithmetic, totals, a, prefixes)
   end
   local norms = native.scoped(prefixes.reduce, x, "norm2")
   local v = variance.sum(native.scoped(scatter_of, arithmetic, prefixes, x, totals, norms),
-    native.scoped(drift_of, arithmetic, prefixes, x, totals, norms), carried, norms:minimum(arithmetic.flush))
+    native.scoped(drift_of, arithmetic, prefixes, x, totals), carried, norms:minimum(arithmetic.flush))
   local facts = {}
   function facts.peak()
     return totals:abs() + norms * variance.PEAK_NORMS

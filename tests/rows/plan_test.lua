@@ -1,0 +1,46 @@
+-- How tuned lays out the ops along rows, on GPUs that are only described.
+local cases = require "rows.cases"
+local support = require "support"
+
+local equal = support.assert_equal
+
+local function plan(arch, name, shape, dtype, opts)
+  return support.plan(arch, function()
+    local v = gpu.empty({shape[opts and opts.dim or #shape]}, {dtype = dtype})
+    cases.call(name, gpu.empty(shape, {dtype = dtype}), v, v, opts)
+  end)
+end
+
+for arch, dtype in pairs {sm_75 = "f16", sm_90a = "bf16"} do
+  it(("the kernels compile for %s, with no spill"):format(arch), function()
+    for _, name in ipairs {"softmax", "layer_norm", "cumsum"} do
+      support.assert_no_spills(plan(arch, name, {64, 50257}, dtype))
+    end
+  end)
+end
+
+it("rows take one launch, and one more to clear the board if they have parts", function()
+  equal(#plan("sm_90a", "softmax", {4096, 4096}, "bf16"), 1)
+  equal(#plan("sm_90a", "softmax", {64, 1 << 18}, "bf16"), 2)
+end)
+
+it("softmax gives each tile two blocks only if the GPU could not hold a row", function()
+  local function blocks(name, length)
+    return plan("sm_90a", name, {length}, "bf16")[2].grid[1]
+  end
+  equal(blocks("softmax", 1 << 18), blocks("cumsum", 1 << 18))
+  equal(blocks("softmax", 1 << 28), 2 * blocks("cumsum", 1 << 28))
+end)
+
+it("parameters that make no block are unsupported", function()
+  support.needs_compiler()
+  for message, params in pairs {
+    ["lanes must be a power of two, got 3"] = {lanes = 3},
+    ["lanes * teams must be at least 32"] = {lanes = 2, teams = 2},
+    ["a block has 1024 threads"] = {lanes = 32, teams = 8, groups = 4},
+    ["lanes * groups to be at least 2"] = {lanes = 1, groups = 1},
+  } do
+    local opts = {impl = gpu.impl("rows", "tuned", params)}
+    gpu.assert_error(function() plan("sm_90a", "softmax", {64, 4096}, "bf16", opts) end, message)
+  end
+end)
