@@ -32,11 +32,14 @@ static int tensor_along(lua_State *L) {
     const Tensor *x = check_tensor(L, 1, "the tensor");
     RowsOptions rows = {.function = (RowsFunction)function_variant(L)};
     int options = lua_istable(L, 2) ? 2 : 3;
-    const char *extra = rows.function == ROWS_LOGSUMEXP ? "keepdim" : rows_is_scan(rows.function) ? "dtype" : NULL;
+    const char *extra = rows.function == ROWS_LOGSUMEXP ? "keepdim"
+                        : rows_is_scan(rows.function)   ? "dtype"
+                                                        : NULL;
     check_options(L, options, (const char *[]){"dim", "out", "impl", extra, NULL});
     rows.dim = read_dim(L, options == 3 && !lua_isnil(L, 2) ? 2 : 0, options, x);
     rows.keepdim = option_boolean(L, options, "keepdim", false);
-    rows.dtype = (DType)option_name(L, options, "dtype", (int)rows_dtype(rows.function, x->dtype), dtype_names);
+    rows.dtype =
+        (DType)option_name(L, options, "dtype", (int)rows_dtype(rows.function, x->dtype), dtype_names);
     return apply(L, x, &rows, options);
 }
 

@@ -5,7 +5,6 @@
 enum {
     ROWS_WARP_SIZE = 32,
     ROWS_PACKET_BYTES = 16,
-    ROWS_LINE_BYTES = 128, /* the coarsest alignment of a row's first part */
     ROWS_MAX_THREADS = 512,
     ROWS_THREADS_PER_SM = 1024, /* the kernels keep to the 64 registers that this leaves a thread */
 };
@@ -26,7 +25,6 @@ typedef struct {
     int32_t notes;        /* on the board, for each row */
     int32_t packets;      /* that each thread holds */
     int32_t alignment;    /* of the first part in memory, in elements: a power of two */
-    int32_t vectors_at;   /* where w and b lie in shared memory, in packets */
     int32_t lag;          /* unless 0, each tile is read twice, this many tiles apart: see normalise.cuh */
 } RowsArgs;
 

@@ -1,4 +1,4 @@
-// Clears the board. The kernel that uses it starts at once, and waits for this one only before its first note.
+// Clears the board. The kernel that uses it starts at once, and waits for this one before its first note.
 #include "kernels/ptx/cluster.cuh"
 #include "kernels/rows/args.h"
 

@@ -1,8 +1,9 @@
 // What softmax and the norms share: a summary of the whole row, and then a pass that writes.
 //
-// Usually a block keeps its tile while it waits for the row's other parts. That needs all of them on the GPU at
-// once. For longer rows each tile gets two blocks. One summarises it, and a later one reads it again and writes.
-// The two kinds take turns, the writers `lag` tiles behind, so the second read comes from L2 if a row fits there.
+// Usually a block keeps its tile while it waits for the row's other parts. That needs all of them on the GPU
+// at once. For longer rows each tile gets two blocks: one summarises it, and a later one reads it again and
+// writes. The two kinds take turns, with the writers `lag` tiles behind. So the second read comes from L2 if
+// a row fits there, and no block waits for a later one.
 #pragma once
 
 #include "kernels/rows/board.cuh"
@@ -21,12 +22,11 @@ __device__ inline Turn turn_of(u32 block, u32 tiles, u32 lag) {
     return {(block - lag) / 2 + (writes ? 0 : lag), !writes, writes};
 }
 
-// A block that writes calls prepare(tile) before it loads, and write(tile, summary) at the end.
-template <class Summary, class Tile, class Prepare, class Write>
-__device__ void normalise(const RowsArgs &args, Prepare prepare, Write write) {
+// Calls write(tile, summary), if this block is one that writes.
+template <class Summary, class Tile, class Write>
+__device__ void normalise(const RowsArgs &args, Write write) {
     const Turn turn = turn_of(blockIdx.x, args.tiles, args.lag);
     const Tile tile(args, turn.tile);
-    if (turn.writes) prepare(tile);
     tile.load(Summary::padding());
     typename Summary::Value summary = turn.summarises ? Summary::of(tile) : Summary::identity();
     if (args.parts > 1) {

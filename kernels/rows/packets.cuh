@@ -61,8 +61,8 @@ template <class T> __device__ Bits pack(const Values<T> &values) {
     }
 }
 
-// The packet that starts `shift` elements into `low`, and runs on into `high`. Registers cannot be indexed, so
-// the words move by each bit of the shift in turn.
+// The packet that starts `shift` elements into `low`, and runs on into `high`. Registers cannot be indexed,
+// so the words move by each bit of the shift in turn.
 template <class T> __device__ Bits straddle(Bits low, Bits high, int shift) {
     const int bytes = shift * sizeof(T);
     u32 words[8] = {low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]};

@@ -1,8 +1,8 @@
 // An inclusive scan that reads and writes each element once, however long the row is.
 //
 // The first pass only totals the tile, so that later parts have its note as soon as can be. The second starts
-// from the total of all that lies before: earlier parts, then earlier groups of the team. It scans each packet
-// within its thread, and the packets' totals across the lanes.
+// from the total of all that lies before: earlier parts, then earlier groups of the team. It scans each
+// packet within its thread, and the packets' totals across the lanes.
 //
 // A block waits only for blocks with lower numbers, which the GPU starts first.
 #include "kernels/rows/board.cuh"
@@ -13,7 +13,8 @@ template <class Real> struct Product {
     __device__ static Real merge(Real a, Real b) { return a * b; }
 };
 
-template <template <class> class Operation, class Tile> ROWS_KERNEL scan(const __grid_constant__ RowsArgs args) {
+template <template <class> class Operation, class Tile>
+ROWS_KERNEL scan(const __grid_constant__ RowsArgs args) {
     using Real = typename Tile::Real;
     using Team = typename Tile::Team;
     using Monoid = Operation<Real>;

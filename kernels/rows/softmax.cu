@@ -1,8 +1,8 @@
 // softmax(x) = exp(x - top) / sum, where top is the row's maximum and sum is that of the numerators.
 //
-// The tile is passed over three times: for top, for sum, and to write. The last pass computes the exponentials
-// again, since the tile has no room for them in f32. That is affordable: an SM computes 16 a clock, and memory
-// brings it about 5 elements of bf16 in that time.
+// The tile is passed over three times: for top, for sum, and to write. The last pass computes the
+// exponentials again, since the tile has no room for them in f32. That is affordable: an SM computes 16 a
+// clock, and memory brings it about 5 elements of bf16 in that time.
 #include "kernels/rows/normalise.cuh"
 
 template <class Real> constexpr Real LARGEST = is_same<Real, f32> ? 0x1.fffffep127 : 0x1.fffffffffffffp1023;
@@ -33,7 +33,8 @@ template <class Real> struct Exponentials {
     __device__ static Value identity() { return {-LARGEST<Real>, 0}; }
 
     template <class Tile> __device__ static Value of(const Tile &tile) {
-        const Real top = fmin(tile.template reduce<Highest<Real>>([](Real x) { return x; }).all, LARGEST<Real>);
+        const Real top =
+            fmin(tile.template reduce<Highest<Real>>([](Real x) { return x; }).all, LARGEST<Real>);
         return {top, tile.template reduce<Sum<Real>>([=](Real x) { return exponential(x - top); }).all};
     }
 
@@ -46,7 +47,7 @@ template <class Real> struct Exponentials {
 
 template <class Tile, bool LOG> ROWS_KERNEL softmax(const __grid_constant__ RowsArgs args) {
     using Real = typename Tile::Real;
-    normalise<Exponentials<Real>, Tile>(args, [](const Tile &) {}, [](const Tile &tile, Exponentials<Real> row) {
+    normalise<Exponentials<Real>, Tile>(args, [](const Tile &tile, Exponentials<Real> row) {
         const Real sum = row.sum + row.sum * 0; // NaN if the row holds +inf, as in PyTorch
         const Real scale = LOG ? log(sum) : 1 / sum;
         tile.store([&](int k) {
@@ -70,5 +71,6 @@ template <class Tile> ROWS_KERNEL logsumexp(const __grid_constant__ RowsArgs arg
         if (tile.part < args.parts - 1) return;
         row = board.all();
     }
-    if (tile.team.member() == 0 && tile.row < args.rows) *tile.out = convert<typename Tile::T>(row.top + log(row.sum));
+    if (tile.team.member() == 0 && tile.row < args.rows)
+        *tile.out = convert<typename Tile::T>(row.top + log(row.sum));
 }

@@ -1,11 +1,11 @@
 // A team is the threads of a block that work on one row. threadIdx.y tells the teams apart.
 //
-// A team has blockDim.z groups of LANES = blockDim.x lanes. The lanes of a group are neighbours in a warp, and talk by
-// shuffles. Groups talk through shared memory. So the block's shape alone suits the threads to the data:
+// A team has blockDim.z groups of LANES = blockDim.x lanes. The lanes of a group are neighbours in a warp,
+// and talk by shuffles. Groups talk through shared memory. So the block's shape suits it to the data:
 //
-//   short rows                      {8, 32, 1}   four rows to a warp
-//   long rows                       {32, 1, 8}   eight warps to a row
-//   rows that lie side by side      {1, 32, 8}   a warp reads one element from each of 32 rows
+//   short rows                      {8, 16, 1}    four rows to a warp
+//   long rows                       {32, 1, 4}    four warps to a row
+//   rows that lie side by side      {1, 32, 16}   a warp reads one element from each of 32 rows
 //
 // Every thread of the block must make the same calls.
 #pragma once

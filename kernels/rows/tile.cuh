@@ -1,21 +1,21 @@
-// Softmax, the norms and scan all need something of the whole row before they can write any of it. Reading the
-// row a second time would move 3 bytes for every 2 that a copy moves. So a team reads its row, or its part of
-// a long row, once into shared memory, and makes all of its passes there.
+// Softmax, the norms and scan all need something of the whole row before they can write any of it. Reading
+// the row a second time would move 3 bytes for every 2 that a copy moves. So a team reads its row, or its
+// part of a long row, once into shared memory, and makes all of its passes there.
 //
-// An SM's share of the memory's bandwidth is about 10 bytes a clock each way, and shared memory gives 128. It
-// also holds more than the registers could spare, and it fills by cp.async, so a block has all of its loads on
-// their way at once. Each thread reads back only what it loaded itself, which needs no barrier.
+// An SM's share of the memory's bandwidth is about 10 bytes a clock each way, and shared memory gives 128,
+// so the passes cost little. It holds more than the registers could spare, and fills by cp.async, so all of a
+// block's loads are on their way at once. A thread reads back only what it loaded, which needs no barrier.
 //
 // A group of lanes holds a run of the row, and its lanes take that run's packets in turn.
 #pragma once
 
 #include "kernels/ptx/cp_async.cuh"
 #include "kernels/ptx/global.cuh"
-#include "kernels/ptx/tma.cuh"
 #include "kernels/rows/packets.cuh"
 #include "kernels/rows/team.cuh"
 
-#define ROWS_KERNEL __global__ void __launch_bounds__(ROWS_MAX_THREADS, ROWS_THREADS_PER_SM / ROWS_MAX_THREADS)
+#define ROWS_KERNEL \
+    __global__ void __launch_bounds__(ROWS_MAX_THREADS, ROWS_THREADS_PER_SM / ROWS_MAX_THREADS)
 
 template <class T> __device__ T *row_of(const RowsOperand &operand, i64 outer, i64 inner) {
     return static_cast<T *>(operand.data) + outer * operand.outer_stride + inner * operand.inner_stride;
@@ -27,9 +27,9 @@ struct Range {
     __device__ bool has(int k) const { return u32(k - first) < u32(last - first); }
 };
 
-// What one thread knows of its block's tile. A place counts elements from the thread's first, and its packet k
-// starts at place k * STEP. DENSE says that out's rows are contiguous.
-template <class Element, int LANES, bool DENSE, bool BULK> struct Tile {
+// What one thread knows of its block's tile. A place counts elements from the thread's first, and its packet
+// k starts at place k * STEP. DENSE says that out's rows are contiguous.
+template <class Element, int LANES, bool DENSE> struct Tile {
     using T = Element;
     using Real = Wide<T>;
     using Team = ::Team<LANES>;
@@ -62,7 +62,8 @@ template <class Element, int LANES, bool DENSE, bool BULK> struct Tile {
         out = row_of<T>(args.out, outer, inner);
 
         const int lead = u64(DENSE ? out : x) / sizeof(T) & (args.alignment - 1);
-        const int run = args.packets * STEP, span = run * blockDim.z, own = threadIdx.z * run + threadIdx.x * W;
+        const int run = args.packets * STEP, span = run * blockDim.z,
+                  own = threadIdx.z * run + threadIdx.x * W;
         const i64 start = i64(part) * span - lead;
         const int before = max(-start, i64(-W)); // the row's ends, counted from the part's start
         const int after = row < args.rows ? min(args.length - start, i64(span + W)) : 0;
@@ -92,8 +93,12 @@ template <class Element, int LANES, bool DENSE, bool BULK> struct Tile {
     }
 
     // A warp's packets k are neighbours in shared memory, so they meet no bank conflict.
-    __device__ Bits &held(int k) const { return slots[k * WARP_SIZE]; }
-    __device__ Values<T> values(int k) const { return unpack<T>(held(k)); }
+    __device__ Bits &held(int k) const {
+        return slots[k * WARP_SIZE];
+    }
+    __device__ Values<T> values(int k) const {
+        return unpack<T>(held(k));
+    }
 
     // Packet k of a row, an element at a time. An edge gets `padding` beyond the row's ends.
     template <bool EDGE> __device__ Bits gather(const T *from, i64 stride, int k, T padding = {}) const {
@@ -124,45 +129,26 @@ template <class Element, int LANES, bool DENSE, bool BULK> struct Tile {
         if (in_packets) await_packets();
     }
 
-    __device__ static Mbarrier warp_barrier() {
-        __shared__ u64 barriers[ROWS_MAX_THREADS / WARP_SIZE];
-        return {shared_address(&barriers[threadIdx.z * blockDim.y + threadIdx.y])};
-    }
-
-    // If a group is a warp, its run lies in shared memory as it does in the row, so the TMA can copy it whole.
+    // Before sm_80 there is no cp.async, and packets pass through registers.
     __device__ void start_packets() const {
         const Bits *from = reinterpret_cast<const Bits *>(x);
-        if constexpr (BULK) {
-            if (threadIdx.x == 0) {
-                const int first = ceil_div(max(begin, 0), W), last = min(max(end, 0) / W, args.packets * LANES);
-                const u32 bytes = max(last - first, 0) * sizeof(Bits);
-                warp_barrier().init(1);
-                mbarrier_publish();
-                warp_barrier().arrive_expecting(bytes);
-                if (bytes > 0) tma_load_bytes(shared_address(slots + first), warp_barrier(), from + first, bytes);
-            }
-            __syncwarp();
-        } else {
 #pragma unroll 4
-            for (int k = whole.first; k < whole.last; k++) {
-                if constexpr (__CUDA_ARCH__ >= 800)
-                    cp_async_if<sizeof(Bits)>(true, shared_address(&held(k)), from + k * LANES);
-                else
-                    held(k) = load_or_zero(true, from + k * LANES);
-            }
+        for (int k = whole.first; k < whole.last; k++) {
+            if constexpr (__CUDA_ARCH__ >= 800)
+                cp_async_if<sizeof(Bits)>(true, shared_address(&held(k)), from + k * LANES);
+            else
+                held(k) = load_or_zero(true, from + k * LANES);
         }
     }
 
-    __device__ void await_packets() const {
-        if constexpr (BULK) {
-            warp_barrier().wait(0);
-        } else if constexpr (__CUDA_ARCH__ >= 800) {
+    __device__ static void await_packets() {
+        if constexpr (__CUDA_ARCH__ >= 800) {
             cp_async_commit();
             cp_async_wait<0>();
         }
     }
 
-    // For any stride. Loads go out in batches, since each batch waits a whole trip to memory.
+    // For any stride. Each batch of loads waits for one trip to memory. Returns the packets that it loaded.
     __device__ Range load_elements() const {
         constexpr int BATCH = W >= 16 ? 1 : W >= 8 ? 2 : 4;
         int k = whole.first;
@@ -205,7 +191,7 @@ template <class Element, int LANES, bool DENSE, bool BULK> struct Tile {
         return team.template merge<Monoid>(total);
     }
 
-    // Stores a whole packet. It goes past L1, which has better things to keep.
+    // Stores a whole packet. It goes past L1, which is left to a norm's w and b.
     __device__ void put(int k, Bits bits) const {
         if constexpr (DENSE)
             __stcg(reinterpret_cast<uint4 *>(out) + k * LANES, same_bits<uint4>(bits));

@@ -1,15 +1,20 @@
 -- Softmax, the norms and scan, each as a share of the rate of a copy of the same bytes in the same race.
 -- `--shapes other` takes short, odd and very long rows, and rows along the first dimension.
+-- --lanes, --teams, --groups and --packets are the parameters of tuned.
 local format = require "gpu.format"
 
-local args = gpu.args {dtypes = {"f32", "bf16"}, shapes = "standard", seconds = 0.05}
+local args = gpu.args {
+  dtypes = {"f32", "bf16"}, shapes = "standard", seconds = 0.05,
+  lanes = 0, teams = 0, groups = 0, packets = 0,
+}
+local PARAMS = {lanes = args.lanes, teams = args.teams, groups = args.groups, packets = args.packets}
 
 local SHAPES = {
   standard = {{262144, 256}, {16384, 4096}, {2048, 50257}, {256, 262144}},
   other = {
-    {8388608, 8}, {2097152, 32}, {655360, 100}, {65536, 768}, {65536, 1001}, {4096, 16384}, {32, 128256},
-    {8, 8388608}, {1, 67108864}, {64, 1048576, dim = 1}, {4096, 16384, dim = 1}, {262144, 256, dim = 1},
-    {16777216, 3, dim = 1},
+    {8388608, 8}, {2097152, 32}, {655360, 100}, {65536, 768}, {65536, 1001},
+    {8192, 8192}, {4096, 16384}, {32, 128256}, {8, 8388608}, {1, 67108864},
+    {64, 1048576, dim = 1}, {4096, 16384, dim = 1}, {262144, 256, dim = 1}, {16777216, 3, dim = 1},
   },
 }
 
@@ -27,7 +32,8 @@ local function check(op, x, w, b, opts)
   op(x, w, b, opts)
   for index = 1, x.shape[across], math.max(x.shape[across] - 1, 1) do
     local want = gpu.reference.of(op, x:narrow(across, index, 1), w, b, {dim = opts.dim})
-    gpu.assert_close(opts.out:narrow(across, index, 1), want)
+    local ok, report = gpu.check(opts.out:narrow(across, index, 1), want)
+    assert(ok, tostring(report))
   end
 end
 
@@ -36,7 +42,7 @@ local function race(shape, dtype)
   local x <close> = gpu.randn({shape[1], shape[2]}, like)
   local y <close> = gpu.empty(x.shape, like)
   local w, b = gpu.randn({shape[dim]}, like), gpu.randn({shape[dim]}, like)
-  local opts = {dim = dim, out = y}
+  local opts = {dim = dim, out = y, impl = gpu.device() ~= "cpu" and gpu.impl("rows", "tuned", PARAMS) or nil}
   local entrants = {copy = function() y:copy(x) end}
   for name, op in pairs(OPS) do
     check(op, x, w, b, opts)

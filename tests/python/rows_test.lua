@@ -53,7 +53,9 @@ end
 --- Rows with ties, large values, NaN and infinities.
 local function special_rows()
   local inf = math.huge
-  return gpu.tensor {{2, 2, 2}, {900, 901, -900}, {1, 0 / 0, 2}, {1, inf, 2}, {1, -inf, 2}, {-inf, -inf, -inf}, {inf, -inf, 0}}
+  return gpu.tensor {
+    {2, 2, 2}, {900, 901, -900}, {1, 0 / 0, 2}, {1, inf, 2}, {1, -inf, 2}, {-inf, -inf, -inf}, {inf, -inf, 0},
+  }
 end
 
 local function agree(spell)
@@ -63,7 +65,8 @@ local function agree(spell)
   local function add(name, x, dim)
     local w, b = gpu.randn({x.shape[dim]}, {dtype = x.dtype}), gpu.randn({x.shape[dim]}, {dtype = x.dtype})
     local got = cases.call(name, x, w, b, {dim = dim, eps = name:find("norm") and 1e-3 or nil})
-    all[#all + 1] = {operands = {x = x:to("f64"), w = w:to("f64"), b = b:to("f64")}, numpy = spell(name, dim - 1), got = got}
+    local operands = {x = x:to("f64"), w = w:to("f64"), b = b:to("f64")}
+    all[#all + 1] = {operands = operands, numpy = spell(name, dim - 1), got = got}
   end
   for _, name in ipairs(cases.NAMES) do
     -- A GPU compiles a kernel for each dtype and layout, so it gets fewer.

@@ -16,7 +16,8 @@ end)
 
 it("give f64 for integers, but 64-bit integers for their scans", function()
   local x = gpu.tensor({100, 100}, {dtype = "i8"})
-  equal({x:softmax().dtype, x:rms_norm().dtype, x:cumsum().dtype, x:to("u8"):cumprod().dtype}, {"f64", "f64", "i64", "u64"})
+  equal({x:softmax().dtype, x:rms_norm().dtype}, {"f64", "f64"})
+  equal({x:cumsum().dtype, x:to("u8"):cumprod().dtype}, {"i64", "u64"})
   equal({x:cumsum():totable(), x:cumsum {dtype = "i8"}:totable()}, {{100, 200}, {100, -56}})
 end)
 

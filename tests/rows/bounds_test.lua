@@ -195,7 +195,8 @@ describe("a scan's bound", function()
 
   it("is exact on small integers, and warns where many terms could be missing", function()
     local d, model = {x = DRAWS.integers {1, 5000}}, {integers = true, exact = true}
-    equal(derive.answers(function(data) return {y = data.x:cumsum()} end, d, {}, model).y.bound:max():item(), 0)
+    local want = derive.answers(function(data) return {y = data.x:cumsum()} end, d, {}, model).y
+    equal(want.bound:max():item(), 0)
     equal(of(function(t) return t:gt(0):cumsum {dtype = "i32"} end, d.x).bound:max():item(), 0)
     support.assert_contains(of(d.x.cumsum, gpu.full({1 << 16}, 0.1)).blind, "cannot tell")
   end)
@@ -204,7 +205,8 @@ describe("a scan's bound", function()
     local d = {x = gpu.zeros {1, 1 << 14}}
     d.x:narrow(2, 1, 8):uniform()
     local function reference(data) return {y = data.x:cumsum()} end
-    local dense, sparse = derive.answers(reference, d, {}).y, derive.answers(reference, d, {}, {sparse = true}).y
+    local dense = derive.answers(reference, d, {}).y
+    local sparse = derive.answers(reference, d, {}, {sparse = true}).y
     passes(serial_scan(d.x, add), sparse, "sparse")
     assert(sparse.bound[{1, -1}] < dense.bound[{1, -1}] / 20)
   end)
@@ -231,7 +233,8 @@ describe("in a reference, an op along rows", function()
     for _, name in ipairs {"softmax", "cumsum"} do
       local want = of(x[name], x, 1)
       local in_place = of(function(t) return t[name](t, 1, {out = t, impl = "no such"}) end, x)
-      equal({in_place.value:totable(), in_place.bound:totable()}, {want.value:totable(), want.bound:totable()})
+      equal(in_place.value:totable(), want.value:totable())
+      equal(in_place.bound:totable(), want.bound:totable())
     end
     passes(x:rms_norm(), of(function(t) return t:rms_norm(nil, {out = gpu.empty {3, 50}}) end, x), "rms_norm")
     gpu.assert_error(function() of(function(t) return t:softmax {out = x} end, x) end, "may write only")

@@ -36,8 +36,8 @@ function cases.check(name, x, opts)
   local want = gpu.reference.of(cases.call, name, on_cpu(x), on_cpu(w), on_cpu(b), {dim = opts.dim})
   local got = cases.call(name, x, w, b, {dim = opts.dim, impl = opts.impl, out = opts.out})
   local ok, report = gpu.check(got:to("cpu"), want)
-  assert(ok, ("%s of %s %s with strides %s along %s by %s: %s"):format(name, x.dtype, table.concat(x.shape, "x"),
-    table.concat(x.strides, ", "), opts.dim, opts.impl, report))
+  assert(ok, ("%s of %s %s with strides %s along %s by %s: %s"):format(name, x.dtype,
+    table.concat(x.shape, "x"), table.concat(x.strides, ", "), opts.dim, opts.impl, report))
   return got
 end
 
@@ -45,7 +45,8 @@ end
 function cases.check_random(name, x, opts)
   local dim = opts.dim or #x.shape
   local function vector() return name:find("norm") and gpu.randn({x.shape[dim]}, {dtype = x.dtype}) or nil end
-  return cases.check(name, cases.fill(name, x), {dim = dim, impl = opts.impl, out = opts.out, w = vector(), b = vector()})
+  return cases.check(name, cases.fill(name, x),
+    {dim = dim, impl = opts.impl, out = opts.out, w = vector(), b = vector()})
 end
 
 return cases

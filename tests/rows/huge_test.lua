@@ -23,7 +23,8 @@ for _, name in ipairs {"softmax", "logsumexp", "layer_norm", "cumsum"} do
       local across = 3 - dim
       local first = x.shape[across] - 1
       local want = gpu.reference.of(cases.call, name, x:narrow(across, first, 2), nil, nil, {dim = dim})
-      gpu.assert_close(got:narrow(name == "logsumexp" and 1 or across, first, 2), want)
+      local ok, report = gpu.check(got:narrow(name == "logsumexp" and 1 or across, first, 2), want)
+      assert(ok, tostring(report))
     end
   end)
 end

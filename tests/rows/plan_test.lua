@@ -32,6 +32,15 @@ it("softmax gives each tile two blocks only if the GPU could not hold a row", fu
   equal(blocks("softmax", 1 << 28), 2 * blocks("cumsum", 1 << 28))
 end)
 
+it("rows of any length get a block that fits the smallest GPU", function()
+  for length = 1, 1 << 22, 99991 do
+    for dim = 1, 2 do
+      local shape = dim == 1 and {length, 64} or {64, length}
+      assert(#plan("sm_75", "cumsum", shape, "f16", {dim = dim}) <= 2)
+    end
+  end
+end)
+
 it("parameters that make no block are unsupported", function()
   support.needs_compiler()
   for message, params in pairs {

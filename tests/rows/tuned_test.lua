@@ -24,7 +24,8 @@ for _, name in ipairs(cases.NAMES) do
     it("takes each float dtype, aligned or not, in parts that make a board of two levels", function()
       for _, dtype in ipairs {"f32", "bf16", "f16", "f64"} do
         for _, length in ipairs {8704, 8707} do
-          cases.check_random(name, gpu.empty({dtype == "f64" and 2 or 9, length}, {dtype = dtype}), {impl = ONE_WARP})
+          local x = gpu.empty({dtype == "f64" and 2 or 9, length}, {dtype = dtype})
+          cases.check_random(name, x, {impl = ONE_WARP})
         end
       end
     end)
@@ -63,7 +64,8 @@ for _, name in ipairs(cases.NAMES) do
       x[{5, {1, 600}}], x[{6, {300, 1000}}] = -math.huge, -math.huge
       local want = cases.call(name, x:to("cpu"), nil, nil, {impl = "reference"})
       for _, impl in ipairs {ONE_WARP, "auto"} do
-        gpu.assert_close(cases.call(name, x, nil, nil, {impl = impl}):to("cpu"), gpu.approx(want, {rtol = 1e-4, atol = 1e-4}))
+        local got = cases.call(name, x, nil, nil, {impl = impl})
+        gpu.assert_close(got:to("cpu"), gpu.approx(want, {rtol = 1e-4, atol = 1e-4}))
       end
     end)
   end)

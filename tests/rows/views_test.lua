@@ -37,7 +37,8 @@ for _, name in ipairs(cases.NAMES) do
       cases.check_random(name, gpu.empty {1, 1}, {})
       equal(cases.check(name, gpu.full({}, 3), {}).shape, {})
       equal(cases.check(name, gpu.empty {0, 3}, {}).shape, name == "logsumexp" and {0} or {0, 3})
-      equal(cases.check(name, gpu.empty {2, 0}, {}):totable(), name == "logsumexp" and {-math.huge, -math.huge} or {{}, {}})
+      local of_nothing = name == "logsumexp" and -math.huge or {}
+      equal(cases.check(name, gpu.empty {2, 0}, {}):totable(), {of_nothing, of_nothing})
     end)
 
     if name ~= "logsumexp" then

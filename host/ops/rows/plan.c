@@ -1,21 +1,25 @@
 #include "ops/rows/plan.h"
 
-#include <stdlib.h>
 #include "core/util.h"
 #include "kernels/rows/args.h"
 
-/* scripts/bench/rows.lua measures what these lead to. */
+/* These were the fastest on an H200. To try others, give tuned's parameters to scripts/bench/rows.lua. */
 enum {
     USUAL_THREADS = 128,
-    ACROSS_THREADS = 256,
-    FEWEST_LANES = 4,      /* if a row has the packets: then a group reads 64 bytes at a time */
-    MOST_PACKETS = 13,     /* with these a thread, an SM's threads fill the 228 KiB of an H100 */
-    LONG_ROW_BYTES = 4096, /* from here on, starting at a whole line wastes little */
-    SHARING_TEAMS = 4,     /* that share w and b, where a row has parts */
-    ROWS_HELD = 4,         /* the GPU must hold this many rows' parts, so that other streams leave room for one */
+    SCAN_PART_THREADS = 256,
+    FEWEST_LANES = 4,        /* if a row has the packets: then a group reads 64 bytes at a time */
+    MOST_GROUPS_ACROSS = 16, /* where rows lie side by side */
+    SHARING_TEAMS = 4,       /* of a block, which share w and b if those would not stay in L2 */
+    MOST_PACKETS = 13,       /* with these a thread, an SM's threads fill Hopper's shared memory */
+    LONG_ROW_BYTES = 4096,   /* from here on, starting at a whole line wastes little */
 };
 
-enum { RESERVED_SHARED_BYTES = 1536, MOST_BLOCKS_PER_SM = 16 };
+enum {
+    LINE_BYTES = 128,
+    RESERVED_SHARED_BYTES = 1536, /* at most, for each block: the system's, and rounding */
+    MOST_BLOCKS_PER_SM = 16,
+    ROWS_HELD = 4, /* the GPU must have room for this many rows, so that other streams leave room for one */
+};
 
 static int64_t row_count(const Tensor *t) {
     return t->shape.sizes[OUTER] * t->shape.sizes[INNER];
@@ -38,10 +42,11 @@ static int64_t longest_lead(const Tensor *t, int64_t alignment) {
 /* Decides where packets start, and returns how many the longest row has. */
 static int64_t align_packets(RowsPlan *plan, const RowsProblem *problem) {
     const Tensor *anchor = problem->function == ROWS_LOGSUMEXP ? &problem->x : &problem->out;
-    int64_t size = dtype_size(anchor->dtype), length = anchor->shape.sizes[ALONG], width = ROWS_PACKET_BYTES / size;
+    int64_t size = dtype_size(anchor->dtype), length = anchor->shape.sizes[ALONG],
+            width = ROWS_PACKET_BYTES / size;
     plan->alignment = 1;
     if (anchor->strides[ALONG] == 1 && length >= width)
-        plan->alignment = length * size >= LONG_ROW_BYTES ? ROWS_LINE_BYTES / size : width;
+        plan->alignment = length * size >= LONG_ROW_BYTES ? LINE_BYTES / size : width;
     plan->dense = plan->alignment > 1 && anchor == &problem->out;
     plan->shifted = plan->dense && longest_lead(anchor, width) > 0;
     return ceil_div(length + longest_lead(anchor, plan->alignment), width);
@@ -57,30 +62,44 @@ static int64_t given_or(int given, int64_t chosen) {
     return given ? given : chosen;
 }
 
-static int vector_count(const RowsProblem *problem) {
-    return (problem->w.storage != NULL) + (problem->b.storage != NULL);
+/* The largest tile that leaves an SM room for a second block, which computes while the first waits. */
+static int64_t most_tile_packets(const DeviceInfo *device) {
+    return (device->shared_per_sm / 2 - 2L * RESERVED_SHARED_BYTES) / ROWS_PACKET_BYTES;
 }
 
-static void shape_block(RowsPlan *plan, const RowsProblem *problem, int64_t row_packets, const int *params) {
+/* Of w and b together. */
+static int64_t vector_bytes(const RowsProblem *problem, int64_t row_packets) {
+    return ((problem->w.storage != NULL) + (problem->b.storage != NULL)) * row_packets * ROWS_PACKET_BYTES;
+}
+
+/* A row stays in one block if it fits, and leaves room in L1 for w and b, which shares the same memory. */
+static bool fits_block(const RowsProblem *problem, int64_t row_packets, const DeviceInfo *device) {
+    return row_packets <= min_i64(most_tile_packets(device), (int64_t)ROWS_MAX_THREADS * MOST_PACKETS) &&
+           row_packets * ROWS_PACKET_BYTES + vector_bytes(problem, row_packets) <= device->shared_per_sm;
+}
+
+static void shape_block(RowsPlan *plan, const RowsProblem *problem, int64_t row_packets, const int *params,
+                        const DeviceInfo *device) {
     const Tensor *x = &problem->x;
-    int64_t rows = power_of_two_above(row_count(x));
     int64_t members = power_of_two_above(ceil_div(row_packets, given_or(params[ROWS_PACKETS], MOST_PACKETS)));
-    int64_t teams = 1, most_lanes = ROWS_WARP_SIZE, threads = USUAL_THREADS;
+    int64_t teams = 1, lanes = ROWS_WARP_SIZE, threads = USUAL_THREADS; /* at least, at most and at most */
     if (lies_across(x) || lies_across(&problem->out)) {
         teams = min_i64(power_of_two_above(x->shape.sizes[INNER]), ROWS_WARP_SIZE);
-        most_lanes = ROWS_WARP_SIZE / teams;
-        threads = ACROSS_THREADS;
-    } else if (members <= ROWS_MAX_THREADS / (vector_count(problem) > 0 ? 4 : 1)) {
+        lanes /= teams;
+        threads = max_i64(threads, teams * min_i64(members, MOST_GROUPS_ACROSS));
+    } else if (fits_block(problem, row_packets, device)) {
         members = max_i64(members, min_i64(power_of_two_above(row_packets) / 2, FEWEST_LANES));
-        threads = max_i64(threads, members);
-    } else if (vector_count(problem) > 0) {
-        teams = min_i64(rows, SHARING_TEAMS);
-        threads = ROWS_MAX_THREADS;
+        threads = clamp_i64(members, threads, ROWS_MAX_THREADS);
+    } else if (rows_is_scan(problem->function)) {
+        threads = SCAN_PART_THREADS;
+    } else if (vector_bytes(problem, row_packets) > device->l2_bytes / 4) {
+        teams = min_i64(power_of_two_above(row_count(x)), SHARING_TEAMS);
+        threads *= teams;
     }
-    plan->lanes = given_or(params[ROWS_LANES], clamp_i64(members, 1, most_lanes));
+    plan->lanes = given_or(params[ROWS_LANES], min_i64(members, lanes));
     int64_t room = threads / plan->lanes / given_or(params[ROWS_TEAMS], teams);
     plan->groups = given_or(params[ROWS_GROUPS], max_i64(min_i64(members / plan->lanes, room), 1));
-    teams = min_i64(threads / plan->lanes / plan->groups, rows);
+    teams = min_i64(threads / plan->lanes / plan->groups, power_of_two_above(row_count(x)));
     plan->teams = given_or(params[ROWS_TEAMS], max_i64(teams, ROWS_WARP_SIZE / plan->lanes));
 }
 
@@ -95,27 +114,27 @@ static int64_t resident_blocks(const RowsPlan *plan, const DeviceInfo *device) {
     return device->sm_count * min_i64(min_i64(by_threads, by_shared), MOST_BLOCKS_PER_SM);
 }
 
+/* A lag of `parts` is the least that works. A quarter of a wave more gives the notes time to arrive. */
+static int64_t lag_of(const RowsPlan *plan, RowsFunction function, const DeviceInfo *device) {
+    int64_t resident = resident_blocks(plan, device);
+    bool waits_for_later_parts = plan->parts > 1 && !rows_is_scan(function) && function != ROWS_LOGSUMEXP;
+    if (!waits_for_later_parts || plan->parts * ROWS_HELD <= resident) return 0;
+    return min_i64(plan->parts + resident / 4, plan->tiles);
+}
+
 RowsPlan rows_plan(const RowsProblem *problem, const int *params, const DeviceInfo *device) {
     RowsPlan plan = {.summary_bytes = summary_bytes(problem)};
     int64_t row_packets = align_packets(&plan, problem);
-    shape_block(&plan, problem, row_packets, params);
-    plan.bulk = (params[ROWS_BULK] || getenv("ROWS_V")) && plan.lanes == ROWS_WARP_SIZE && device->compute >= 90;
-    plan.staged = (params[ROWS_STAGED] || getenv("ROWS_V")) && vector_count(problem) > 0;
-    int64_t vectors = plan.staged ? vector_count(problem) : 0;
+    shape_block(&plan, problem, row_packets, params, device);
 
-    int64_t members = plan.lanes * plan.groups;
-    int64_t fitting = (device->shared_per_sm / 2 - 2L * RESERVED_SHARED_BYTES) / (members * (plan.teams + vectors) * ROWS_PACKET_BYTES);
-    plan.parts = ceil_div(row_packets, members * given_or(params[ROWS_PACKETS], clamp_i64(fitting, 1, MOST_PACKETS)));
+    int64_t members = plan.lanes * plan.groups, threads = members * plan.teams;
+    int64_t most_packets = clamp_i64(most_tile_packets(device) / threads, 1, MOST_PACKETS);
+    plan.parts = ceil_div(row_packets, members * given_or(params[ROWS_PACKETS], most_packets));
     plan.packets = ceil_div(row_packets, members * plan.parts);
     plan.tiles = ceil_div(row_count(&problem->x), plan.teams) * plan.parts;
     plan.notes = note_count(plan.parts, members);
-    plan.vectors_at = plan.teams * members * plan.packets;
-    if (plan.groups > 1) plan.vectors_at += ceil_div(plan.teams * plan.groups * plan.summary_bytes, ROWS_PACKET_BYTES);
-    plan.shared_bytes = (plan.vectors_at + vectors * (members * plan.packets + 1)) * ROWS_PACKET_BYTES + vectors * ROWS_LINE_BYTES;
-
-    int64_t resident = resident_blocks(&plan, device);
-    bool needs_whole_row = !rows_is_scan(problem->function) && problem->function != ROWS_LOGSUMEXP;
-    if (needs_whole_row && plan.parts > 1 && (params[ROWS_LAG] || plan.parts * ROWS_HELD > resident))
-        plan.lag = min_i64(plan.parts + resident * given_or(params[ROWS_LAG], 25) / 100, plan.tiles);
+    plan.shared_bytes = threads * plan.packets * ROWS_PACKET_BYTES;
+    if (plan.groups > 1) plan.shared_bytes += plan.teams * plan.groups * plan.summary_bytes;
+    plan.lag = lag_of(&plan, problem->function, device);
     return plan;
 }

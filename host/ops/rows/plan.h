@@ -4,7 +4,7 @@
 #include "ops/rows/problem.h"
 
 /* tuned's parameters. Each that is left at 0 is chosen to suit the problem and the others. */
-enum { ROWS_LANES, ROWS_TEAMS, ROWS_GROUPS, ROWS_PACKETS, ROWS_LAG, ROWS_BULK, ROWS_STAGED };
+enum { ROWS_LANES, ROWS_TEAMS, ROWS_GROUPS, ROWS_PACKETS };
 
 typedef struct {
     int64_t lanes, teams, groups; /* the block */
@@ -12,9 +12,8 @@ typedef struct {
     bool dense, shifted; /* out has whole packets; some row starts inside a packet */
     int64_t parts, tiles;
     int64_t notes, summary_bytes; /* of a row's board, and of a note's value */
-    int64_t shared_bytes, vectors_at;
-    int64_t lag;
-    bool bulk, staged;
+    int64_t shared_bytes;
+    int64_t lag; /* see normalise.cuh */
 } RowsPlan;
 
 RowsPlan rows_plan(const RowsProblem *problem, const int *params, const DeviceInfo *device);

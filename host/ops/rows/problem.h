@@ -7,8 +7,9 @@ enum { OUTER, INNER, ALONG }; /* the dimensions of x and out */
 
 typedef struct {
     RowsFunction function;
-    Tensor x, out; /* of one dtype and one shape, not empty; for logsumexp, out's stride along the rows is 0 */
-    Tensor w, b;   /* vectors of that dtype; without storage if absent */
+    Tensor x,
+        out;     /* of one dtype and one shape, not empty; for logsumexp, out's stride along the rows is 0 */
+    Tensor w, b; /* vectors of that dtype; without storage if absent */
     double eps;
 } RowsProblem;
 

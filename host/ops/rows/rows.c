@@ -26,8 +26,8 @@ static Status check_vector(const Tensor *vector, const char *name, const Tensor 
     TRY(op_input(tensor_device(out), vector, name));
     int64_t length = out->shape.rank > 0 ? out->shape.sizes[dim] : 1;
     if (vector->shape.rank != 1 || vector->shape.sizes[0] != length)
-        return fail(STATUS_INVALID, "%s is %s, and must be a vector of %" PRId64 ", as dimension %d of %s is", name,
-                    shape_text(vector->shape).text, length, dim + 1, shape_text(out->shape).text);
+        return fail(STATUS_INVALID, "%s is %s, and must be a vector of %" PRId64 ", as dimension %d of %s is",
+                    name, shape_text(vector->shape).text, length, dim + 1, shape_text(out->shape).text);
     if (vector->dtype != out->dtype)
         return fail(STATUS_INVALID, "%s is %s, and the result is %s: cast it with :to", name,
                     dtype_name(vector->dtype), dtype_name(out->dtype));
@@ -55,7 +55,8 @@ static Status check_operands(const Tensor *out, const Tensor *x, const RowsOptio
 /* Views x and out as outer x inner x length. False if their strides need more dimensions than that. */
 static bool fold(RowsProblem *problem, int dim) {
     Tensor *both[] = {&problem->x, &problem->out};
-    int64_t length = problem->x.shape.sizes[dim], strides[] = {problem->x.strides[dim], problem->out.strides[dim]};
+    int64_t length = problem->x.shape.sizes[dim],
+            strides[] = {problem->x.strides[dim], problem->out.strides[dim]};
     for (int t = 0; t < 2; t++)
         view_select(both[t], dim, 0);
     views_simplify(both, 2);

@@ -15,9 +15,6 @@ static const Param params[] = {
     [ROWS_TEAMS] = {"teams", 0, 0, ROWS_MAX_THREADS},
     [ROWS_GROUPS] = {"groups", 0, 0, 32},
     [ROWS_PACKETS] = {"packets", 0, 0, 64},
-    [ROWS_LAG] = {"lag", 0, 0, 400},
-    [ROWS_BULK] = {"bulk", 0, 0, 1},
-    [ROWS_STAGED] = {"staged", 0, 0, 1},
     {0},
 };
 
@@ -31,7 +28,8 @@ static Status supports(const void *problem, const int *given, const DeviceInfo *
                     plan.lanes * plan.teams);
     int64_t threads = plan.lanes * plan.teams * plan.groups;
     if (threads > ROWS_MAX_THREADS)
-        return fail(STATUS_UNSUPPORTED, "a block has %" PRId64 " threads, and the limit is %d", threads, ROWS_MAX_THREADS);
+        return fail(STATUS_UNSUPPORTED, "a block has %" PRId64 " threads, and the limit is %d", threads,
+                    ROWS_MAX_THREADS);
     if (plan.parts > 1 && plan.lanes * plan.groups == 1)
         return fail(STATUS_UNSUPPORTED, "a row in several parts needs lanes * groups to be at least 2");
     return STATUS_OK;
@@ -67,23 +65,30 @@ static const char *truth(bool value) {
     return value ? "true" : "false";
 }
 
-static Status launch_rows(Context *context, const RowsProblem *problem, const RowsPlan *plan, Geometry geometry, const RowsArgs *args) {
+static Status launch_rows(Context *context, const RowsProblem *problem, const RowsPlan *plan,
+                          const RowsArgs *args) {
+    Geometry geometry = {.grid = {plan->lag ? 2 * plan->tiles : plan->tiles},
+                         .block = {plan->lanes, plan->teams, plan->groups},
+                         .shared_bytes = plan->shared_bytes,
+                         .early = plan->parts > 1};
     RowsFunction function = problem->function;
     DType dtype = dtype_is_float(problem->x.dtype) ? problem->x.dtype : dtype_bits(problem->x.dtype);
     char tile[64];
-    snprintf(tile, sizeof tile, "Tile<%s, %d, %s, %s>", dtype_name(dtype), (int)plan->lanes, truth(plan->dense), truth(plan->bulk));
+    snprintf(tile, sizeof tile, "Tile<%s, %d, %s>", dtype_name(dtype), (int)plan->lanes, truth(plan->dense));
     switch (function) {
     case ROWS_CUMSUM:
     case ROWS_CUMPROD:
-        return launch(context, "rows/scan.cu", geometry, args, "scan<%s, %s>", function == ROWS_CUMSUM ? "Sum" : "Product", tile);
+        return launch(context, "rows/scan.cu", geometry, args, "scan<%s, %s>",
+                      function == ROWS_CUMSUM ? "Sum" : "Product", tile);
     case ROWS_LAYER_NORM:
     case ROWS_RMS_NORM:
-        return launch(context, "rows/norm.cu", geometry, args, "%s<%s, Affine<%s, %s, %s, %s>>",
-                      function == ROWS_LAYER_NORM ? "layer_norm" : "rms_norm", tile, truth(args->w), truth(args->b),
-                      truth(plan->shifted && (args->w || args->b)), truth(plan->staged));
+        return launch(context, "rows/norm.cu", geometry, args, "%s<%s, Affine<%s, %s, %s>>",
+                      function == ROWS_LAYER_NORM ? "layer_norm" : "rms_norm", tile, truth(args->w),
+                      truth(args->b), truth(plan->shifted && (args->w || args->b)));
     case ROWS_LOGSUMEXP: return launch(context, "rows/softmax.cu", geometry, args, "logsumexp<%s>", tile);
     default:
-        return launch(context, "rows/softmax.cu", geometry, args, "softmax<%s, %s>", tile, truth(function == ROWS_LOG_SOFTMAX));
+        return launch(context, "rows/softmax.cu", geometry, args, "softmax<%s, %s>", tile,
+                      truth(function == ROWS_LOG_SOFTMAX));
     }
 }
 
@@ -102,14 +107,11 @@ static Status run(Context *context, const void *description) {
                      .notes = (int32_t)plan.notes,
                      .packets = (int32_t)plan.packets,
                      .alignment = (int32_t)plan.alignment,
-                     .vectors_at = (int32_t)plan.vectors_at, .lag = (int32_t)plan.lag};
+                     .lag = (int32_t)plan.lag};
     TRY(pack_vector(context, &problem->w, &args.w));
     TRY(pack_vector(context, &problem->b, &args.b));
-    Geometry geometry = {
-        .grid = {plan.lag ? 2 * plan.tiles : plan.tiles}, .block = {plan.lanes, plan.teams, plan.groups}, .shared_bytes = plan.shared_bytes};
     if (plan.parts > 1) TRY(make_board(context, &plan, &args));
-    geometry.early = plan.parts > 1;
-    return launch_rows(context, problem, &plan, geometry, &args);
+    return launch_rows(context, problem, &plan, &args);
 }
 
 const Impl rows_tuned = {

@@ -106,7 +106,8 @@ local function drift_of(arithmetic, prefixes, x, totals)
   local counts, measured = prefixes.counts, 0
   if counts:numel() > LONGEST_UNMEASURED or arithmetic.sparse then
     local ulps = native.scoped(ulps_of, arithmetic, x, totals)
-    measured = native.scoped(measured_drift, prefixes, x, ulps) + native.scoped(serial_drift, prefixes, x, ulps)
+    measured = native.scoped(measured_drift, prefixes, x, ulps)
+      + native.scoped(serial_drift, prefixes, x, ulps)
     measured = measured * ((arithmetic.chain / counts):minimum(1) / 2) ^ 2
   end
   if arithmetic.sparse then
@@ -192,11 +193,11 @@ local function call_without_writing(place, op, ...)
   return op(table.unpack(arguments, 1, arguments.n))
 end
 
---- Completes the rule of an op whose options are argument number `place`.
-local function with_options_at(place, rule)
+--- Completes the rule of an op whose options are argument number `place`, or the second if it `takes_dim`.
+local function with_options_at(place, rule, takes_dim)
   function rule.arguments(...)
     local arguments = table.pack(...)
-    if rule.takes_dim and type(arguments[2]) == "table" and arguments[3] == nil then
+    if takes_dim and type(arguments[2]) == "table" and arguments[3] == nil then
       arguments[2], arguments[3] = nil, arguments[2]
     end
     arguments[place] = own_options(arguments[1], arguments[place])
@@ -228,20 +229,21 @@ local function softmax_rule(formula)
     end
     return delivered(trace_formula(formula, x, dim, opts):view(shape), opts)
   end
-  return with_options_at(3, {takes_dim = true, composite = composite})
+  return with_options_at(3, {composite = composite}, true)
 end
 
 local function norm_rule(formula, place)
   local function composite(x, w, ...)
     local b, opts = place == 4 and ... or nil, select(place - 2, ...)
-    return delivered(x:numel() == 0 and x:to("f64") or trace_formula(formula, x, nil, opts, w, b):view(x.shape), opts)
+    local result = x:numel() == 0 and x:to("f64") or trace_formula(formula, x, nil, opts, w, b)
+    return delivered(result:view(x.shape), opts)
   end
   return with_options_at(place, {composite = composite})
 end
 
 --- `dtype` is a cast before the scan and one after it.
 local function scan_rule(name, estimate, keeps)
-  local rule = {takes_dim = true, keeps = keeps}
+  local rule = {keeps = keeps}
   function rule.composite(x, dim, opts)
     if not (opts.out or opts.dtype or #x.shape == 0) then
       return nil
@@ -251,9 +253,10 @@ local function scan_rule(name, estimate, keeps)
     return delivered(opts.dtype and result:to(opts.dtype) or result, opts)
   end
   function rule.variance(arithmetic, value, a, dim, opts)
-    return estimate(arithmetic, value, a, prefixes_of(value, dim_of(value, dim and dim.value or opts.value.dim)))
+    local prefixes = prefixes_of(value, dim_of(value, dim and dim.value or opts.value.dim))
+    return estimate(arithmetic, value, a, prefixes)
   end
-  return with_options_at(3, rule)
+  return with_options_at(3, rule, true)
 end
 
 ---@type table<string, gpu.reference.Rule>
