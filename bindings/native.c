@@ -17,6 +17,7 @@ int luaopen_gpu_native(lua_State *L) {
     open_reduce(L);
     open_gather(L);
     open_sort(L);
+    open_rows(L);
     open_tally(L);
     open_gemm(L);
     open_gemv(L);

@@ -21,6 +21,7 @@ void open_map(lua_State *L);
 void open_reduce(lua_State *L);
 void open_gather(lua_State *L);
 void open_sort(lua_State *L);
+void open_rows(lua_State *L);
 void open_tally(lua_State *L);
 void open_gemm(lua_State *L);
 void open_gemv(lua_State *L);

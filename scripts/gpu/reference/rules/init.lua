@@ -6,6 +6,7 @@ local indexing = require "gpu.reference.rules.indexing"
 local maps = require "gpu.reference.rules.maps"
 local products = require "gpu.reference.rules.products"
 local reductions = require "gpu.reference.rules.reductions"
+local rows = require "gpu.reference.rules.rows"
 local sorting = require "gpu.reference.rules.sorting"
 local tables = require "gpu.tables"
 
@@ -27,4 +28,4 @@ local tables = require "gpu.tables"
 ---@field blind? integer how many terms of a sum could be missing unnoticed
 
 ---@type table<string, gpu.reference.Rule>
-return tables.merge(copies, functions, maps, products, reductions, indexing, sorting, attention)
+return tables.merge(copies, functions, maps, products, reductions, rows, indexing, sorting, attention)
