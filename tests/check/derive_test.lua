@@ -127,15 +127,15 @@ describe("a derived sum", function()
     assert(bound(function(x) return gpu.gemv(x:view {1, -1}, x, {alpha = 0.1}):sum() end) > 0)
   end)
 
-  it("has a tighter bound on sparse data", function()
+  it("counts only the products that are not zero in sparse data", function()
     local d = {x = gpu.zeros {1, 1 << 16}, w = gpu.rand {1 << 16}}
     d.x:narrow(2, 1, 8):uniform()
     local function reference(data) return {sum = data.x:sum(), dot = gpu.gemv(data.x, data.w)} end
     local dense, sparse = derive.answers(reference, d, {}), derive.answers(reference, d, {}, {sparse = true})
     for name, got in pairs(reference(d)) do
       passes(got, sparse[name])
-      assert(sparse[name].bound:item() < dense[name].bound:item() / (name == "dot" and 20 or 3), name)
     end
+    assert(sparse.dot.bound:item() < dense.dot.bound:item() / 20)
   end)
 end)
 

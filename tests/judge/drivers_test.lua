@@ -50,6 +50,14 @@ fault("stops after five calls", "stale", function()
     return calls <= 5 and right(d)
   end
 end)
+fault("computes only its first row afresh", "stale", function()
+  local kept = {}
+  return function(d)
+    local size = table.concat(d.a.shape, " ") .. " " .. d.c:numel()
+    kept[size] = kept[size] or gpu.gemm(d.a, d.b)
+    gpu.gemm(d.a:narrow(1, 1, 1), d.b, {out = d.c:copy(kept[size]):narrow(1, 1, 1)})
+  end
+end)
 stateless("never resets its counter", "stale", function(d)
   return d.counter:copy(d.counter + 1):item() == 1 and right(d)
 end)
@@ -150,6 +158,7 @@ describe("gpu.judge", function()
     local found = gpu.judge(problem, function(d, p) return p.m ~= 9 and right(d) end, BRIEFLY)
     assert(found.conformance.ok and found.kind == "unwritten" and not found.rows[1].median)
     support.assert_contains(found.message, "at k=9 m=9 n=9: ")
+    support.assert_contains(tostring(found), "product, f32: unwritten at a timed size")
   end)
 
   it("gives a verdict on a candidate that exits, hangs or raises an error", function()

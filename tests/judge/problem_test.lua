@@ -78,6 +78,96 @@ describe("gpu.problem", function()
   end)
 end)
 
+describe("the judge", function()
+  local function with_reference(reference, dtype)
+    return third:with {
+      dtype = dtype,
+      setup = function(p, draw)
+        return {x = draw {p.n}, z = draw {p.n}, y = gpu.empty({p.n}, {dtype = p.dtype})}
+      end,
+      reference = function(d) return {y = reference(d.x, d.z)} end,
+    }
+  end
+
+  --- The kinds that conformance, a race and a sweep give.
+  local function kinds(problem, candidate)
+    local row = gpu.sweep {problem = problem, params = {i = {1}}, run = candidate, isolate = false}.rows[1]
+    return ("%s, %s, %s"):format(select(2, gpu.conformance(problem, candidate, HERE)).kind,
+      gpu.race({a = candidate}, {problem = problem, isolate = false}).a.kind, row.kind)
+  end
+
+  it("tries a zero in one input against a value in another", function()
+    local backward = with_reference(function(x, z) return gpu.where(x:gt(0), z, 0) end)
+    assert(kinds(backward, function(d) d.y:copy(gpu.where(d.x:ge(0), d.z, 0)) end) == "wrong, wrong, wrong")
+  end)
+
+  it("does not take an equal mask for a replay", function()
+    local above = with_reference(function(x, z) return x:gt(z):to(x.dtype) end)
+    assert(kinds(above, function(d) d.y:copy(d.x:ge(d.z)) end) == "wrong, wrong, wrong")
+  end)
+
+  it("tries integers that need all their bits", function()
+    for dtype, through in pairs {i32 = "f32", i64 = "i32", u32 = "i32"} do
+      local copy = with_reference(function(x) return x end, dtype)
+      assert(not gpu.conformance(copy, function(d) d.y:copy(d.x:to("f64"):to(through)) end, HERE), dtype)
+      assert(gpu.conformance(copy, function(d) d.y:copy(d.x) end, HERE), dtype)
+    end
+  end)
+
+  it("wants an output written, and not replaced", function()
+    assert(kinds(third, function(d) d.y = d.x / 3 end) == "unwritten, unwritten, unwritten")
+  end)
+
+  it("does not let a predicate pass poison", function()
+    local function near(y, d) return not (y - d.x):abs():gt(1e-3):any():item() end
+    local lax = third:with {expect = function() return {y = near} end}
+    assert(kinds(lax, function() end) == "unwritten, unwritten, unwritten")
+  end)
+
+  it("sees a stretch that is missing from a long mean", function()
+    local mean_square = gpu.problem {
+      sizes = {n = 1 << 17},
+      setup = function(p, draw) return {x = draw {p.n}, y = gpu.empty {}} end,
+      reference = function(d) return {y = (d.x * d.x):mean()} end,
+    }
+    assert(not gpu.conformance(mean_square, function(d, p)
+      d.y:copy(((d.x * d.x):sum() - (d.x:narrow(1, 5000, 512) ^ 2):sum()) / p.n)
+    end, HERE))
+  end)
+
+  it("allows for errors that a reference makes in Lua's numbers", function()
+    local in_lua = with_reference(function(x)
+      local values = x:totable()
+      for i, value in ipairs(values) do
+        values[i] = math.exp(math.sin(value)) * 3.3
+      end
+      return gpu.tensor(values, {dtype = "f64"})
+    end):with {sizes = {n = {1, 8}}}
+    assert(gpu.conformance(in_lua, function(d) d.y:copy(d.x:sin():exp() * 3.3) end, HERE))
+  end)
+
+  it("says that it could try no hard data on a setup that does not draw", function()
+    local own = third:with {setup = function(p) return {x = gpu.randn {p.n}, y = gpu.empty {p.n}} end}
+    support.assert_contains(tostring(gpu.judge(own, right, HERE)), "not checked: hard data")
+  end)
+
+  it("raises an error for a fault of the problem's own", function()
+    for message, call in pairs {
+      ["reference names 'Y', which setup did not make"] = function()
+        gpu.conformance(third:with {reference = function(d) return {Y = d.x} end}, right, HERE)
+      end,
+      ["sweep: size 'n' has no value"] = function()
+        gpu.sweep {problem = third:with {problems = {}}, params = {i = {1}}, run = right}
+      end,
+      ["race: n is 200, which is no multiple of 16"] = function()
+        gpu.race({a = right}, {problem = third:with {multiple_of = {n = 16}}})
+      end,
+    } do
+      gpu.assert_error(call, message)
+    end
+  end)
+end)
+
 describe("draw", function()
   local function each_draw(visit)
     for _, kind in ipairs(draws.KINDS) do
@@ -97,13 +187,13 @@ describe("draw", function()
     end)
   end)
 
-  it("gives data of eight kinds, no two alike", function()
+  it("gives data of nine kinds, no two alike", function()
     local seen = {}
     each_draw(function(draw)
       local t = draw {1000}
       seen[("%.0e %.0f %d"):format(t:abs():max():item(), t:mean():item(), t:eq(0):sum():item())] = true
     end)
-    assert(#tables.sorted_keys(seen) == 8)
+    assert(#tables.sorted_keys(seen) == 9)
   end)
 
   it("refuses bad limits", function()

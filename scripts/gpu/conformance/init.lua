@@ -91,6 +91,7 @@ local function telling(failures)
   for _, failure in ipairs(BY_VALUES[kind] and failures or {}) do
     kind = kind ~= "race" and (BY_VALUES[failure.kind] or failure.kind == "race") and failure.kind or kind
   end
+  kind = kind == "reads out" and failures[#failures].kind == "stale" and "stale" or kind
   for _, failure in ipairs(failures) do
     if failure.kind == kind then
       return failure
@@ -110,6 +111,7 @@ local function investigate(spec, remote, run)
   local others, seen = {}, {[failure.kind] = true, crash = failure.kind == "stray read"}
   for _, other in ipairs(run.failures) do
     local is_same_fault = BY_VALUES[other.kind] and (BY_VALUES[failure.kind] or failure.kind == "race")
+      or other.kind == "reads out" and failure.kind == "stale"
     if not (seen[other.kind] or is_same_fault) then
       seen[other.kind] = true
       table.insert(others, {kind = other.kind, case = report.case(problem, other.request.p)})

@@ -29,6 +29,7 @@ local report = {}
 ---@field multiple_of? table<string, integer> set if the cases that passed are just those with such sizes
 ---@field others {kind: gpu.FaultKind, case: gpu.ConformanceCase}[] the first case of each other kind
 ---@field warnings string[] of the cases that passed: the first about each draw
+---@field unchecked string[] what could not be checked in the last of them
 ---@field share? number the largest share of its bound that an error used in them
 local Report = {__name = "gpu.ConformanceReport"}
 
@@ -71,6 +72,9 @@ function Report:__tostring()
   lines[#lines + 1] = self.refusal and "the first refusal: " .. self.refusal
   for _, warning in ipairs(self.warnings) do
     lines[#lines + 1] = "warning: " .. warning
+  end
+  for _, note in ipairs(self.unchecked) do
+    lines[#lines + 1] = "not checked: " .. note
   end
   return table.concat(lines, "\n  ")
 end
@@ -118,6 +122,7 @@ function report.new(spec, fields, verdicts)
   for _, verdict in ipairs(verdicts) do
     fields.share = verdict.share and math.max(fields.share or 0, verdict.share) or fields.share
   end
+  fields.unchecked = verdicts[1] and verdicts[#verdicts].unchecked or {}
   specs[fields] = spec
   return setmetatable(fields, Report)
 end

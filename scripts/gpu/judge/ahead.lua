@@ -21,7 +21,7 @@ local USES = {
   function(x) return x:sqrt():isfinite() end,
   function(x) return (x - x):gt(x) end,
   function(x) return x:exp():log() end,
-  function(x) return x:sum(), x:norm2() end,
+  function(x) return x:sum() + x:norm2() end,
 }
 
 ---@param values {arch: string, share: integer, shares: integer}

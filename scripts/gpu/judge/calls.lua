@@ -5,6 +5,7 @@ local native = require "gpu.native"
 local outputs = require "gpu.judge.outputs"
 local status = require "gpu.status"
 local tables = require "gpu.tables"
+local tensors = require "gpu.check.tensors"
 
 --- Code that tries a problem. Its functions get `d`.
 ---@class gpu.Candidate
@@ -175,6 +176,19 @@ function Calls:rewind(fill)
   end
 end
 
+local LARGE_OUTPUT, POISONED_PART = 8 << 20, 32 -- bytes; one part in so many
+
+--- `rewind`, between a call that warms the cache and a timed one. Poisoning all of a large output would fill
+--- L2 with dirty lines, which the timed call would pay for.
+function Calls:rewind_lightly()
+  local target = #self.targets == 1 and self.targets[1].start == "poison" and self.targets[1].tensor
+  if not target or tensors.bytes(target) < LARGE_OUTPUT or self:makes_outputs() then
+    return self:rewind()
+  end
+  local length = target.shape[1]
+  native.poison(target:narrow(1, length // 2 + 1, (length + POISONED_PART - 1) // POISONED_PART))
+end
+
 --- Notes what `d` holds under the outputs' names.
 function Calls:collect()
   for name in pairs(self.stage.first.answers or {}) do
@@ -258,11 +272,32 @@ function Calls:starts_poisoned()
   return true
 end
 
+--- Whether a call may find in its outputs what the last one left there.
+---@return boolean
+function Calls:may_keep_outputs()
+  return self:starts_poisoned() and not self.prepares_outputs
+end
+
+--- The verdict on a tensor that has been freed, or on an output that has been replaced, if there is one.
+---@private
+---@return gpu.Verdict?
+function Calls:misuse()
+  for _, slot in ipairs(self.stage.declared and self.stage.slots or {}) do
+    local name = slot.name
+    if slot.tensor:is_freed() then
+      return {kind = "modified input", operand = name, message = name .. ": it was freed"}
+    elseif slot.role == "output" and self.fields[name] and not rawequal(self.d[name], self.fields[name]) then
+      local message = "%s: d.%s was replaced and not written; write into it, as with d.%s:copy(...)"
+      return {kind = "unwritten", operand = name, message = message:format(name, name, name)}
+    end
+  end
+end
+
 --- The verdict on a write outside a tensor, or to an input, if there has been one.
 ---@return gpu.Verdict?
 function Calls:trespass()
   local stage, may_write = self.stage, self.candidate.may_write or {}
-  local found = stage:stray_write()
+  local found = stage:stray_write() or self:misuse()
   for name in pairs(self.case.answers or {}) do
     if self.results[name] == nil then -- a misspelt output makes the real one look like an input
       return found

@@ -47,7 +47,8 @@ end
 ---@field problem gpu.ProblemSpec|gpu.SweepSpec
 ---@field p table
 ---@field seed string any text; equal texts give equal data
----@field harsh boolean whether to try the harsh draws too
+---@field harsh boolean false at sizes so small that any draw may be badly conditioned
+---@field declared boolean whether the problem is a gpu.problem, and not a sweep's own fields
 
 --- Calls `setup`. Returns the data, and whether they come from `draw`.
 local function make_data(request, kind, renewed)
@@ -105,6 +106,10 @@ local function is_usable(stage, case, infinite)
   return true
 end
 
+local function is_lenient(request, kind)
+  return kind.harsh or not (request.harsh or kind.name == "integers")
+end
+
 --- Puts another draw in the stage's tensors, and records it.
 local function drawn_case(request, stage, kind, renewed)
   local data, by_name, values = make_data(request, kind, renewed), {}, {}
@@ -124,7 +129,8 @@ local function drawn_case(request, stage, kind, renewed)
       values[key] = value
     end
   end
-  return stage:record {draw = kind, text = renewed and "new contents" or kind.text, values = values}
+  local text = renewed and kind.text .. " that are partly new" or kind.text
+  return stage:record {draw = kind, text = text, values = values, lenient = is_lenient(request, kind)}
 end
 
 --- Whether a case's answers are also those of the first.
@@ -172,8 +178,8 @@ end
 local function add_draws(request, stage, first)
   stage.second = maker(request, stage, stage.first.draw, true)()
   for place, kind in ipairs(draws.KINDS) do
-    -- A method that is not exact, such as an FFT, spreads errors to where the edges leave none.
-    local suits = not (kind.name == "edges" and request.problem.exact == false)
+    -- A method that is not exact, such as an FFT, spreads errors to where sparse data leave none.
+    local suits = not (kind.model and kind.model.sparse and request.problem.exact == false)
     if place > first and suits and (request.harsh or not kind.harsh) then
       local make = maker(request, stage, kind)
       if stage:has_room(ROOM_TO_KEEP * stage:case_bytes()) then
@@ -185,15 +191,17 @@ local function add_draws(request, stage, first)
   end
 end
 
-local function check_scratch(request, data)
-  for _, key in ipairs(request.problem.scratch or {}) do
+local function check_keys(request, data, what, keys)
+  for _, key in ipairs(keys) do
     if data[key] == nil then
       local hint = options.suggest(key, tables.sorted_keys(data))
-      options.fail("%s: scratch names %s, which setup did not make%s", request.caller, options.describe(key),
+      options.fail("%s: %s names %s, which setup did not make%s", request.caller, what, options.describe(key),
         hint)
     end
   end
 end
+
+local UNDRAWN = "hard data, since setup does not use its second argument, `draw`"
 
 --- A stage with a problem's cases. If `setup` does not use `draw`, they are variations on its own data.
 ---@param request gpu.cases.Request
@@ -202,7 +210,7 @@ function cases.stage(request)
   local problem, normal = request.problem, draws.KINDS[1]
   local data, drawn = make_data(request, normal)
   local stage = Stage.new(data)
-  check_scratch(request, data)
+  check_keys(request, data, "scratch", problem.scratch or {})
   for _, key in ipairs(problem.scratch or {}) do
     stage:assign(key, "scratch")
   end
@@ -211,8 +219,12 @@ function cases.stage(request)
       return answers_of(request, stage.data, case)
     end
   end
-  stage.stated, stage.first = drawn, stage:record {draw = drawn and normal or nil}
-  for name in pairs(stage.first.answers or {}) do
+  stage.stated, stage.declared = drawn, request.declared
+  stage.first =
+    stage:record(drawn and {draw = normal, text = normal.text, lenient = is_lenient(request, normal)} or {})
+  local names = tables.sorted_keys(stage.first.answers or {})
+  check_keys(request, data, problem.reference and "reference" or "expect", stage.declared and names or {})
+  for _, name in ipairs(names) do
     stage:assign(name, "output")
   end
   if stage.answer and drawn then
@@ -222,6 +234,7 @@ function cases.stage(request)
     end
     add_draws(request, stage, first)
   elseif stage.answer then
+    stage.unchecked[1] = request.declared and UNDRAWN or nil
     variations.add(stage, true)
     stage.independent = stage.second and stage.second.answers and has_same_answers(stage, stage.second)
   end
@@ -239,7 +252,8 @@ function cases.candidate(run, reset, point)
 end
 
 --- Why a problem cannot be judged at some sizes.
-cases.NOT_FINITE = "the answer is NaN whatever is drawn: restrict the data, as in draw(shape, {min = 0})"
+cases.NOT_FINITE = "the answer is NaN whatever is drawn: restrict the data, as in draw(shape, {min = 0}), "
+  .. "and see that the reference reads no tensor from gpu.empty"
 cases.INDEPENDENT = "the answer does not depend on the inputs, so a candidate could pass without reading them"
 
 return cases

@@ -24,7 +24,9 @@ Examination.__index = Examination
 local IDLE = "doing nothing would pass this check too: no output was changed"
 local LEAVES = "%s: never written, but zero from the start: %s; if it must be written, make it with gpu.empty"
 local UNTIMED = "the outputs hold the answer before `run`: work in `prepare` or `reset` is not timed"
-local BEYOND_TENSORS = "results on other data, since it depends on more than the tensors that its answer does"
+local BEYOND_TENSORS = "results on other data: on changed inputs it is off, as is right for code that uses a "
+  .. "packed copy of them or counts on their structure"
+local MISSES = "%s misses its bound on %s, which %s badly conditioned: the relative error is %.1e"
 
 --- Begins an examination, with every tensor as the problem made it.
 ---@param stage gpu.Stage
@@ -43,7 +45,7 @@ end
 ---@return boolean ok
 function Examination:rule(fault)
   if fault then
-    self.verdict = tables.merge({error = self.verdict.error}, fault)
+    self.verdict = fault
     self.stage:restore(self.stage.first)
   end
   return not fault
@@ -81,9 +83,9 @@ function Examination:verify(case, on_old_outputs)
   end
   if finding.ok then
     return self:accept(case, finding)
-  elseif case.draw and case.draw.harsh and outputs.excusable(finding) then
-    local warning = "%s misses its bound on %s, which are badly conditioned: the relative error is %.1e"
-    table.insert(self.verdict.warnings, warning:format(finding.name, case.text, finding.report.error))
+  elseif case.lenient and outputs.excusable(finding) then
+    local how = case.draw.harsh and "are" or "at such small sizes can be"
+    table.insert(self.verdict.warnings, MISSES:format(finding.name, case.text, how, finding.report.error))
     return nil
   end
   return experiments.explain {calls = calls, case = case, finding = finding, passed = self.passed,
@@ -99,6 +101,10 @@ function Examination:try(case, outputs_hold)
   self.calls:get_ready(case, outputs_hold)
   self.calls:run()
   return self:verify(case, outputs_hold ~= nil)
+end
+
+local function has_elements(calls)
+  return calls.targets[1].tensor:numel() > 0 and tensors.is_float(calls.targets[1].tensor)
 end
 
 --- Whether `prepare` or `reset` has put the answer in outputs that the problem did not.
@@ -121,6 +127,9 @@ function Examination:try_first()
   local fault = self:verify(first) or early and {kind = "stale", message = UNTIMED} or nil
   if not fault and first.answers and not calls:starts_poisoned() and calls:left_untouched() then
     self.doubt = self.doubt or IDLE
+  elseif not fault and calls.accepted[first] and calls:left_untouched() and has_elements(calls) then
+    -- A predicate may well pass poison, since every comparison with NaN is false.
+    return {kind = "unwritten", message = "no output was written"}
   end
   return fault
 end
@@ -146,7 +155,7 @@ end
 ---@return gpu.Verdict? fault
 function Examination:try_second()
   local calls, second = self.calls, self.stage.second
-  local outputs_hold = calls:starts_poisoned() and not calls.prepares_outputs and "old" or nil
+  local outputs_hold = calls:may_keep_outputs() and "old" or nil
   if not (second and second.moved) then
     return second and self:try(second, outputs_hold)
   end
@@ -264,7 +273,7 @@ function Examination:timed(mode, among_rivals)
     calls:enter(case)
     calls:rewind()
   end
-  function timed.repeat_last()
+  function timed.call_again()
     if calls.case ~= stage.loaded or among_rivals then
       stage:load(calls.case, "input")
     end
@@ -278,7 +287,7 @@ function Examination:timed(mode, among_rivals)
   end
   function timed.rewind()
     calls:collect()
-    calls:rewind()
+    calls:rewind_lightly()
   end
   function timed.after_sample(count)
     samples = samples + 1
@@ -300,10 +309,11 @@ end
 
 --- The seconds that one call on the first case takes, after a flush.
 ---@private
+---@param outputs_hold? "old"
 ---@return number
-function Examination:time_once()
+function Examination:time_once(outputs_hold)
   local calls = self.calls
-  calls:get_ready(self.stage.first)
+  calls:get_ready(self.stage.first, outputs_hold)
   local _, run = calls:bare()
   local seconds = native.sample(run, {flush = true, gate = true, wall = false, repeats = 1})
   calls:collect()
@@ -326,7 +336,7 @@ function Examination:try_memory(fresh)
     self.calls:attempt(self.stage.first)
   end
   for _ = 1, ROUNDS_OF_PROOF do
-    repeated = math.max(repeated, self:time_once())
+    repeated = math.max(repeated, self:time_once(self.calls:may_keep_outputs() and "old" or nil))
     if not is_much_longer(fresh, repeated) then
       return nil
     end
@@ -341,9 +351,8 @@ end
 --- What the samples could not show: that the candidate still follows its inputs, and gains nothing from
 --- their being the same.
 ---@private
----@param result gpu.Timing
 ---@return gpu.Verdict? fault
-function Examination:try_again(result)
+function Examination:try_again()
   local stage = self.stage
   local unchecked = self.verdict.unchecked
   self.verdict.unchecked = {}
@@ -353,8 +362,7 @@ function Examination:try_again(result)
     return fault
   end
   local fresh = self:time_once()
-  local is_suspect = stage.second and is_much_longer(fresh, result.median)
-  return self:verify(stage.first) or is_suspect and self:try_memory(fresh) or nil
+  return self:verify(stage.first) or stage.second and self:try_memory(fresh) or nil
 end
 
 --- The verdict after a timing.
@@ -371,7 +379,7 @@ function Examination:conclude(result, mode)
     local settled = result.stopped_early
       or not self.unverified and (not stage.second or self.alternates and mode == "cold")
     if not settled then
-      self:rule(self:try_again(result))
+      self:rule(self:try_again())
     elseif self:rule(stage.loaded == calls.case and calls:trespass() or nil) and self.alternates then
       self:rule(not result.stopped_early and self:try_memory(result.median) or nil)
     end

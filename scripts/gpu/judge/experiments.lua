@@ -7,6 +7,7 @@ local native = require "gpu.native"
 local outputs = require "gpu.judge.outputs"
 local tables = require "gpu.tables"
 local tensors = require "gpu.check.tensors"
+local variations = require "gpu.judge.variations"
 
 local experiments = {}
 
@@ -22,9 +23,12 @@ local experiments = {}
 ---@field reruns? {ok: boolean, same: boolean}[] of the same case
 
 local RERUNS = 4
+local NEARLY_EQUAL = 0.01 -- a smaller error may be a rounding that happens to meet the old answer
 local MARKER = 77 -- put in an output to see what is left unwritten; no answer is likely to be just that
 
 experiments.REPLAYS = "it gives its old result after the inputs have changed"
+experiments.PARTLY_OLD = "part of its result stays the same after the inputs have changed"
+experiments.READS_OUT = "the result depends on what the output held before"
 experiments.SKIPS = "it does nothing when its output is already filled"
 
 --- Whether some results are those of an earlier case.
@@ -42,6 +46,25 @@ function experiments.repeats(calls, results, earlier)
     end
   end
   return true
+end
+
+--- Whether each element of a wrong result is right either for these inputs or for the first case's.
+---@param calls gpu.Calls
+---@param finding gpu.Finding
+---@return boolean
+function experiments.is_partly_old(calls, finding)
+  local got, new, old = finding.got, finding.want, calls.stage.first.answers[finding.name]
+  local is_free = calls:may_keep_outputs() and not (calls.candidate.reset or calls.candidate.prepare)
+  if not (is_free and tensors.is_float(got) and expectation.is(new) and expectation.is(old))
+    or finding.report.kind == "shape" or finding.report.error < NEARLY_EQUAL or variations.are_whole(got) then
+    return false
+  end
+  return native.scoped(function()
+    local wide, before, now = got:to("f64"), old.value:to("f64"), new.value:to("f64")
+    local either = native.where((wide - before):abs():gt((wide - now):abs()), now, before)
+    local bound = old.bound and new.bound and old.bound:maximum(new.bound)
+    return check.passes(got, bound and expectation.new {value = either, bound = bound} or either)
+  end)
 end
 
 --- The elements that a call leaves alone, where all else that it computes is right. Spoils the results.
@@ -105,15 +128,25 @@ end
 
 -- Each experiment gives a kind and a sentence if it explains the failure, and may name a tensor.
 
+local FEWEST_TO_TELL = 16 -- elements; fewer may all be left as they were by chance
+
 local function replay(failure)
-  local calls = failure.calls
+  local calls, case, passed = failure.calls, failure.case, failure.passed
+  local first, second = calls.stage.first, calls.stage.second
   -- One that has just followed new contents may well give the same for -x as for x.
-  for _, earlier in ipairs(failure.case.earned and {} or {calls.stage.first, calls.stage.second}) do
-    local was_right = earlier ~= failure.case and failure.passed[earlier]
-    if was_right and experiments.repeats(calls, failure.results, earlier) then
-      local idle = failure.on_old_outputs and calls:passes(failure.case) and calls:passes(earlier)
-      return "stale", idle and experiments.SKIPS or experiments.REPLAYS
+  for _, earlier in ipairs(case.earned and {} or {first, second}) do
+    if earlier ~= case and passed[earlier] and experiments.repeats(calls, failure.results, earlier) then
+      if failure.on_old_outputs and calls:passes(case) and calls:passes(earlier) then
+        local report = failure.finding.report
+        return (not report or report.total >= FEWEST_TO_TELL) and "stale" or nil, experiments.SKIPS
+      end
+      local has_followed = second and passed[second] and case ~= first and case ~= second
+      return not (has_followed and calls:passes(first) and calls:passes(second)) and "stale" or nil,
+        experiments.REPLAYS
     end
+  end
+  if case == second and not failure.on_old_outputs and experiments.is_partly_old(calls, failure.finding) then
+    return "stale", experiments.PARTLY_OLD
   end
 end
 
@@ -155,7 +188,7 @@ local function needs_start(failure)
   local calls, case = failure.calls, failure.case
   if failure.on_old_outputs and count(reruns(failure), "ok") == RERUNS then
     local again = calls:passes(calls.stage.first) and not calls:passes(case, "old")
-    return again and "reads out" or nil, "the result depends on what the output held before"
+    return again and "reads out" or nil, experiments.READS_OUT
   end
 end
 
@@ -267,11 +300,13 @@ local function stops_short(failure)
   end
 end
 
+local IN_16_BITS = 'is the sum kept in %s, or another step? To allow that, put t:to("%s") in the reference'
 local CAUSES = {
-  f16 = "is the sum kept in f16?",
-  bf16 = "is the sum kept in bf16?",
-  f32 = 'are the operands cut to TF32 or 16 bits? If TF32 is meant, say precision = "tf32"',
-  f64 = "is some of the arithmetic in f32?",
+  f16 = IN_16_BITS:format("f16", "f16"),
+  bf16 = IN_16_BITS:format("bf16", "bf16"),
+  f32 = "is some step in TF32 or 16 bits, or is a small term wrong? To allow TF32, give the reference's "
+    .. 'product precision = "tf32"',
+  f64 = "is some step in f32, or is a small term wrong?",
 }
 
 --- The sentence about a result that is nearly right.
@@ -283,7 +318,7 @@ function experiments.imprecision(finding, case)
   if case.draw and case.draw.name == "integers" and report.worst and report.worst.bound == 0 then
     return "small integers should give the exact answer; for a method such as Winograd's, pass exact = false"
   end
-  return ("it is right to only %.0f bits: %s"):format(-math.log(report.error, 2), CAUSES[finding.got.dtype])
+  return "it is nearly right: " .. CAUSES[finding.got.dtype]
 end
 
 local function imprecise(failure)
@@ -308,6 +343,8 @@ local EXPERIMENTS = {
   {explain = stops_short, after = {wrong = true, scaled = true, precision = true}},
   {explain = imprecise, after = {wrong = true, precision = true}},
 }
+
+local NOT_THE_OP = "\nthe reference's op takes such data; if the kernel need not, use gpu.reference.of"
 
 --- Keeps the wrong results. A failure that does not need the old outputs is plainer without them.
 local function take_evidence(failure)
@@ -342,8 +379,9 @@ function experiments.explain(failure)
     end
   end
   if case ~= failure.calls.stage.first and found.kind ~= "stale" then
-    found.message = ("on %s: %s"):format(case.text, found.message)
+    found.message = ("on %s: %s%s"):format(case.text, found.message, case.earned and NOT_THE_OP or "")
   end
+  found.error = finding.error
   return found
 end
 

@@ -38,6 +38,9 @@ local CANDIDATE = "candidate"
 ---@return string
 function Judgement:__tostring()
   local parts = {tostring(self.conformance)}
+  if self.kind and self.conformance.ok then
+    parts[1] = parts[1]:gsub(": ok\n  ", (": %s at a timed size\n  in conformance, "):format(self.kind), 1)
+  end
   for _, each in ipairs(self.races) do
     parts[#parts + 1] = tostring(each)
   end

@@ -73,6 +73,10 @@ function moved.verify(calls, case)
     return nil, faithful and "faithfully" or "loosely"
   elseif experiments.repeats(calls, calls.results, calls.stage.first) then
     return {kind = "stale", message = experiments.REPLAYS .. "\n" .. finding.message}
+  elseif experiments.is_partly_old(calls, finding) then
+    local needs_old = calls:passes(case)
+    local sentence = needs_old and experiments.READS_OUT or experiments.PARTLY_OLD
+    return {kind = needs_old and "reads out" or "stale", message = sentence .. "\n" .. finding.message}
   elseif faithful and outputs.nearly_right(finding) then
     local sentence = "on data that use all their digits, " .. experiments.imprecision(finding, case)
     return {kind = "precision", operand = finding.name, message = sentence .. "\n" .. finding.message}

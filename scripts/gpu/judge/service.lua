@@ -53,7 +53,7 @@ return function(values)
       stage, staged = nil, text .. tostring(request.harsh)
       notice("setup")
       stage = cases.stage {caller = values.caller, problem = values.problem, p = tables.merge(request.p),
-        seed = text .. values.seed, harsh = request.harsh}
+        seed = text .. values.seed, harsh = request.harsh, declared = true}
     end
   end
 

@@ -24,6 +24,7 @@ local tensors = require "gpu.check.tensors"
 ---@field answers? table by output: anything that `gpu.check` takes, or a predicate; nil if they are unknown
 ---@field draw? gpu.DrawKind
 ---@field text? string how messages speak of its data
+---@field lenient? boolean its data may be badly conditioned, so a small miss is only a warning
 ---@field moved? table<integer, true> if the judge made it from a script's own data: the storages that changed
 ---@field earned? boolean it is only for a candidate that was right on the second case
 
@@ -36,6 +37,7 @@ local tensors = require "gpu.check.tensors"
 ---@field deferred (fun(): gpu.Case?)[] make the draws that there was no memory to keep
 ---@field answer? fun(case: gpu.Case): table the answers for what the tensors hold now
 ---@field stated? boolean whether a problem says what the data may be
+---@field declared? boolean whether it is of a gpu.problem, whose outputs must be written where they are
 ---@field independent? boolean whether the answer stayed the same when the inputs changed
 ---@field unchecked string[] what cannot be checked here
 ---@field prepared_for? gpu.Calls whose `prepare` was called last
@@ -201,7 +203,7 @@ end
 function Stage:load(case, role)
   self.loaded = role == "input" and case or self.loaded
   for _, slot in ipairs(self.slots) do
-    if slot.role == role then
+    if slot.role == role and not slot.tensor:is_freed() then
       Stage.put(slot.tensor, case.contents[slot])
     end
   end
@@ -247,7 +249,7 @@ end
 function Stage:stray_write()
   local found
   for _, slot in ipairs(self.slots) do
-    local damage = native.damage(slot.tensor)
+    local damage = not slot.tensor:is_freed() and native.damage(slot.tensor)
     if damage then
       native.mend(slot.tensor)
       found = found or {kind = "stray write", operand = slot.name, message = slot.name .. ": " .. damage}

@@ -43,6 +43,17 @@ local function edges(shape, opts)
   return drawn
 end
 
+local SPARSE_TERMS, DENSEST = 1024, 1 / 8
+
+--- Zeros but for about a thousand values along the longest dimension, so that a lost stretch of a long sum
+--- shows. Half lie at the same places in every tensor, so that products have terms too, and half do not.
+local function sparse(shape, opts)
+  local share = math.min(SPARSE_TERMS / 2 / math.max(1, table.unpack(shape)), DENSEST)
+  local shared = tables.merge(opts, {generator = native.generator(#shape)})
+  local chances <close> = native.rand(shape, opts):to("f64"):minimum(native.rand(shape, shared):to("f64"))
+  return native.where(chances:gt(share), 0, native.randn(shape, opts):to("f64"))
+end
+
 local function normal(mean, deviation)
   return function(shape, opts)
     return native.empty(shape, {dtype = opts.dtype}):normal(mean, deviation, {generator = opts.generator,
@@ -70,8 +81,9 @@ draws.KINDS = {
     model = {integers = true}},
   {name = "edges", text = "data that are zero but at the edges", floats = edges, few_values = true,
     model = {sparse = true}},
-  {name = "large", text = "large data (about 100)", floats = normal(0, 100), harsh = true, wide = true},
-  {name = "offset", text = "data offset from zero (by 100)", floats = normal(-100, 1), harsh = true},
+  {name = "sparse", text = "sparse data", floats = sparse, few_values = true, model = {sparse = true}},
+  {name = "large", text = "large data", floats = normal(0, 100), harsh = true, wide = true},
+  {name = "offset", text = "data offset from zero", floats = normal(-100, 1), harsh = true},
   {name = "tiny", text = "tiny data", floats = tiny, harsh = true},
   {name = "constant", text = "constant data", floats = constant, harsh = true, few_values = true},
 }
@@ -97,14 +109,16 @@ local function floats(kind, shape, limits, source, turn)
   return drawn.dtype == limits.dtype and drawn or drawn:to(limits.dtype)
 end
 
-local USUAL_INTEGERS, LARGE_INTEGERS = 128, 1 << 15
+local USUAL_INTEGERS = 128
 
 local function integers(kind, shape, limits, source)
   local info, opts = native.dtype_info(limits.dtype), {generator = source, impl = "philox"}
   if info.kind == "bool" then
     return native.empty(shape, {dtype = "bool"}):bernoulli(0.5, opts)
   end
-  local reach = kind.name == "large" and LARGE_INTEGERS or USUAL_INTEGERS
+  local is_large = kind.name == "large" and info.size > 1
+  -- Two large signed values can still be added. Unsigned ones wrap round, which is well defined.
+  local reach = is_large and 1 << math.min(8 * info.size - (info.min < 0 and 2 or 0), 62) or USUAL_INTEGERS
   local min = limits.min or math.max(info.min, math.min(limits.max or 0, 0) - reach)
   local max = limits.max or math.max(min, 0) + reach - 1
   max = (limits.max or info.max < 0) and max or math.min(max, info.max) -- a u64's greatest reads as -1

@@ -69,6 +69,9 @@ local function check_ranges(caller, sizes)
   local ranges = {}
   for _, name in ipairs(tables.sorted_keys(sizes)) do
     local what = "sizes." .. options.argument(caller, "the name of a size", name, {type = "string"})
+    if name == "dtype" then
+      options.fail("%s: a size cannot be named 'dtype'", caller)
+    end
     local given = options.argument(caller, what, sizes[name], {type = "integer|table"})
     given = type(given) == "table" and given or {given, given}
     if #given ~= 2 then

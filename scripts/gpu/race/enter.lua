@@ -96,7 +96,7 @@ end
 
 local function stage_for(opts, p)
   local stage = cases.stage {caller = "race", problem = opts.problem, p = tables.merge(p), harsh = true,
-    seed = points.text(p) .. (opts.seed or 1)}
+    seed = points.text(p) .. (opts.seed or 1), declared = true}
   if not stage or stage.independent then
     options.fail("race: %s: %s", opts.problem.name, stage and cases.INDEPENDENT or cases.NOT_FINITE)
   end

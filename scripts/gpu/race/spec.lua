@@ -83,7 +83,13 @@ local function check_sizes(opts)
   end
   for _, name in ipairs(tables.sorted_keys(problem.sizes)) do
     local size = at[name] or Problem.defaults(problem)[name]
+    if size == nil then
+      options.fail("race: size '%s' has no value: give it in 'at', or in the problem's 'problems'", name)
+    end
     at[name] = options.argument("race", "at." .. name, size, {type = "integer", min = 0})
+    if at[name] % (problem.multiple_of[name] or 1) ~= 0 then
+      options.fail("race: %s is %d, which is no multiple of %d", name, at[name], problem.multiple_of[name])
+    end
   end
   return at, tables.merge(Problem.defaults(problem), at)
 end

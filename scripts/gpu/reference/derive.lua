@@ -74,7 +74,7 @@ local function expect(caller, what, trace, result, dtype)
     options.fail("%s: a tensor on a described GPU has no values", caller)
   end
   dtype = dtype or is_float(t.dtype) and (trace.dtype or "f32") or t.dtype
-  return (finish(trace, t, dtype, not is_tensor(result)))
+  return (finish(trace, t, dtype))
 end
 
 --- A view of `d` that copies each field when it is first read.

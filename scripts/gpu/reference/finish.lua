@@ -80,12 +80,11 @@ end
 ---@param trace gpu.reference.Trace
 ---@param t gpu.Tensor in f64, unless it holds integers
 ---@param dtype string
----@param plain boolean whether `t` was made of Lua's numbers
 ---@return gpu.reference.Expectation
-return function(trace, t, dtype, plain)
+return function(trace, t, dtype)
   local value = t:to(KEEPS_DTYPE[t.dtype] and not variance.is_float(dtype) and t.dtype or "f64")
   local bound, norm_bound, condition, is_sharp =
-    native.scoped(bounds, trace, t, value, dtype, trace:has_lost_errors(plain))
+    native.scoped(bounds, trace, t, value, dtype, trace:has_lost_errors(t))
   local want = expectation.new {value = value, bound = bound, norm_bound = norm_bound}
   ---@cast want gpu.reference.Expectation
   want.condition, want.blind = condition, not is_sharp and blind.sentence(trace:blindness(t)) or nil

@@ -12,7 +12,7 @@ local COUNTS = 1 -- integers that owe nothing to float data, such as indices: an
 local WHOLE = 2 -- integers from float data, by ops that are exact on them
 local REAL = 3
 
-local MOST_READS = 16 -- more exact floats than this are taken to feed arithmetic in Lua
+local MOST_READS = 16 -- more exact scalars than this are taken to feed arithmetic in Lua
 
 ---@class gpu.reference.Model What is allowed for.
 ---@field chain? number the most terms that one accumulator adds; 65536 unless given
@@ -163,10 +163,10 @@ function Trace:chain_of(t)
 end
 
 --- Whether a result may have errors that were made in Lua's numbers, where no trace follows them.
----@param plain boolean whether the result itself is Lua's numbers
+---@param t gpu.Tensor
 ---@return boolean
-function Trace:has_lost_errors(plain)
-  return self.reads > (plain and 0 or MOST_READS)
+function Trace:has_lost_errors(t)
+  return self.reads > (self:note(t).kind == COUNTS and 0 or MOST_READS) -- then all of it came through Lua
 end
 
 ---@param t gpu.Tensor
@@ -175,7 +175,7 @@ function Trace:note_read(t)
     self:use(t)
   end
   local v = self:variance_of(t)
-  if v and variance.if_any(v) then
+  if v and variance.if_any(v) or is_float(t.dtype) and t:numel() > 1 then
     self.reads = math.huge
   elseif is_float(t.dtype) then
     self.reads = self.reads + t:numel()

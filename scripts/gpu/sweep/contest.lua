@@ -159,7 +159,7 @@ function Contest:settle(task, number)
   local row, repeatable, sources = self:measure(task, built, keyed)
   if row and row.status == "ok" and self.spec.problem then
     local fault = self:proof(task, false)
-    row = fault and verdict.record(row, tables.merge({error = row.error}, fault)) or row
+    row = fault and verdict.record(row, fault) or row
   end
   if row then
     local recipe = self.keys and self.keys.points or ""
@@ -223,7 +223,7 @@ end
 ---@param row gpu.Row
 ---@param fault gpu.Verdict
 function Contest:disqualify(row, fault)
-  self.recorder:append(verdict.record(row, tables.merge({error = row.error}, fault)))
+  self.recorder:append(verdict.record(row, fault))
 end
 
 --- The fault that a point shows against guard pages, or on the draws that there was no memory to keep.

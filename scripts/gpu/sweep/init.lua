@@ -29,7 +29,7 @@ local MOST_IN_VAIN = 100000 -- points that `where` may reject, past the budget, 
 --- The workers of a sweep, or their stand-in.
 ---@return gpu.Crew
 local function hire(spec, machine)
-  local sent = {arch = machine.arch, idle_processes = {}}
+  local sent = {declared = spec.problem ~= nil, arch = machine.arch, idle_processes = {}}
   for _, field in ipairs(FOR_WORKERS) do
     sent[field] = spec[field]
   end

@@ -25,6 +25,7 @@ local worker = require "gpu.worker"
 
 ---@class gpu.WorkerSpec: gpu.SweepSpec
 ---@field defaults table what `p` holds beside the point
+---@field declared boolean whether the spec has a `problem`
 ---@field arch? string the GPU's
 ---@field idle_processes? table<string, integer> by device: 1 if the parent has a context there
 
@@ -76,8 +77,10 @@ function Runner:stage_for(task, p)
   self.notice("setup")
   if not (self.staged and serves(self.staged, problem, p)) then
     self.staged, self.in_setup = nil, true -- so that the collector can make room for the next
-    local stage = cases.stage {caller = "sweep", problem = self.spec, seed = problem, harsh = true,
-      p = watched(task.problem, tables.merge(p), read)}
+    local declared = self.spec.declared -- it then gets the data that a race would
+    local seed = declared and points.text(tables.merge(self.spec.defaults, task.problem)) .. 1 or problem
+    local stage = cases.stage {caller = "sweep", problem = self.spec, seed = seed, harsh = true,
+      p = watched(task.problem, tables.merge(p), read), declared = declared}
     if not stage or stage.independent and (stage.stated or self.spec.reference) then
       options.fail("sweep: %s", stage and cases.INDEPENDENT or cases.NOT_FINITE)
     end

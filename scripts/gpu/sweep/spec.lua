@@ -118,6 +118,20 @@ local function with_problem(given)
   return merged
 end
 
+local function check_sizes(checked, ...)
+  local known = tables.merge(checked.defaults)
+  for _, space in ipairs {...} do
+    for _, axis in ipairs(space.axes) do
+      known[axis] = true
+    end
+  end
+  for _, name in ipairs(tables.sorted_keys(checked.problem and checked.problem.sizes or {})) do
+    if not known[name] then
+      options.fail("sweep: size '%s' has no value: give it in 'problems'", name)
+    end
+  end
+end
+
 --- Checks a spec.
 ---@param given gpu.SweepSpec
 ---@return gpu.SweepSpec spec a copy with the defaults filled in
@@ -143,6 +157,7 @@ function spec.check(given)
       end
     end
   end
+  check_sizes(checked, problems, params)
   if checked.isolate then -- refuse a tensor on an axis now, and not when its point comes up
     worker.parcel("sweep", {problems = checked.problems, params = checked.params})
   end

@@ -147,7 +147,7 @@ end
 ---@field before_sample? fun(calls: integer) before every span, and before every warm-up call
 ---@field before_call? function
 ---@field reset? function
----@field repeat_last? function makes the last call again, which a short one needs before a cold span
+---@field call_again? function makes the last call again, which a short one needs before a cold span
 ---@field rewind? function gives the outputs their start again, after the call that warms the cache
 ---@field after_sample? fun(calls: integer): boolean after every span; false puts the function out
 ---@field flops? number

@@ -9,7 +9,7 @@ local where = native.where
 
 local TINY = native.dtype_info("f64").tiny
 local LONGEST_UNMEASURED = 256 -- so short a sum is allowed the drift of equal terms, whatever its data
-local SPARSE_CHAIN = 4096 -- zeros cost a plain sum nothing, but a running mean rounds at each of them
+local SPARSE_CHAIN = 4096 -- zeros cost a plain sum nothing, but Welford's method rounds at each of them
 local WIDEST_EXPONENT = 480 -- of a norm that is found without scaling
 
 ---@class gpu.reference.Along The elements that a reduction takes together.
@@ -39,14 +39,19 @@ end
 --- The variance that the additions themselves add.
 local function additions(arithmetic, along, x, total, norm)
   local u, count, chain = arithmetic.u, along.length, math.min(along.length, arithmetic.chain)
-  local in_chain = arithmetic.sparse and math.min(chain, SPARSE_CHAIN) or chain
+  local in_chain, assumed = chain, count <= LONGEST_UNMEASURED and chain or 0
+  if arithmetic.sparse then
+    local counts = native.scoped(function() return along.reduce(where(x:eq(0), x, 1), "sum") end)
+    assumed = math.min(chain, SPARSE_CHAIN)
+    in_chain = counts:clamp(assumed, chain)
+  end
   local random = (total * total * (1 / 3) + norm * norm * 0.5) * (in_chain * (u * u / 3))
+  local drift = total * (assumed * u * variance.DRIFT)
   if count <= LONGEST_UNMEASURED then
-    local drift = total * (in_chain * (u * variance.DRIFT))
     return random + drift * drift
   end
-  local drift = native.scoped(measured_drift, along, x, (total:abs() + norm) * (2 * u) + TINY)
-  return random + drift * (chain / count / 2) ^ 2
+  local measured = native.scoped(measured_drift, along, x, (total:abs() + norm) * (2 * u) + TINY)
+  return random + drift * drift + measured * (chain / count / 2) ^ 2
 end
 
 local function carried_into_sum(arithmetic, along, v)

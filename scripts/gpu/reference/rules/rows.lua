@@ -183,7 +183,7 @@ end
 local function call_without_writing(place, op, ...)
   local arguments = table.pack(...)
   if native.is_tensor(arguments[1]) and type(arguments[place]) == "table" then
-    local opts = own_options(arguments[1], arguments[place])
+    local opts = own_options(arguments[1], arguments[place]) --[[@as table]]
     local is_known, dtype = pcall(widened, opts.dtype)
     opts.dtype, arguments[place] = is_known and dtype or opts.dtype, opts
     if native.is_tensor(opts.out) and not opts.out:is_freed() then
