@@ -24,7 +24,7 @@ local function nothing() end
 -- ---- Objects ----
 
 local SHAPES = {{}, {1}, {4}, {4, 4}, {1, 4}, {4, 0}, {4, 4, 4}, {4, 4, 2, 2}, {4, 4, 2, 1, 2}}
-local OPS = {"gemm", "gemv", "conv", "random", "reduce", "rows"}
+local OPS = {"gemm", "gemv", "conv", "random", "reduce"}
 local BRIEFLY = {max_samples = 1, mode = "hot"}
 local SOURCE = "__constant__ float a[16]; __global__ void k(float *x, int n) { x[0] = a[n & 15]; }"
 

@@ -25,11 +25,11 @@ it("rows take one launch, and one more to clear the board if they have parts", f
 end)
 
 it("softmax gives each tile two blocks only if the GPU could not hold a row", function()
-  local function blocks(name, length)
-    return plan("sm_90a", name, {length}, "bf16")[2].grid[1]
+  local opts = {impl = gpu.impl("rows", "tuned", {lanes = 32, groups = 4, packets = 8})}
+  local function blocks_a_tile(length)
+    return plan("sm_90a", "softmax", {length}, "bf16", opts)[2].grid[1] / (length / (32 * 4 * 8 * 8))
   end
-  equal(blocks("softmax", 1 << 18), blocks("cumsum", 1 << 18))
-  equal(blocks("softmax", 1 << 28), 2 * blocks("cumsum", 1 << 28))
+  equal({blocks_a_tile(1 << 18), blocks_a_tile(1 << 28)}, {1, 2})
 end)
 
 it("rows of any length get a block that fits the smallest GPU", function()
