@@ -164,6 +164,7 @@ local function with_rows(x)
 end
 
 --- The options, in a table that may be changed, with gpulua's own code for whatever `impl` was.
+---@return any
 local function own_options(x, opts)
   if not native.is_tensor(x) or opts ~= nil and type(opts) ~= "table" then
     return opts
