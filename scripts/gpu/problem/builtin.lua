@@ -18,6 +18,7 @@ local RULES = {
 }
 
 local LARGEST_SIZE = 1 << 20
+local INTEGER_ADDENDS = {min = -(1 << 15), max = 1 << 15} -- so that no scaled sum overflows
 
 --- The dimensions of an operand, from the outermost in memory to the innermost.
 local ORDERS = {columns = {2, 1}, channels_last = {1, 3, 4, 2}}
@@ -28,7 +29,7 @@ local function laid_out(make, shape, dtype, layout)
   for i, dim in ipairs(ORDERS[layout] or {}) do
     stored[i], inverse[dim] = shape[dim], i
   end
-  local tensor = make(stored, {dtype = dtype})
+  local tensor = make(stored, dtype)
   return #inverse > 0 and tensor:permute(inverse) or tensor
 end
 
@@ -53,7 +54,12 @@ local function setup_of(name, out_dtype, layout)
     local operands, shapes, d = ops[name].operands, ops[name].shapes(p), {}
     for _, operand in ipairs(tables.sorted_keys(shapes)) do
       local is_factor = operand == operands[1] or operand == operands[2]
-      local make = operand == operands[3] and (p.beta or 0) == 0 and native.empty or draw
+      local function make(shape, dtype)
+        if operand == operands[3] and (p.beta or 0) == 0 then
+          return native.empty(shape, {dtype = dtype})
+        end
+        return draw(shape, tables.merge(dtype == "i32" and INTEGER_ADDENDS or {}, {dtype = dtype}))
+      end
       d[operand] = laid_out(make, shapes[operand], is_factor and p.dtype or out_dtype, layout[operand])
     end
     return d

@@ -70,7 +70,7 @@ end
 function Timer:run_span()
   local opts = self.opts
   if opts.mode == "cold" and (self.spans[#self.spans] or math.huge) < SHORT_CALL then
-    call(opts.call_again)
+    call(self.opts.call_again)
   end
   self:get_ready(self.calls)
   if opts.rewind and opts.mode ~= "cold" then
