@@ -78,6 +78,7 @@ local gpu = {
   conformance = require "gpu.conformance",
   judge = require "gpu.judge",
   problem = require("gpu.problem").new,
+  problems = require "gpu.catalogue",
   reference = require "gpu.reference",
 
   -- Timing and sweeps

@@ -37,7 +37,7 @@ end
 ---@param functions table by name; tables in it are searched too
 ---@param prefix? string
 function options.publish(functions, prefix)
-  for name, value in pairs(functions) do
+  for name, value in next, functions do -- `pairs` would load the catalogue
     if type(value) == "function" then
       native.public_names[value] = (prefix or "") .. name
     elseif type(value) == "table" and value ~= functions then

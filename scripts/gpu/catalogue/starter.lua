@@ -1,0 +1,120 @@
+--- Writes the CUDA file from which a user starts to solve one of the catalogue's problems.
+local Problem = require "gpu.problem"
+local index = require "gpu.catalogue.index"
+local sizes = require "gpu.problem.sizes"
+local tables = require "gpu.tables"
+
+local WIDTH = 100 -- columns
+
+local C_TYPES = {f16 = "__half", bf16 = "__nv_bfloat16", f32 = "float", f64 = "double", i32 = "int"}
+local HEADERS = {f16 = "#include <cuda_fp16.h>\n", bf16 = "#include <cuda_bf16.h>\n"}
+
+local TEMPLATE = [[
+$statement
+//
+// The arrays are contiguous and in device memory, and indices start at 0.
+$arrays
+//
+$sizes
+//
+// To judge the kernel, save this file as $name.cu, and run this script with gpulua:
+//
+//     local problem = $problem
+//     local kernel = gpu.kernel {file = "$name.cu", name = "$name_kernel", compiler = "nvcc"}
+//     print(gpu.judge(problem, function(d, p)
+$launch
+//     end))
+$header
+$kernel
+    // Your code goes here.
+}
+
+// The same launch, for a caller in C.
+$solve
+$call
+}
+]]
+
+--- `text` in lines that start with `first`, and then with `rest`. It is broken after `separator`.
+local function wrap(text, separator, first, rest)
+  local lines = {}
+  for piece in (text .. separator .. " "):gmatch("(.-" .. separator .. ") ") do
+    if #lines > 0 and #lines[#lines] + 1 + #piece <= WIDTH then
+      lines[#lines] = lines[#lines] .. " " .. piece
+    else
+      lines[#lines + 1] = (#lines == 0 and first or rest) .. piece
+    end
+  end
+  return table.concat(lines, "\n"):sub(1, -1 - #separator)
+end
+
+--- A list in brackets, with later lines aligned under its first item.
+local function bracketed(opening, items, closing)
+  local indent = opening:match("^/*")
+  return wrap(table.concat(items, ", ") .. closing, ",", opening, indent .. (" "):rep(#opening - #indent))
+end
+
+--- The problem's data at its smallest sizes, and its answers to them.
+local function smallest_case(problem)
+  local p = {dtype = problem.dtype}
+  for name, range in pairs(problem.sizes) do
+    p[name] = range[1]
+  end
+  local d = problem.setup(p, function(shape, limits)
+    return gpu.zeros(shape, {dtype = limits and limits.dtype or p.dtype})
+  end)
+  return d, problem.reference(d, p)
+end
+
+--- The parameters of `solve` in C, the same arguments in Lua, and a line about each that is no size.
+local function read_signature(problem, shapes)
+  local d, answers = smallest_case(problem)
+  local parameters, arguments, lines = {}, {}, {}
+  for i, name in ipairs(problem.signature) do
+    local value = d[name]
+    if gpu.is_tensor(value) then
+      parameters[i] = ("%s%s *%s"):format(answers[name] and "" or "const ", C_TYPES[value.dtype], name)
+      lines[#lines + 1] = ("//     %-5s  %s%s"):format(answers[name] and "write" or "read", name, shapes[name])
+    else
+      parameters[i] = (value and "float " or "int ") .. name
+    end
+    arguments[i] = (value and "d." or "p.") .. name
+  end
+  return parameters, arguments, table.concat(lines, "\n")
+end
+
+local function describe_sizes(problem)
+  local lines = {"// It is checked at sizes in these ranges:"}
+  for _, name in ipairs(sizes.names(problem)) do
+    local range, unit = problem.sizes[name], problem.multiple_of[name]
+    local steps = unit and ", in multiples of " .. unit or ""
+    lines[#lines + 1] = ("//     %s from %d to %d%s"):format(name, range[1], range[2], steps)
+  end
+  lines[#lines + 1] = "// It is then checked and timed at:"
+  for _, at in ipairs(Problem.timed(problem)) do
+    lines[#lines + 1] = "//     " .. sizes.text(problem, tables.merge(at, {dtype = problem.dtype}))
+  end
+  return table.concat(lines, "\n")
+end
+
+---@param name string of one of the catalogue's problems
+---@param dtype string a float dtype, or the problem's own
+---@return string source
+return function(name, dtype)
+  local entry, usual = assert(index.entry(name)), gpu.problems[name]
+  local problem = usual:with {dtype = dtype}
+  local parameters, arguments, arrays = read_signature(problem, entry.shapes)
+  local fields = {
+    name = name,
+    statement = wrap(("%s, in %s. %s"):format(name, dtype, entry.statement), "", "// ", "// "),
+    arrays = arrays,
+    sizes = describe_sizes(problem),
+    problem = "gpu.problems." .. name .. (dtype == usual.dtype and "" or (':with {dtype = "%s"}'):format(dtype)),
+    launch = bracketed("//       kernel:launch(", {"{grid = 1, block = 256}", table.unpack(arguments)}, ")"),
+    header = HEADERS[dtype] or "",
+    kernel = bracketed(("__global__ void %s_kernel("):format(name), parameters, ") {"),
+    solve = bracketed('extern "C" void solve(', parameters, ") {"),
+    call = bracketed(("    %s_kernel<<<1, 256>>>("):format(name), problem.signature, ");"),
+  }
+  return (TEMPLATE:gsub("%$(%l+)", fields))
+end
