@@ -5,7 +5,7 @@
 local common = require "gpu.catalogue.common"
 
 local function gradient(d)
-  return {dw = d.dw:index_add(1, d.ids + 1, d.dy)}
+  return {dw = gpu.zeros(d.dw.shape, {dtype = d.dy.dtype}):index_add(1, d.ids + 1, d.dy)}
 end
 
 return gpu.problem {
