@@ -69,6 +69,17 @@ function support.is_supported(op, ...)
   return ran, not ran and why or nil
 end
 
+--- Fails unless `got` passes the check against `want`. The message starts with `what`.
+function support.passes(got, want, what)
+  local ok, report = gpu.check(got, want)
+  assert(ok, (what or "") .. ": " .. tostring(report))
+end
+
+--- Fails if `got` passes the check against `want`.
+function support.fails(got, want, what)
+  assert(not gpu.check(got, want), (what or "a wrong result") .. " passed")
+end
+
 --- The 2-norm of the errors over that of the exact answer.
 function support.relative_error(got, want)
   return (got:to("f64") - want.value):norm2():item() / want.value:norm2():item()

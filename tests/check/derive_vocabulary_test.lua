@@ -6,14 +6,7 @@ local of, equal = gpu.reference.of, support.assert_equal
 
 local LOG2E = 1.4426950408889634
 
-local function passes(got, want, what)
-  local ok, report = gpu.check(got, want)
-  assert(ok, what .. ": " .. tostring(report))
-end
-
-local function fails(got, want, what)
-  assert(not gpu.check(got, want), what .. " passed")
-end
+local passes, fails = support.passes, support.fails
 
 local function in_f16(t)
   return t:to("f16"):to("f32")

@@ -118,6 +118,16 @@ describe("the judge", function()
     assert(kinds(third, function(d) d.y = d.x / 3 end) == "unwritten, unwritten, unwritten")
   end)
 
+  it("lets a baseline replace an output, and checks the replacement", function()
+    for divisor, expected in pairs {[3] = "ok", [4] = "wrong"} do
+      local problem = third:with {baseline = function(d) d.y = d.x / divisor end, problems = {{n = 100}}}
+      local function mine(d) d.y:copy(d.x / 3) end
+      assert(gpu.race({mine = mine}, {problem = problem, max_time = 1e-3}).baseline.status == expected)
+      local swept = gpu.sweep {problem = problem, params = {}, run = mine}
+      assert(swept.baselines[1].status == expected)
+    end
+  end)
+
   it("does not let a predicate pass poison", function()
     local function near(y, d) return not (y - d.x):abs():gt(1e-3):any():item() end
     local lax = third:with {expect = function() return {y = near} end}

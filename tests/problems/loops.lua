@@ -244,7 +244,8 @@ local function attend(d, p, causal)
     end)
     local shift = log_sum_exp(keys, row_of(scores, 0, keys))
     for c = 0, n - 1 do
-      d.o[query * n + c] = sum(keys, function(key) return exp(scores[key] - shift) * d.v[(first + key) * n + c] end)
+      local function term(key) return exp(scores[key] - shift) * d.v[(first + key) * n + c] end
+      d.o[query * n + c] = sum(keys, term)
     end
   end
 end

@@ -7,18 +7,21 @@ local equal = support.assert_equal
 
 -- Each size differs from the problem's others, so that two cannot be confused.
 local SMALL = {n = 21, m = 5, k = 4, rows = 6, cols = 17, bins = 7, classes = 17, tokens = 9, words = 4,
-  heads = 2, channels = 6, length = 5, nonzeros = 11, batch = 2, filters = 3, height = 5, width = 8, planes = 2}
+  heads = 2, channels = 6, length = 5, nonzeros = 11, batch = 2, filters = 3, height = 5, width = 8,
+  planes = 2}
 
 local function small_sizes(problem)
   local at = {}
   for name in pairs(problem.sizes) do
     at[name] = assert(SMALL[name], name)
+    at[name] = at[name] % (problem.multiple_of[name] or 1) == 0 and at[name] or problem.multiple_of[name]
   end
   return at
 end
 
 local function assert_all_right(problem, entrants)
-  local race = gpu.race(entrants, {problem = problem, at = small_sizes(problem), isolate = false, max_time = 1e-4})
+  local at = small_sizes(problem)
+  local race = gpu.race(entrants, {problem = problem, at = at, isolate = false, max_time = 1e-4})
   for _, row in pairs(race) do
     assert(row.status == "ok", tostring(race))
   end
@@ -44,7 +47,8 @@ end
 
 --- The sizes that a text such as "[rows + 1][3]" stands for.
 local function evaluate_shape(text, sizes)
-  return assert(load("return {" .. text:gsub("/", "//"):gsub("%[(.-)%]", "%1,") .. "}", "=shape", "t", sizes))()
+  local list = text:gsub("/", "//"):gsub("%[(.-)%]", "%1,")
+  return assert(load("return {" .. list .. "}", "=shape", "t", sizes))()
 end
 
 for name, problem in pairs(gpu.problems) do

@@ -60,7 +60,8 @@ template <Fault FAULT> __global__ void gelu(const float *x, float *y, int n) {
     const int i = thread_index();
     if (i >= n) return;
     const float v = x[i];
-    const float odd = FAULT == with_tanh ? tanhf(0.7978846f * (v + 0.044715f * v * v * v)) : erff(v * 0.70710678f);
+    const float odd =
+        FAULT == with_tanh ? tanhf(0.7978846f * (v + 0.044715f * v * v * v)) : erff(v * 0.70710678f);
     y[i] = rounded<FAULT>(0.5f * v * (1 + odd));
 }
 
@@ -70,8 +71,8 @@ template <Fault FAULT> __global__ void swiglu(const float *gate, const float *up
 }
 
 template <Fault FAULT>
-__global__ void rope(const float *x, const float *cosines, const float *sines, float *y, int tokens, int heads,
-                     int channels) {
+__global__ void rope(const float *x, const float *cosines, const float *sines, float *y, int tokens,
+                     int heads, int channels) {
     const int half = channels / 2, head = thread_index() / half, i = thread_index() % half;
     if (head >= tokens * heads) return;
     const int at = head * channels + i, angle = (FAULT == swapped ? head % tokens : head / heads) * half + i;
@@ -81,7 +82,8 @@ __global__ void rope(const float *x, const float *cosines, const float *sines, f
 }
 
 template <Fault FAULT>
-__global__ void embedding_backward(const float *dy, const int *ids, float *dw, int tokens, int words, int channels) {
+__global__ void embedding_backward(const float *dy, const int *ids, float *dw, int tokens, int words,
+                                   int channels) {
     const int i = thread_index();
     if (i >= taken<FAULT>(tokens) * channels) return;
     float *target = &dw[ids[i / channels] * channels + i % channels];
@@ -97,8 +99,8 @@ template <Fault FAULT> __device__ float padded(const float *plane, int height, i
 }
 
 template <Fault FAULT>
-__global__ void conv2d(const float *x, const float *w, float *y, int batch, int channels, int height, int width,
-                       int filters) {
+__global__ void conv2d(const float *x, const float *w, float *y, int batch, int channels, int height,
+                       int width, int filters) {
     const int area = height * width, plane = thread_index() / area, at = thread_index() % area;
     if (plane >= batch * filters) return;
     x += plane / filters * channels * area, w += plane % filters * channels * 9;
@@ -106,7 +108,8 @@ __global__ void conv2d(const float *x, const float *w, float *y, int batch, int 
     for (int c = 0; c < channels; c++)
         for (int tap = 0; tap < 9; tap++)
             sum += w[c * 9 + (FAULT == backwards ? 8 - tap : tap)] *
-                   padded<FAULT>(x + c * area, height, width, at / width + tap / 3 - 1, at % width + tap % 3 - 1);
+                   padded<FAULT>(x + c * area, height, width, at / width + tap / 3 - 1,
+                                 at % width + tap % 3 - 1);
     y[thread_index()] = sum;
 }
 
@@ -178,7 +181,8 @@ template <Fault FAULT> __global__ void argmax(const float *x, int *index, int n)
 }
 
 // Each round takes the next element in the order of values, and of equal ones the last.
-template <Fault FAULT> __global__ void top_k(const float *x, float *values, int *indices, int rows, int cols, int k) {
+template <Fault FAULT>
+__global__ void top_k(const float *x, float *values, int *indices, int rows, int cols, int k) {
     x += blockIdx.x * cols;
     float value = -LOWEST;
     int column = 0;
@@ -193,10 +197,12 @@ template <Fault FAULT> __global__ void top_k(const float *x, float *values, int 
     }
 }
 
-template <Fault FAULT> __global__ void rms_norm(const float *x, const float *w, float *y, int rows, int cols) {
+template <Fault FAULT>
+__global__ void rms_norm(const float *x, const float *w, float *y, int rows, int cols) {
     x += blockIdx.x * cols, y += blockIdx.x * cols;
     const float squares = block_sum(cols, [&](int j) { return x[j] * x[j]; });
-    const float r = rsqrtf(squares / (FAULT == off_by_one ? cols - 1 : cols) + (FAULT == no_epsilon ? 0 : EPSILON));
+    const float r =
+        rsqrtf(squares / (FAULT == off_by_one ? cols - 1 : cols) + (FAULT == no_epsilon ? 0 : EPSILON));
     for (int j = threadIdx.x; j < cols; j += BLOCK)
         y[j] = x[j] * r * w[j];
 }
@@ -208,7 +214,8 @@ __global__ void layer_norm_backward(const float *dy, const float *x, const float
     const int row = blockIdx.x;
     dy += row * cols, x += row * cols, dx += row * cols;
     const float mean = block_sum(cols, [&](int j) { return x[j]; }) / cols;
-    const float r = rsqrtf(block_sum(cols, [&](int j) { return (x[j] - mean) * (x[j] - mean); }) / cols + EPSILON);
+    const float r =
+        rsqrtf(block_sum(cols, [&](int j) { return (x[j] - mean) * (x[j] - mean); }) / cols + EPSILON);
     const auto z = [&](int j) { return (x[j] - mean) * r; };
     const float mean_g = block_sum(cols, [&](int j) { return dy[j] * w[j]; }) / cols;
     const float mean_gz = block_sum(cols, [&](int j) { return dy[j] * w[j] * z(j); }) / cols;
@@ -229,7 +236,8 @@ __global__ void cross_entropy(const float *logits, const int *labels, float *los
 }
 
 template <Fault FAULT> __global__ void gemv(const float *a, const float *x, float *y, int m, int n) {
-    y[blockIdx.x] = block_sum(taken<FAULT>(n), [&](int j) { return a[blockIdx.x * n + j] * rounded<FAULT>(x[j]); });
+    y[blockIdx.x] =
+        block_sum(taken<FAULT>(n), [&](int j) { return a[blockIdx.x * n + j] * rounded<FAULT>(x[j]); });
 }
 
 template <Fault FAULT>
@@ -237,7 +245,8 @@ __global__ void spmv(const int *starts, const int *columns, const float *values,
                      int rows, int cols, int nonzeros) {
     const int first = starts[blockIdx.x], length = starts[blockIdx.x + 1] - first;
     if (FAULT == empty_rows_unwritten && length == 0) return;
-    y[blockIdx.x] = block_sum(taken<FAULT>(length), [&](int e) { return values[first + e] * x[columns[first + e]]; });
+    y[blockIdx.x] =
+        block_sum(taken<FAULT>(length), [&](int e) { return values[first + e] * x[columns[first + e]]; });
 }
 
 constexpr int MOST_KEYS = 2048;

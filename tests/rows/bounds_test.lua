@@ -24,14 +24,11 @@ local function on_all_draws(shape, test)
   end
 end
 
-local function passes(got, want, what)
-  local ok, report = gpu.check(got, want)
-  assert(ok, what .. ": " .. tostring(report))
-  assert(want.norm_bound, what .. " is unbounded")
-end
+local fails = support.fails
 
-local function fails(got, want, what)
-  assert(not gpu.check(got, want), what .. " passed")
+local function passes(got, want, what)
+  support.passes(got, want, what)
+  assert(want.norm_bound, what .. " is unbounded")
 end
 
 local function f32(x)

@@ -2,13 +2,14 @@
 local index = require "gpu.catalogue.index"
 local options = require "gpu.options"
 
---- The catalogue, `gpu.problems`: problems that are ready to judge a kernel, each with a baseline. `pairs` walks
---- them in alphabetical order. Tensors are contiguous, and the statements count indices from 0, as kernels do.
+--- The catalogue, `gpu.problems`: problems that are ready to judge a kernel, each with a baseline. `pairs`
+--- walks them in alphabetical order. Tensors are contiguous, and the statements count indices from 0, as
+--- kernels do.
 ---
 ---     local scan = gpu.problems.scan:with {dtype = "bf16"}
 ---     print(gpu.race({mine = function(d) d.y:copy(d.x:cumsum()) end}, {problem = scan, at = {n = 1000}}))
 ---@class gpu.Problems
----@field [string] gpu.Problem any other name is an error
+---@field [string] gpu.Problem a name that is not listed here is an error
 local problems = {}
 
 local function find(_, name)

@@ -27,8 +27,8 @@ end
 local function show(screen, name)
   local fn, type = find.named(name)
   local members = find.members("gpu." .. name:gsub("^gpu%.", ""))
-  local page = binary.read("gpu/docs/" .. name:gsub("%.md$", "") .. ".md")
-  local namesake = find.namesakes(find.last_word(name))[1]
+  local page = binary.read("gpu/docs/" .. name:gsub("^gpu%.", ""):gsub("%.md$", "") .. ".md")
+  local namesake = not name:find("problems%.") and find.namesakes(find.last_word(name))[1]
   local fields = find.fields(find.last_word(name))
   local spelling = habits.spelling(find.last_word(name))
   if fn then

@@ -2,6 +2,7 @@
 --- each joined to its annotations. `help`, docs/reference.md and the editors' stubs are three views of it.
 local annotations = require "gpu.help.annotations"
 local binary = require "gpu.binary"
+local catalogue = require "gpu.catalogue.index"
 local gpu = require "gpu"
 local native = require "gpu.native"
 local suite = require "gpu.test.suite"
@@ -95,6 +96,8 @@ local function add_member(section, name, value)
     comment.name, comment.value = name, value
     table.insert(section.functions, comment)
     table.insert(api.functions, comment)
+  elseif value == gpu.problems then
+    table.insert(api.constants, {name = "problems", type = "gpu.Problems", text = "the catalogue"})
   elseif api.native_name(value) then
     for _, field in ipairs(types["gpu.native"].fields) do
       if field.name == api.native_name(value) then
@@ -169,6 +172,11 @@ for _, path in ipairs(binary.files()) do
     read_file(path)
   end
 end
+for _, name in ipairs(catalogue.names()) do
+  local class, text = types["gpu.Problems"], assert(catalogue.entry(name)).statement
+  table.insert(class.fields, {name = name, type = "gpu.Problem", text = text})
+  table.insert(class.lines, ("---@field %s gpu.Problem %s"):format(name, text))
+end
 for line in assert(binary.read("gpu/init.lua")):gmatch("\n  ([^\n]+)") do
   local title, key = line:match("^%-%- (.*)"), line:match("^([%w_]+) =")
   if title then
@@ -185,6 +193,7 @@ for _, fn in ipairs(api.functions) do
   publish(fn.params)
   publish(fn.returns)
 end
+publish(api.constants)
 for i, name in ipairs(tables.sorted_keys(public)) do
   api.types[i] = public[name]
   table.move(public[name].methods, 1, #public[name].methods, #api.functions + 1, api.functions)

@@ -14,6 +14,7 @@ local tensors = require "gpu.check.tensors"
 ---@field reset? fun(d: table) untimed, before every call
 ---@field p? table what predicates get after `d`; without it they get the output alone
 ---@field may_write? table<gpu.Slot, true> inputs of others that are its workspace
+---@field may_replace? boolean it is a baseline, which may put tensors of its own in place of the outputs
 ---@field uses? table<integer, true> storages that it is known to use
 ---@field proven? boolean it has been right on the first case before
 ---@field notice? fun(doing: "run"|"the check") hears what is about to happen, to keep a time-out
@@ -284,9 +285,10 @@ end
 function Calls:misuse()
   for _, slot in ipairs(self.stage.declared and self.stage.slots or {}) do
     local name = slot.name
+    local must_stay = slot.role == "output" and not self.candidate.may_replace and self.fields[name]
     if slot.tensor:is_freed() then
       return {kind = "modified input", operand = name, message = name .. ": it was freed"}
-    elseif slot.role == "output" and self.fields[name] and not rawequal(self.d[name], self.fields[name]) then
+    elseif must_stay and not rawequal(self.d[name], self.fields[name]) then
       local message = "%s: d.%s was replaced and not written; write into it, as with d.%s:copy(...)"
       return {kind = "unwritten", operand = name, message = message:format(name, name, name)}
     end

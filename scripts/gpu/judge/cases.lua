@@ -245,10 +245,12 @@ end
 ---@param run fun(d: table, p: table)
 ---@param reset? fun(d: table, p: table)
 ---@param point table
+---@param is_baseline boolean
 ---@return gpu.Candidate
-function cases.candidate(run, reset, point)
+function cases.candidate(run, reset, point, is_baseline)
   local p = tables.merge(point)
-  return {p = p, run = function(d) run(d, p) end, reset = reset and function(d) reset(d, p) end}
+  return {p = p, run = function(d) run(d, p) end, reset = reset and function(d) reset(d, p) end,
+    may_replace = is_baseline}
 end
 
 --- Why a problem cannot be judged at some sizes.

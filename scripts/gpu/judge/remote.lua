@@ -42,6 +42,9 @@ function Remote.new(values, isolate)
   for _, field in ipairs(cases.FIELDS) do
     problem[field] = values.problem[field]
   end
+  for _, fn in pairs(values.functions) do -- otherwise the baseline need not be able to travel
+    problem.baseline = fn == values.problem.baseline and fn or problem.baseline
+  end
   values = tables.merge(values, {problem = problem})
   if isolate then
     worker.parcel(values.caller, tables.merge(problem, values.functions)) -- for an error that names one

@@ -60,7 +60,8 @@ return function(values)
   local function examine(request)
     ---@cast stage gpu.Stage
     stage:place("margins")
-    local candidate = cases.candidate(values.functions[request.name], values.reset, request.p)
+    local run = values.functions[request.name]
+    local candidate = cases.candidate(run, values.reset, request.p, run == values.problem.baseline)
     candidate.notice, candidate.proven = notice, request.side ~= nil
     local examination = Examination.new(stage, candidate)
     if request.side then

@@ -1,5 +1,5 @@
---- A convolution layer with 3 x 3 filters: y[n][f][i][j] is the sum of w[f][c][r][s] * x[n][c][i + r - 1][j + s - 1]
---- over c, r and s. Elements outside the image count as 0.
+--- A convolution layer with 3 x 3 filters: y[n][f][i][j] is the sum over c, r and s of
+--- w[f][c][r][s] * x[n][c][i + r - 1][j + s - 1]. Elements outside the image count as 0.
 ---
 ---     x[batch][channels][height][width], w[filters][channels][3][3], y[batch][filters][height][width]
 local common = require "gpu.catalogue.common"

@@ -8,7 +8,9 @@ return gpu.problem {
   sizes = {m = {1, 4096}, n = {1, 4096}, k = {1, 4096}},
   problems = {{m = 4096, n = 4096, k = 4096}},
   signature = {"a", "b", "c", "m", "n", "k"},
-  setup = function(p, draw) return {a = draw {p.m, p.k}, b = draw {p.k, p.n}, c = common.empty(p, {p.m, p.n})} end,
+  setup = function(p, draw)
+    return {a = draw {p.m, p.k}, b = draw {p.k, p.n}, c = common.empty(p, {p.m, p.n})}
+  end,
   reference = function(d) return {c = gpu.gemm(d.a, d.b)} end,
   baseline = function(d) gpu.gemm(d.a, d.b, {out = d.c, impl = d.c.device ~= "cpu" and "cublas" or nil}) end,
   baseline_name = "BLAS",

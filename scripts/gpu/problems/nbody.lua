@@ -10,7 +10,8 @@ local function accelerations(d, p)
   local positions, masses = common.wide(d.positions):t():contiguous(), common.wide(d.masses)
   local step, parts = math.max(PAIRS_AT_ONCE // p.n, 1), {}
   for first = 1, p.n, step do
-    local r = positions:unsqueeze(2) - positions:narrow(2, first, math.min(step, p.n - first + 1)):unsqueeze(3)
+    local own = positions:narrow(2, first, math.min(step, p.n - first + 1))
+    local r = positions:unsqueeze(2) - own:unsqueeze(3)
     local inverse = ((r * r):sum(1) + 0.01):rsqrt()
     parts[#parts + 1] = (r * (masses * inverse * inverse * inverse)):sum(3):t()
   end
@@ -23,7 +24,8 @@ return gpu.problem {
   problems = {{n = 8192}},
   signature = {"positions", "masses", "accelerations", "n"},
   setup = function(p, draw)
-    return {positions = draw {p.n, 3}, masses = draw({p.n}, {min = 0}), accelerations = common.empty(p, {p.n, 3})}
+    local shape = {p.n, 3}
+    return {positions = draw(shape), masses = draw({p.n}, {min = 0}), accelerations = common.empty(p, shape)}
   end,
   reference = accelerations,
   baseline = common.baseline(accelerations),

@@ -1,5 +1,5 @@
---- The product of a sparse matrix in CSR form and a vector: y[i] is the sum of values[e] * x[columns[e]] for e
---- from starts[i] to starts[i + 1] - 1. A row may be empty, and its columns ascend but may repeat.
+--- The product of a sparse matrix in CSR form and a vector: y[i] is the sum of values[e] * x[columns[e]]
+--- for e from starts[i] to starts[i + 1] - 1. A row may be empty, and its columns ascend but may repeat.
 ---
 ---     starts[rows + 1], columns[nonzeros], values[nonzeros], x[cols], y[rows]
 local common = require "gpu.catalogue.common"

@@ -104,7 +104,7 @@ local function stage_for(opts, p)
 end
 
 local function examine(stage, fn, opts, p)
-  local examination = Examination.new(stage, cases.candidate(fn, opts.reset, p))
+  local examination = Examination.new(stage, cases.candidate(fn, opts.reset, p, fn == opts.problem.baseline))
   local ran, problem = pcall(function()
     return examination:check().kind or examination:check_deferred()
   end)

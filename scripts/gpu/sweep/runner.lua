@@ -109,7 +109,7 @@ function Runner:examine(task, proven)
   end
   local stage, launches = self:stage_for(task, p), {}
   local run, prepare = task.baseline and spec.baseline or spec.run, not task.baseline and spec.prepare
-  local candidate = {p = p, proven = proven, notice = self.notice}
+  local candidate = {p = p, proven = proven, notice = self.notice, may_replace = task.baseline}
   candidate.prepare = prepare and function(d) prepare(d, p, k) end or nil
   candidate.reset = spec.reset and function(d) spec.reset(d, p, k) end
   function candidate.run(first_d)
