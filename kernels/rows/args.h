@@ -17,18 +17,28 @@ typedef struct {
 
 typedef struct {
     RowsOperand x, out;
-    const void *w, *b; /* contiguous and aligned to a packet, or NULL */
+    const void *w, *b; /* aligned to a packet, or NULL; a copy for each of `shifts`, `pitch` packets apart */
     uint64_t *board;   /* zeros, if rows have several parts: see board.cuh */
-    int64_t rows, inner, length;
+    int64_t rows, inner, length, pitch;
     double eps;
     int32_t tiles, parts; /* tile t has part t % parts of its rows */
     int32_t notes;        /* on the board, for each row */
     int32_t packets;      /* that each thread holds */
     int32_t alignment;    /* of the first part in memory, in elements: a power of two */
+    uint32_t shifts;      /* bit s is set if some row has a packet that starts at column s */
     int32_t lag;          /* unless 0, each tile is read twice, this many tiles apart: see normalise.cuh */
 } RowsArgs;
 
 typedef struct {
+    const void *from; /* NULL if there is no such vector */
+    int64_t stride;
+    void *to;
+} PrepareVector;
+
+typedef struct {
     uint64_t *board;
     int64_t words;
-} ClearArgs;
+    PrepareVector w, b;
+    int64_t length, pitch; /* the pitch is 0 if there is nothing to copy */
+    uint32_t shifts;
+} PrepareArgs;

@@ -4,6 +4,8 @@
 // mean would save that pass, but cancels when the mean is large.
 //
 // w and b come from L1 or L2 as they are needed. In shared memory they would leave less room for rows.
+// A row's packets start at aligned addresses, and so at any column. Shifting w and b to match would cost as
+// many instructions as the arithmetic, so prepare.cu makes a copy of them for each shift that occurs.
 #include "kernels/rows/normalise.cuh"
 
 __device__ inline f32 quotient(f32 a, f32 b) {
@@ -44,82 +46,70 @@ template <class Real> struct Squares : Sum<Real> {
     }
 };
 
-// Which of w and b there are. SHIFTED says that rows may be aligned otherwise than they are.
-template <bool W, bool B, bool S> struct Affine { static constexpr bool HAS_W = W, HAS_B = B, SHIFTED = S; };
+// Which of w and b there are.
+template <bool W, bool B> struct Affine { static constexpr bool HAS_W = W, HAS_B = B; };
 
 // The last pass.
 template <class Tile, class Affine> struct Scaler {
     using T = typename Tile::T;
     using Real = typename Tile::Real;
-    static constexpr int W = Tile::W, BATCH = Affine::SHIFTED ? (Affine::HAS_B ? 2 : 3)
-                                              : Affine::HAS_B ? 3
-                                                              : 5;
+    static constexpr int W = Tile::W, LANES = Tile::STEP / W, AHEAD = Affine::HAS_B ? 3 : 5;
 
-    // The elements of w or b that go with a packet: they start `shift` elements into `low`.
-    struct Pair {
-        Bits low, high;
+    // The elements of w and b that go with a packet.
+    struct Terms {
+        Bits gains, biases;
     };
 
     const Tile &tile;
-    const T *w, *b; // at place 0
+    const Bits *w, *b; // at place 0
     Real mean, scale;
-    int shift;
 
     __device__ Scaler(const Tile &tile, Real mean, Real squares) : tile(tile), mean(mean) {
         const RowsArgs &args = tile.args;
-        w = static_cast<const T *>(args.w) + tile.column;
-        b = static_cast<const T *>(args.b) + tile.column;
+        const int shift = tile.column & (W - 1), copy = __popc(args.shifts & ((1 << shift) - 1));
+        const i64 packet = copy * args.pitch + (tile.column >> (__ffs(W) - 1));
+        w = static_cast<const Bits *>(args.w) + packet;
+        b = static_cast<const Bits *>(args.b) + packet;
         scale = rsqrt(squares / Real(args.length) + Real(args.eps));
-        shift = Affine::SHIFTED ? tile.column & (W - 1) : 0;
+        wait_for_previous_kernel(); // which may be making the copies
     }
 
-    __device__ Bits result(int k, Bits gains, Bits biases) const {
+    __device__ Terms fetch(int k) const {
+        return {Affine::HAS_W ? w[k * LANES] : Bits{}, Affine::HAS_B ? b[k * LANES] : Bits{}};
+    }
+
+    __device__ Bits result(int k, const Terms &terms) const {
         Values<T> packet = tile.values(k);
         for (int i = 0; i < W; i++) {
             packet[i] = (packet[i] - mean) * scale;
-            if (Affine::HAS_W) packet[i] *= unpack<T>(gains)[i];
-            if (Affine::HAS_B) packet[i] += unpack<T>(biases)[i];
+            if (Affine::HAS_W) packet[i] *= unpack<T>(terms.gains)[i];
+            if (Affine::HAS_B) packet[i] += unpack<T>(terms.biases)[i];
         }
         return pack<T>(packet);
     }
 
-    __device__ Pair fetch(const T *vector, int k, bool wanted) const {
-        const Bits *aligned = reinterpret_cast<const Bits *>(vector - shift) + k * (Tile::STEP / W);
-        return {load_or_zero(wanted, aligned), Affine::SHIFTED ? load_or_zero(wanted, aligned + 1) : Bits{}};
-    }
-
-    __device__ Bits join(const Pair &pair) const { return straddle<T>(pair.low, pair.high, shift); }
-
-    // Loads go out in batches. Teams of whole warps start at different packets and go round, so that what one
-    // waits for, the others find in L1.
-    __device__ void write_inside(Range inside) const {
-        const int count = inside.last - inside.first;
-        const auto next = [=](int k) { return k + 1 < inside.last ? k + 1 : inside.first; };
-        int k = inside.first;
-        if (Tile::STEP == WARP_SIZE * W) k += threadIdx.y * count >> (__ffs(blockDim.y) - 1);
+    // A packet's terms are asked for AHEAD packets before they are needed.
+    __device__ void write_whole(Range whole) const {
+        Terms queue[AHEAD];
+#pragma unroll
+        for (int j = 0; j < AHEAD; j++)
+            if (whole.first + j < whole.last) queue[j] = fetch(whole.first + j);
 #pragma unroll 1
-        for (int left = count; left > 0; left -= BATCH) {
-            Pair gains[BATCH] = {}, biases[BATCH] = {};
+        for (int k = whole.first; k < whole.last; k += AHEAD) {
 #pragma unroll
-            for (int j = 0, ahead = k; j < BATCH; j++, ahead = next(ahead)) {
-                if (Affine::HAS_W) gains[j] = fetch(w, ahead, j < left);
-                if (Affine::HAS_B) biases[j] = fetch(b, ahead, j < left);
+            for (int j = 0; j < AHEAD && k + j < whole.last; j++) {
+                tile.put(k + j, result(k + j, queue[j]));
+                if (k + j + AHEAD < whole.last) queue[j] = fetch(k + j + AHEAD);
             }
-#pragma unroll
-            for (int j = 0; j < BATCH && j < left; j++, k = next(k))
-                tile.put(k, result(k, join(gains[j]), join(biases[j])));
         }
     }
 
     __device__ void write() const {
-        const Range inside =
-            Affine::SHIFTED ? tile.packets_within(tile.begin + shift, tile.end + shift - 2 * W) : tile.whole;
-        write_inside(inside);
-        tile.for_each_outside(inside, [&](int k) {
-            if (k * Tile::STEP >= tile.end) return;
-            const Bits gains = Affine::HAS_W ? tile.template gather<true>(w, 1, k) : Bits{};
-            const Bits biases = Affine::HAS_B ? tile.template gather<true>(b, 1, k) : Bits{};
-            tile.template scatter<true>(k, result(k, gains, biases));
+        write_whole(tile.whole);
+        tile.for_each_outside(tile.whole, [&](int k) {
+            const int place = k * Tile::STEP;
+            if (place < tile.end && place + W > tile.begin)
+                tile.template scatter<true>(k, result(k, fetch(k)));
         });
     }
 };

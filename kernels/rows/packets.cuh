@@ -60,20 +60,3 @@ template <class T> __device__ Bits pack(const Values<T> &values) {
         return same_bits<Bits>(elements);
     }
 }
-
-// The packet that starts `shift` elements into `low`, and runs on into `high`. Registers cannot be indexed,
-// so the words move by each bit of the shift in turn.
-template <class T> __device__ Bits straddle(Bits low, Bits high, int shift) {
-    const int bytes = shift * sizeof(T);
-    u32 words[8] = {low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]};
-#pragma unroll
-    for (int i = 0; i < 6; i++)
-        words[i] = bytes & 8 ? words[i + 2] : words[i];
-#pragma unroll
-    for (int i = 0; i < 5; i++)
-        words[i] = sizeof(T) <= 4 && bytes & 4 ? words[i + 1] : words[i];
-#pragma unroll
-    for (int i = 0; i < 4; i++)
-        low[i] = sizeof(T) < 4 ? __funnelshift_r(words[i], words[i + 1], 8 * bytes) : words[i];
-    return low;
-}

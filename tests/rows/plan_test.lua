@@ -24,6 +24,11 @@ it("rows take one launch, and one more to clear the board if they have parts", f
   equal(#plan("sm_90a", "softmax", {64, 1 << 18}, "bf16"), 2)
 end)
 
+it("a norm copies w and b first only if they do not line up with the rows' packets", function()
+  equal(#plan("sm_90a", "layer_norm", {64, 1000}, "bf16"), 1)
+  equal(#plan("sm_90a", "layer_norm", {64, 1001}, "bf16"), 2)
+end)
+
 it("softmax gives each tile two blocks only if the GPU could not hold a row", function()
   local opts = {impl = gpu.impl("rows", "tuned", {lanes = 32, groups = 4, packets = 8})}
   local function blocks_a_tile(length)

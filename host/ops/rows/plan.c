@@ -39,6 +39,16 @@ static int64_t longest_lead(const Tensor *t, int64_t alignment) {
     return alignment - common + (int64_t)(first % common);
 }
 
+/* Along each dimension, the rows' alignments repeat after `width` rows at most. */
+static uint32_t shifts_of(const Tensor *t, int64_t width) {
+    uint64_t first = (uintptr_t)tensor_data(t) / dtype_size(t->dtype);
+    uint32_t shifts = 0;
+    for (int64_t outer = 0; outer < min_i64(t->shape.sizes[OUTER], width); outer++)
+        for (int64_t inner = 0; inner < min_i64(t->shape.sizes[INNER], width); inner++)
+            shifts |= 1U << -(first + outer * t->strides[OUTER] + inner * t->strides[INNER]) % width;
+    return shifts;
+}
+
 /* Decides where packets start, and returns how many the longest row has. */
 static int64_t align_packets(RowsPlan *plan, const RowsProblem *problem) {
     const Tensor *anchor = problem->function == ROWS_LOGSUMEXP ? &problem->x : &problem->out;
@@ -48,7 +58,7 @@ static int64_t align_packets(RowsPlan *plan, const RowsProblem *problem) {
     if (anchor->strides[ALONG] == 1 && length >= width)
         plan->alignment = length * size >= LONG_ROW_BYTES ? LINE_BYTES / size : width;
     plan->dense = plan->alignment > 1 && anchor == &problem->out;
-    plan->shifted = plan->dense && longest_lead(anchor, width) > 0;
+    plan->shifts = plan->dense ? shifts_of(anchor, width) : 1;
     return ceil_div(length + longest_lead(anchor, plan->alignment), width);
 }
 

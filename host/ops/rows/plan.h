@@ -9,7 +9,8 @@ enum { ROWS_LANES, ROWS_TEAMS, ROWS_GROUPS, ROWS_PACKETS };
 typedef struct {
     int64_t lanes, teams, groups; /* the block */
     int64_t packets, alignment;
-    bool dense, shifted; /* out has whole packets; some row starts inside a packet */
+    bool dense;      /* out has whole packets */
+    uint32_t shifts; /* as in RowsArgs */
     int64_t parts, tiles;
     int64_t notes, summary_bytes; /* of a row's board, and of a note's value */
     int64_t shared_bytes;

@@ -2,13 +2,12 @@
 #include "core/util.h"
 #include "kernels/rows/args.h"
 #include "ops/launch.h"
-#include "ops/map/copy.h"
 #include "ops/rows/plan.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { CLEAR_THREADS = 256 };
+enum { PREPARE_THREADS = 256, PREPARE_BLOCKS_PER_SM = 4 };
 
 static const Param params[] = {
     [ROWS_LANES] = {"lanes", 0, 0, ROWS_WARP_SIZE},
@@ -39,26 +38,50 @@ static RowsOperand operand_of(const Tensor *t) {
     return (RowsOperand){tensor_data(t), t->strides[OUTER], t->strides[INNER], t->strides[ALONG]};
 }
 
-/* The kernels load w and b in packets. Next to the rows, a copy of them costs little. */
-static Status pack_vector(Context *context, const Tensor *vector, const void **data) {
+/* Whether the kernels can load this w or b, in whole packets, from where it is. */
+static bool lines_up(const Tensor *vector, const RowsPlan *plan) {
+    if (!vector->storage) return true;
+    uint64_t bytes = vector->shape.sizes[0] * dtype_size(vector->dtype);
+    return plan->shifts == 1 && vector->strides[0] == 1 &&
+           ((uintptr_t)tensor_data(vector) | bytes) % ROWS_PACKET_BYTES == 0;
+}
+
+/* Sets `data` to what the kernels read: the vector, or room for its copies if `args` have a pitch. */
+static Status place_vector(Context *context, const Tensor *vector, const RowsArgs *args, PrepareVector *job,
+                           const void **data) {
     if (!vector->storage) return STATUS_OK;
-    Tensor packed = *vector;
-    if (vector->strides[0] != 1 || (uintptr_t)tensor_data(vector) % ROWS_PACKET_BYTES != 0) {
-        TRY(context_tensor(context, vector->shape, vector->dtype, &packed));
-        TRY(op_copy(&packed, vector));
-    }
-    *data = tensor_data(&packed);
+    *data = tensor_data(vector);
+    if (args->pitch == 0) return STATUS_OK;
+    void *copies = NULL;
+    TRY(context_workspace(context, __builtin_popcount(args->shifts) * args->pitch * ROWS_PACKET_BYTES,
+                          &copies));
+    *job = (PrepareVector){*data, vector->strides[0], (char *)copies + ROWS_PACKET_BYTES};
+    *data = job->to;
     return STATUS_OK;
 }
 
-static Status make_board(Context *context, const RowsPlan *plan, RowsArgs *args) {
-    ClearArgs clear = {.words = round_up(args->rows, plan->teams) * plan->notes * plan->summary_bytes / 4};
-    void *board = NULL;
-    TRY(context_workspace(context, clear.words * (int64_t)sizeof(uint64_t), &board));
-    args->board = clear.board = board;
-    int64_t blocks = min_i64(ceil_div(clear.words, CLEAR_THREADS), context->device->info.sm_count);
-    return launch(context, "rows/clear.cu", (Geometry){.grid = {blocks}, .block = {CLEAR_THREADS}}, &clear,
-                  "clear_board");
+static bool is_prepared(const RowsArgs *args) {
+    return args->parts > 1 || args->pitch > 0;
+}
+
+static Status prepare(Context *context, const RowsProblem *problem, const RowsPlan *plan, RowsArgs *args) {
+    int64_t width = ROWS_PACKET_BYTES / dtype_size(problem->x.dtype);
+    if (!lines_up(&problem->w, plan) || !lines_up(&problem->b, plan))
+        args->pitch = ceil_div(args->length, width) + 2;
+    PrepareArgs jobs = {.length = args->length, .pitch = args->pitch, .shifts = args->shifts};
+    TRY(place_vector(context, &problem->w, args, &jobs.w, &args->w));
+    TRY(place_vector(context, &problem->b, args, &jobs.b, &args->b));
+    if (!is_prepared(args)) return STATUS_OK;
+    if (plan->parts > 1) {
+        void *board = NULL;
+        jobs.words = round_up(args->rows, plan->teams) * plan->notes * plan->summary_bytes / 4;
+        TRY(context_workspace(context, jobs.words * (int64_t)sizeof(uint64_t), &board));
+        args->board = jobs.board = board;
+    }
+    int64_t blocks = min_i64(ceil_div(max_i64(jobs.words, jobs.pitch * width), PREPARE_THREADS),
+                             (int64_t)context->device->info.sm_count * PREPARE_BLOCKS_PER_SM);
+    return launch(context, "rows/prepare.cu", (Geometry){.grid = {blocks}, .block = {PREPARE_THREADS}}, &jobs,
+                  "prepare<%s>", dtype_name(dtype_bits(problem->x.dtype)));
 }
 
 static const char *truth(bool value) {
@@ -70,7 +93,7 @@ static Status launch_rows(Context *context, const RowsProblem *problem, const Ro
     Geometry geometry = {.grid = {plan->lag ? 2 * plan->tiles : plan->tiles},
                          .block = {plan->lanes, plan->teams, plan->groups},
                          .shared_bytes = plan->shared_bytes,
-                         .early = plan->parts > 1};
+                         .early = is_prepared(args)};
     RowsFunction function = problem->function;
     DType dtype = dtype_is_float(problem->x.dtype) ? problem->x.dtype : dtype_bits(problem->x.dtype);
     char tile[64];
@@ -82,9 +105,9 @@ static Status launch_rows(Context *context, const RowsProblem *problem, const Ro
                       function == ROWS_CUMSUM ? "Sum" : "Product", tile);
     case ROWS_LAYER_NORM:
     case ROWS_RMS_NORM:
-        return launch(context, "rows/norm.cu", geometry, args, "%s<%s, Affine<%s, %s, %s>>",
+        return launch(context, "rows/norm.cu", geometry, args, "%s<%s, Affine<%s, %s>>",
                       function == ROWS_LAYER_NORM ? "layer_norm" : "rms_norm", tile, truth(args->w),
-                      truth(args->b), truth(plan->shifted && (args->w || args->b)));
+                      truth(args->b));
     case ROWS_LOGSUMEXP: return launch(context, "rows/softmax.cu", geometry, args, "logsumexp<%s>", tile);
     default:
         return launch(context, "rows/softmax.cu", geometry, args, "softmax<%s, %s>", tile,
@@ -107,10 +130,9 @@ static Status run(Context *context, const void *description) {
                      .notes = (int32_t)plan.notes,
                      .packets = (int32_t)plan.packets,
                      .alignment = (int32_t)plan.alignment,
+                     .shifts = plan.shifts,
                      .lag = (int32_t)plan.lag};
-    TRY(pack_vector(context, &problem->w, &args.w));
-    TRY(pack_vector(context, &problem->b, &args.b));
-    if (plan.parts > 1) TRY(make_board(context, &plan, &args));
+    TRY(prepare(context, problem, &plan, &args));
     return launch_rows(context, problem, &plan, &args);
 }
 
