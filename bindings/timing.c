@@ -3,7 +3,9 @@
 #include "bindings/native.h"
 #include "bindings/tensor.h"
 #include "cpu/cpu.h"
+#include "cuda/foreign.h"
 #include "cuda/health.h"
+#include "cuda/trace.h"
 #include "ops/stopwatch.h"
 
 static int read_clock(lua_State *L) {
@@ -62,6 +64,35 @@ static int sample(lua_State *L) {
     return 5;
 }
 
+static int trace(lua_State *L) {
+    check_function(L, 1, "fn");
+    Device *device = default_device(L);
+    if (device->kind != DEVICE_CUDA || device->described) return luaL_error(L, "only a GPU can be traced");
+    check_status(L, cuda_trace_begin(device));
+    bool raised = !call_repeatedly(L, 1);
+    const TracedKernel *kernels = NULL;
+    int64_t count = 0;
+    Status status = cuda_trace_end(device, &kernels, &count);
+    if (raised) return lua_error(L);
+    check_status(L, status);
+    lua_newtable(L);
+    for (int64_t i = 0; i < count; i++) {
+        lua_newtable(L);
+        set_string(L, "symbol", kernels[i].symbol ? kernels[i].symbol : "");
+        set_number(L, "time", 1e-9 * (double)(kernels[i].end - kernels[i].start));
+        lua_rawseti(L, -2, i + 1);
+    }
+    return 1;
+}
+
+static int foreign_record(lua_State *L) {
+    ForeignRecord record = cuda_foreign_record();
+    lua_pushinteger(L, record.calls);
+    lua_pushinteger(L, record.late_work);
+    lua_pushstring(L, record.deafness);
+    return 3;
+}
+
 static int expect_persisting(lua_State *L) {
     (void)L;
     lines_may_persist = true;
@@ -87,6 +118,8 @@ static int read_health(lua_State *L) {
 void open_timing(lua_State *L) {
     static const luaL_Reg functions[] = {{"clock", read_clock},
                                          {"sample", sample},
+                                         {"trace", trace},
+                                         {"foreign_record", foreign_record},
                                          {"expect_persisting", expect_persisting},
                                          {"health", read_health},
                                          {NULL, NULL}};

@@ -66,17 +66,22 @@ bool library_identify(const char *file, char *stamp, size_t size) {
     return true;
 }
 
-Status library_open(Library *library) {
-    if (library->open) return STATUS_OK;
+Status library_bind(const Library *library, const LibrarySymbol *symbols) {
     void *handle = library_load(library->file);
     if (!handle) return fail(STATUS_UNAVAILABLE, "%s is not available: %s", library->name, status_message());
-    for (const LibrarySymbol *symbol = library->symbols; symbol->name; symbol++) {
+    for (const LibrarySymbol *symbol = symbols; symbol->name; symbol++) {
         void *address = dlsym(handle, symbol->name);
         if (!address)
             return fail(STATUS_UNAVAILABLE, "%s is too old: %s has no %s", library->name, library->file,
                         symbol->name);
         memcpy((char *)library->table + symbol->offset, &address, sizeof address);
     }
+    return STATUS_OK;
+}
+
+Status library_open(Library *library) {
+    if (library->open) return STATUS_OK;
+    TRY(library_bind(library, library->symbols));
     library->open = true;
     if (opened_count < COUNT_OF(opened)) opened[opened_count++] = library;
     return STATUS_OK;

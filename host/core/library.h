@@ -52,5 +52,8 @@ bool library_identify(const char *file, char *stamp, size_t size);
 /* Loads the library and fills its table, or fails with STATUS_UNAVAILABLE. Cheap once it has succeeded. */
 Status library_open(Library *library);
 
+/* Fills more of its table, for functions that few callers need and that older releases lack. */
+Status library_bind(const Library *library, const LibrarySymbol *symbols);
+
 /* The libraries opened so far, by number from 0; NULL after the last. */
 const Library *library_opened(int index);

@@ -1,12 +1,14 @@
 /* This room in a build without CUDA. With no CUDA device to be had, most of these can never be reached. */
 #include "cuda/cache.h"
 #include "cuda/device.h"
+#include "cuda/foreign.h"
 #include "cuda/health.h"
 #include "cuda/kernel.h"
 #include "cuda/module.h"
 #include "cuda/pinned.h"
 #include "cuda/tensor_map.h"
 #include "cuda/timing.h"
+#include "cuda/trace.h"
 
 // NOLINTBEGIN(readability-non-const-parameter): the signatures are those of the real functions
 
@@ -27,6 +29,14 @@ Status cuda_health(Device *device, Health *health) { return absent(); }
 Status cuda_gate_close(Device *device) { return absent(); }
 void cuda_gate_open(Device *device) {}
 GateOutcome cuda_gate_outcome(Device *device) { return GATE_HELD; }
+Status cuda_foreign_enter(Device *device) { return absent(); }
+Status cuda_foreign_leave(Device *device) { return absent(); }
+Status cuda_span_begin(Device *device, Event *start, Event *stop) { return absent(); }
+Status cuda_span_end(Device *device, double *queued) { return absent(); }
+void cuda_span_abandon(void) {}
+ForeignRecord cuda_foreign_record(void) { return (ForeignRecord){0}; }
+Status cuda_trace_begin(Device *device) { return absent(); }
+Status cuda_trace_end(Device *device, const TracedKernel **kernels, int64_t *count) { return absent(); }
 Status cuda_reset_persisting(Device *device) { return absent(); }
 Status cuda_trim_memory(Device *device) { return absent(); }
 Status cuda_measure_clock(Device *device, double *megahertz) { return absent(); }

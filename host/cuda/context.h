@@ -37,6 +37,7 @@ typedef struct {
     size_t persisting_bytes; /* the part of L2 that the context set aside for persisting lines at its start */
     struct Gate *gate;
     bool gate_closed, waited_at_gate;
+    CUevent all_work; /* stands for the work of every stream; NULL until foreign code has run */
 } Gpu;
 
 static inline Gpu *gpu_of(Device *device) {

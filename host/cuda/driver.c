@@ -29,6 +29,12 @@ Status driver_open(void) {
     return STATUS_OK;
 }
 
+Status driver_open_for_foreign_code(void) {
+    static const LibrarySymbol newer[] = {SYMBOL(cuCtxRecordEvent) SYMBOL(cuCtxWaitEvent){NULL, 0}};
+    TRY(driver_open());
+    return driver.cuCtxWaitEvent ? STATUS_OK : library_bind(&driver_library, newer);
+}
+
 /* By number, since not every cuda.h of CUDA 12 names them. */
 enum { ERROR_CONTAINED = 226, ERROR_TENSOR_MEMORY_LEAK = 721 };
 

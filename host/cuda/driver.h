@@ -73,6 +73,9 @@
 
 typedef struct {
     DRIVER_FUNCTIONS(LIBRARY_POINTER)
+    /* From CUDA 12.5 on. Only foreign code needs them. */
+    CUresult (*cuCtxRecordEvent)(CUcontext context, CUevent event);
+    CUresult (*cuCtxWaitEvent)(CUcontext context, CUevent event);
 } Driver;
 
 extern Driver driver;
@@ -80,6 +83,7 @@ extern Library driver_library;
 
 /* Opens and initialises the driver on first use. */
 Status driver_open(void);
+Status driver_open_for_foreign_code(void);
 
 /* The status of a call that failed. An error that kills the context is a STATUS_FAULT, and marks the current
  * device as dead. */

@@ -7,6 +7,7 @@
 #if GPULUA_CUDA
 #include "cuda/compile.h"
 #include "cuda/cublas.h"
+#include "cuda/cupti.h"
 #include "cuda/curand.h"
 #endif
 
@@ -21,9 +22,9 @@ static Status left_out(void) {
 const OpLibrary op_libraries[] = {
 #if GPULUA_CUDA
     {"nvrtc", nvrtc_open},       {"cublas", cublas_open},
-    {"curand", curand_open},
+    {"curand", curand_open},     {"cupti", cupti_open},
 #else
-    {"nvrtc", left_out},         {"cublas", left_out}, {"curand", left_out},
+    {"nvrtc", left_out},         {"cublas", left_out}, {"curand", left_out}, {"cupti", left_out},
 #endif
 #if GPULUA_CUDNN
     {"cudnn", cudnn_open},

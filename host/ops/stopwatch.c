@@ -1,6 +1,7 @@
 #include "ops/stopwatch.h"
 
 #include "cpu/cpu.h"
+#include "cuda/foreign.h"
 #include "cuda/timing.h"
 
 bool lines_may_persist;
@@ -17,7 +18,11 @@ Status stopwatch_start(Stopwatch *watch, Device *device, StopwatchOptions option
     if (options.flush && lines_may_persist && device->kind == DEVICE_CUDA) TRY(cuda_reset_persisting(device));
     if (options.flush) TRY(calls->evict_cache(device));
     if (options.gate) TRY(cuda_gate_close(device));
-    TRY(options.wall ? calls->sync(device) : calls->event_record(device, watch->start, NULL));
+    if (options.wall) TRY(calls->sync(device));
+    if (device->kind == DEVICE_CUDA)
+        TRY(cuda_span_begin(device, options.wall ? NULL : watch->start, options.wall ? NULL : watch->stop));
+    else
+        TRY(calls->event_record(device, watch->start, NULL));
     watch->started = cpu_clock();
     return STATUS_OK;
 }
@@ -28,8 +33,11 @@ Status stopwatch_stop(Stopwatch *watch, Sample *sample) {
     if (watch->options.wall) {
         TRY(device->calls->sync(device));
         sample->seconds = cpu_clock() - watch->started;
+    } else if (device->kind == DEVICE_CUDA) {
+        double queued = 0;
+        TRY(cuda_span_end(device, &queued));
+        sample->host_seconds = queued - watch->started;
     } else {
-        if (device->kind == DEVICE_CUDA) sample->host_seconds = cpu_clock() - watch->started;
         TRY(device->calls->event_record(device, watch->stop, NULL));
     }
     if (watch->options.gate) cuda_gate_open(device);
@@ -43,6 +51,7 @@ Status stopwatch_stop(Stopwatch *watch, Sample *sample) {
 
 void stopwatch_release(Stopwatch *watch) {
     Device *device = watch->device;
+    cuda_span_abandon();
     if (watch->options.gate) cuda_gate_open(device);
     if (watch->start) device->calls->event_destroy(device, watch->start);
     if (watch->stop) device->calls->event_destroy(device, watch->stop);

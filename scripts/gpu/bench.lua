@@ -30,6 +30,7 @@ function Result:__tostring()
   details[#details + 1] = self.clock == "wall" and "wall clock" or nil
   details[#details + 1] = self.clock_mhz and ("%.0f MHz"):format(self.clock_mhz)
   local line = ("%s (%s)"):format(table.concat(figures, ", "), table.concat(details, ", "))
+  line = line .. (self.kernels and "\nkernels: " .. format.kernels(self.kernels) or "")
   return table.concat({line, table.unpack(self.warnings)}, "\nwarning: ")
 end
 

@@ -162,4 +162,24 @@ function format.table(columns, rows)
   return table.concat(lines, "\n")
 end
 
+local LONGEST_KERNEL_NAME = 60
+
+--- Kernels with their times, as "3 x scan 41.0 us, add 2.10 us". Those of one name are added up.
+---@param kernels gpu.TracedKernel[]
+---@return string
+function format.kernels(kernels)
+  local totals, parts = {}, {}
+  for _, kernel in ipairs(kernels) do
+    local total = totals[kernel.name] or {name = kernel.name, count = 0, time = 0}
+    totals[#totals + 1], totals[kernel.name] = total.count == 0 and total or nil, total
+    total.count, total.time = total.count + 1, total.time + kernel.time
+  end
+  for i, total in ipairs(totals) do
+    local name = #total.name > LONGEST_KERNEL_NAME and total.name:gsub("%b<>", "<...>") or total.name
+    local times = total.count > 1 and total.count .. " x " or ""
+    parts[i] = ("%s%s %s"):format(times, name, format.time(total.time))
+  end
+  return #parts > 0 and table.concat(parts, ", ") or "none"
+end
+
 return format

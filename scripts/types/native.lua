@@ -267,7 +267,7 @@ function native.properties(device) end
 function native.libraries() end
 
 --- Opens one of the libraries that ops call on. Gives its version and path, or else the problem.
----@param name "nvrtc"|"cublas"|"curand"|"cudnn"|"openblas"
+---@param name "nvrtc"|"cublas"|"curand"|"cudnn"|"cupti"|"openblas"
 ---@return {version?: string, path?: string, problem?: string}
 function native.open_library(name) end
 
@@ -300,6 +300,17 @@ function native.announce_compiles(file, before, after) end
 ---@return number? host_seconds what the calls took on the host, if a GPU's events timed them
 ---@return boolean timed_out whether the gate gave way before the calls had returned
 function native.sample(fn, opts) end
+
+--- Calls `fn`, and lists the kernels that it made the default GPU run, in the order of their starts.
+---@param fn function
+---@return {symbol: string, time: number}[]
+function native.trace(fn) end
+
+--- What host functions and Python have done on a GPU so far.
+---@return integer calls
+---@return integer late_work launches and copies by other threads, after such a call had returned
+---@return string? deafness why those cannot be noticed
+function native.foreign_record() end
 
 --- From now on, a sample's flush also resets L2's persisting lines.
 function native.expect_persisting() end

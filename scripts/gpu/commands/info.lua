@@ -4,7 +4,7 @@ local exit = require "gpu.cli.exit"
 local native = require "gpu.native"
 
 local ABOUT = "Describes the device, and says which libraries can be opened and from where."
-local LIBRARIES = {"nvrtc", "cublas", "curand", "cudnn", "openblas"}
+local LIBRARIES = {"nvrtc", "cublas", "curand", "cudnn", "cupti", "openblas"}
 
 local function describe_library(name)
   local found = native.open_library(name)

@@ -341,8 +341,8 @@ function layout.tally(document)
   return table.concat(parts, ", "), total
 end
 
---- The notes under the table: failures, warnings, what was not checked, the count of each status if any row
---- failed, and last, where it is seen, what the results lack.
+--- The notes under the table: failures, kernels, warnings, what was not checked, the count of each status if
+--- any row failed, and last, where it is seen, what the results lack.
 ---@param document gpu.Document
 ---@return string[]
 function layout.notes(document)
@@ -353,6 +353,9 @@ function layout.notes(document)
       list[#list + 1] = prefix .. text
     end
   end
+  add("kernels: ", notes(document, document.rows, function(row)
+    return {row.kernels and format.kernels(row.kernels)}
+  end))
   add("warning: ", notes(document, document.rows, function(row)
     return row.warnings
   end))

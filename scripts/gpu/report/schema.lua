@@ -97,6 +97,7 @@ local ANY_ROW = object({
   min = POSITIVE, max = POSITIVE, times = list_of(POSITIVE), speedup = POSITIVE, interval = INTERVAL,
   repeats = POSITIVE, noise = AMOUNT, tflops = AMOUNT, gbps = AMOUNT, error = AMOUNT, clock_mhz = AMOUNT,
   kind = TEXT, operand = TEXT, unchecked = list_of(TEXT),
+  kernels = list_of(object({name = TEXT, time = AMOUNT}, {})),
 }))
 
 local function row(fields)

@@ -22,7 +22,7 @@ local system = require "gpu.system"
 local tables = require "gpu.tables"
 
 local FOR_WORKERS = {"kernel", "prepare", "run", "reset", "baseline", "defaults", "flops", "bytes", "mode",
-  "clock", "repeats", "timing", "timeout", "compile_timeout", table.unpack(cases.FIELDS)}
+  "clock", "repeats", "kernels", "timing", "timeout", "compile_timeout", table.unpack(cases.FIELDS)}
 
 local MOST_IN_VAIN = 100000 -- points that `where` may reject, past the budget, in the search for a first one
 

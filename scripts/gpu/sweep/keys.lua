@@ -13,7 +13,7 @@ local Keys = {}
 Keys.__index = Keys
 
 local COMMON = {"name", "version", "reset", "defaults", "flops", "bytes", "mode", "clock", "repeats",
-  "timing", table.unpack(cases.FIELDS)}
+  "kernels", "timing", table.unpack(cases.FIELDS)}
 
 local build ---@type string?
 

@@ -131,6 +131,7 @@ function Runner:time(list, stop)
     mode = spec.mode,
     clock = spec.clock,
     repeats = spec.repeats,
+    kernels = spec.kernels,
     idle_processes = spec.idle_processes[native.device()],
   }), 1)
 end

@@ -34,6 +34,7 @@ local spec = {}
 ---@field mode? "cold"|"hot"|"graph"
 ---@field clock? "device"|"wall"
 ---@field repeats? integer
+---@field kernels? boolean list the kernels of each point in its row
 ---@field timing? table when to stop timing a point: `settle`, `max_time` and so on, as in `gpu.bench`
 ---@field strategy? "grid"|"random"|"search" every point in order (default), in a random order, or guided
 ---@field budget? {seconds?: number, points?: integer} for each problem

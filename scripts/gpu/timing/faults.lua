@@ -6,6 +6,9 @@ local faults = {}
 faults.NOTHING_CAPTURED =
   "nothing was captured: the graph is empty. Does the function work on another stream or on the host?"
 
+faults.LATE_WORK = "a thread queued work on the GPU after the call had returned, where it cannot be timed: "
+  .. "join the thread before returning"
+
 local OVERCLOCK = 1.25 -- a card can run above the clocks that it reports
 local BYTES_PER_SM_CLOCK = 128 -- between an SM and L2: 64 each way, at most
 

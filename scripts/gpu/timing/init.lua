@@ -17,6 +17,7 @@ local timing = {}
 ---@field clock? "device"|"wall" events on the device (default), or the host's clock
 ---@field reset? function called before each sample, untimed
 ---@field repeats? integer calls in one sample; chosen from the mode and the clock unless given
+---@field kernels? boolean also list the kernels that a call runs on the GPU, with their times
 ---@field settle? number stop when the 99% interval is within this fraction either way
 ---@field min_time? number seconds to sample each function for, at least
 ---@field max_time? number seconds to sample each function for, at most: the budget
@@ -33,6 +34,7 @@ timing.METHOD_RULES = {
   clock = {choices = {"device", "wall"}, default = "device"},
   reset = {type = "function"},
   repeats = {type = "integer", min = 1},
+  kernels = {type = "boolean"},
 }
 
 --- The options that say when to stop.
@@ -162,8 +164,8 @@ local function stopping_rule(opts)
 end
 
 --- Warms the functions up, then times them in turns. One that `after_sample` puts out is not called again,
---- and has false for its timing and its times. One whose graph is empty has false for its times, and only a
---- `fault` for its timing.
+--- and has false for its timing and its times. One whose work escapes its spans has false for its times, and
+--- only a `fault` for its timing.
 ---@param list gpu.Timed[]
 ---@param opts gpu.TimingOptions checked, with the defaults of `METHOD_RULES` filled in
 ---@param baseline? integer the function whose ratios to the others decide when to stop
@@ -180,12 +182,14 @@ function timing.measure(list, opts, baseline)
   health.other_processes = health.other_processes and health.other_processes - (opts.idle_processes or 0)
   local timings, times = {}, {}
   for i, timer in ipairs(timers) do
+    local kernels = opts.kernels and machine.arch and not timer.out and timer:trace() or nil
     if timer.out then
-      timings[i], times[i] = timer.captured_nothing and {fault = faults.NOTHING_CAPTURED}, false
+      timings[i], times[i] = timer.fault and {fault = timer.fault} or false, false
     else
-      local result = timer:result()
+      local result, deafness = timer:result()
+      result.kernels = kernels
       result.stopped_early = i == 1 and result.min > (opts.cutoff or math.huge) or nil
-      result.warnings = warnings.of(result, health, machine)
+      result.warnings = warnings.of(result, health, machine, deafness)
       result.fault = faults.of_rates(result, opts.mode, machine)
       timings[i], times[i] = result, timer.times
     end
@@ -198,7 +202,7 @@ end
 ---@param row gpu.Row
 ---@param result gpu.Timing
 function timing.record(row, result)
-  for _, field in ipairs {"host_time", "gate_timed_out", "tick"} do
+  for _, field in ipairs {"host_time", "gate_timed_out", "tick", "kernels"} do
     row[field] = nil
   end
   for field, value in pairs(result) do

@@ -1,4 +1,5 @@
 --- Takes samples of one function. When to stop, and in what order timers take turns, is gpu.timing's job.
+local faults = require "gpu.timing.faults"
 local native = require "gpu.native"
 local stats = require "gpu.timing.stats"
 local tick = require "gpu.timing.tick"
@@ -7,7 +8,7 @@ local tick = require "gpu.timing.tick"
 ---@field times gpu.Samples
 ---@field batch integer the calls that it would like in one span
 ---@field out boolean it takes no more samples, and has no result
----@field captured_nothing boolean it is out because its graph is empty
+---@field fault? string why it is out, unless `after_sample` put it out
 ---@field private opts gpu.TimingOptions|gpu.Timed
 ---@field private body function what one span runs: `run`, or a launch of its graph
 ---@field private span {flush: boolean, gate: boolean, wall: boolean, repeats: integer}
@@ -19,6 +20,7 @@ local tick = require "gpu.timing.tick"
 ---@field private clocks number[] MHz
 ---@field private synchronises boolean
 ---@field private gate_timed_out? boolean
+---@field private deafness? string why late work of its foreign code could not be noticed
 local Timer = {}
 Timer.__index = Timer
 
@@ -64,6 +66,20 @@ end
 ---@field mhz? number
 ---@field host_seconds? number
 
+--- Puts the timer out if its span called foreign code, and a thread has queued work since that returned.
+---@private
+---@param calls_before integer
+---@param late_before integer
+function Timer:note_foreign_code(calls_before, late_before)
+  local calls, late, deafness = native.foreign_record()
+  if calls > calls_before then
+    self.deafness = deafness
+    if late > late_before and not self.out then
+      self.out, self.fault = true, faults.LATE_WORK
+    end
+  end
+end
+
 --- One span, with the hooks around it.
 ---@private
 ---@return gpu.Span
@@ -78,8 +94,10 @@ function Timer:run_span()
     opts.rewind()
     call(opts.reset)
   end
+  local calls_before, late_before = native.foreign_record()
   local seconds, synchronised, mhz, host_seconds, timed_out = native.sample(self.body, self.span)
   self.out = call(opts.after_sample, self.calls) == false
+  self:note_foreign_code(calls_before, late_before)
   self.spans[#self.spans + 1] = seconds
   seconds = math.max(seconds, CLOCK_STEP)
   return {seconds = seconds, synchronised = synchronised, timed_out = timed_out, mhz = mhz,
@@ -123,7 +141,7 @@ function Timer:capture()
     end
   end, {count = true})
   if nodes == 0 then
-    self.out, self.captured_nothing = true, true
+    self.out, self.fault = true, faults.NOTHING_CAPTURED
     return
   end
   -- No sample will call the function on the host. Either of these two may have been interrupted.
@@ -145,7 +163,7 @@ function Timer.new(opts)
   local self = setmetatable({body = opts.run, opts = opts, calls = 1}, Timer)
   self.times, self.spans, self.host_times, self.clocks = {}, {}, {}, {}
   self.span = {flush = opts.mode == "cold", gate = not wall, wall = wall, repeats = 1}
-  self.synchronises, self.out, self.captured_nothing = false, false, false
+  self.synchronises, self.out = false, false
   if not opts.warmed then
     self:warm()
   end
@@ -186,6 +204,27 @@ function Timer:sample(among_rivals)
   end
 end
 
+--- The kernels of one more call, which is not timed, since tracing slows it.
+---@return gpu.TracedKernel[]
+function Timer:trace()
+  self:get_ready(1)
+  if self.opts.mode == "cold" then
+    native.flush_l2()
+  end
+  local kernels = {}
+  for i, kernel in ipairs(native.trace(self.opts.run)) do
+    local name = (native.demangle(kernel.symbol) or kernel.symbol):gsub("^void ", ""):gsub("%b()$", "")
+    kernels[i] = {name = name, time = kernel.time}
+  end
+  self.out = call(self.opts.after_sample, 1) == false
+  return kernels
+end
+
+--- A kernel that ran.
+---@class gpu.TracedKernel
+---@field name string
+---@field time number seconds
+
 --- How long a function takes.
 ---@class gpu.Timing: gpu.Summary
 ---@field tflops? number
@@ -196,6 +235,7 @@ end
 ---@field gate_timed_out? boolean it could not all be queued in advance, so its time includes the host's gaps
 ---@field tick? number seconds, if the clock was found to tick coarsely; the intervals allow for it
 ---@field repeats integer the calls in one sample
+---@field kernels? gpu.TracedKernel[] those of one call in order, if the option `kernels` asked for them
 ---@field stopped_early? boolean a sweep took few samples, because all were far behind the best point's
 ---@field warnings string[]
 ---@field fault? string why the timing cannot be true; it fails a row of a race or a sweep
@@ -203,6 +243,7 @@ end
 --- What the samples say. It gives `times` their resolution, which more samples would not improve, and which
 --- the stopping rule must therefore not see.
 ---@return gpu.Timing
+---@return string? deafness why a thread that foreign code left behind could not have been noticed
 function Timer:result()
   local step = not self.span.wall and tick.of(self.spans) or nil
   local resolution = (step or 0) / self.calls + (self.graph and GRAPH_RESOLUTION or 0)
@@ -214,7 +255,7 @@ function Timer:result()
   result.gbps = self.opts.bytes and self.opts.bytes / result.median / 1e9
   result.clock_mhz = #self.clocks > 0 and stats.median(self.clocks) or nil
   result.synchronised, result.repeats = self.synchronises, self.calls
-  return result
+  return result, self.deafness
 end
 
 return Timer

@@ -39,8 +39,9 @@ end
 ---@param timing gpu.Timing
 ---@param health table from `native.health`, just after the samples
 ---@param machine gpu.Info
+---@param deafness? string why the driver calls of its foreign code could not be followed
 ---@return string[]
-function warnings.of(timing, health, machine)
+function warnings.of(timing, health, machine, deafness)
   local list = {}
   local function warn(message, ...)
     list[#list + 1] = message:format(...)
@@ -53,6 +54,9 @@ function warnings.of(timing, health, machine)
   end
   if health.mps then
     warn("MPS is on: other clients can run on the GPU at the same time")
+  end
+  if deafness then
+    warn("a thread that launches after the call has returned would not be noticed (%s)", deafness)
   end
   local peak_tflops = machine.peak_tflops and machine.peak_tflops.tensor
   if timing.tflops and peak_tflops and timing.tflops > peak_tflops then

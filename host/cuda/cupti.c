@@ -1,0 +1,43 @@
+#include "cuda/cupti.h"
+
+#include <cuda.h>
+#include <stdio.h>
+
+Cupti cupti;
+
+#define SYMBOL(name) LIBRARY_SYMBOL(Cupti, name)
+// clang-format off
+static const LibrarySymbol symbols[] = {
+    SYMBOL(cuptiGetVersion)
+    SYMBOL(cuptiGetResultString)
+    SYMBOL(cuptiSubscribe)
+    SYMBOL(cuptiGetCallbackName)
+    SYMBOL(cuptiEnableCallback)
+    SYMBOL(cuptiActivityRegisterCallbacks)
+    SYMBOL(cuptiActivityEnable)
+    SYMBOL(cuptiActivityDisable)
+    SYMBOL(cuptiActivityFlushAll)
+    SYMBOL(cuptiActivityGetNextRecord)
+    {NULL, 0}};
+// clang-format on
+
+static char file[32];
+
+Library cupti_library = {.name = "cupti", .file = file, .symbols = symbols, .table = &cupti};
+
+Status cupti_check(int result, const char *function) {
+    if (result == 0) return STATUS_OK;
+    const char *text = "an unknown error";
+    cupti.cuptiGetResultString(result, &text);
+    return fail(STATUS_UNAVAILABLE, "%s failed with %s", function, text);
+}
+
+Status cupti_open(void) {
+    if (cupti_library.open) return STATUS_OK;
+    snprintf(file, sizeof file, "libcupti.so.%d", CUDA_VERSION / 1000);
+    TRY(library_open(&cupti_library));
+    uint32_t version = 0;
+    TRY(CUPTI_CALL(cuptiGetVersion, &version));
+    snprintf(cupti_library.version, sizeof cupti_library.version, "%u", version);
+    return STATUS_OK;
+}
