@@ -14,6 +14,10 @@ function replacements.health()
   return fake.health
 end
 
+function replacements.foreign_record()
+  return fake.foreign.calls, fake.foreign.late_work, fake.foreign.deafness
+end
+
 function replacements.sample(fn, span)
   local start = fake.now
   fake.timing, fake.synchronised = true, false
@@ -55,6 +59,7 @@ function fake.install()
   before_each(function()
     math.randomseed(1)
     fake.now, fake.spans, fake.timing, fake.health = 0, {}, false, {throttle = {}, mps = false}
+    fake.foreign = {calls = 0, late_work = 0}
     for name, replacement in pairs(replacements) do
       originals[name], native[name] = native[name], replacement
     end

@@ -1,51 +1,15 @@
 /* Failures that a real GPU does not give on demand, from a fake driver. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #if GPULUA_CUDA
 #include "core/tensor.h"
 #include "core/util.h"
 #include "cuda/device.h"
-#include "cuda/driver.h"
 #include "cuda/timing.h"
-
-#define EXPECT(condition)                                                                  \
-    do {                                                                                   \
-        if (!(condition)) {                                                                \
-            fprintf(stderr, "line %d: %s (%s)\n", __LINE__, #condition, status_message()); \
-            exit(1);                                                                       \
-        }                                                                                  \
-    } while (0)
+#include "fake_driver.h"
 
 static int live_blocks, refusals, trims;
 static CUresult sync_result, reset_result;
 static size_t persisting_bytes = 1 << 20, window_bytes;
 static int resets;
-
-static CUresult succeed(void) {
-    return CUDA_SUCCESS;
-}
-
-static CUresult count_devices(int *count) {
-    *count = 1;
-    return CUDA_SUCCESS;
-}
-
-static CUresult retain_context(CUcontext *context, CUdevice device) {
-    *context = (CUcontext)&driver; /* anything but NULL */
-    return CUDA_SUCCESS;
-}
-
-static CUresult get_attribute(int *value, CUdevice_attribute attribute, CUdevice device) {
-    *value = 8;
-    return CUDA_SUCCESS;
-}
-
-static CUresult total_memory(size_t *bytes, CUdevice device) {
-    *bytes = 1 << 30;
-    return CUDA_SUCCESS;
-}
 
 static CUresult error_string(CUresult error, const char **text) {
     *text = error == CUDA_ERROR_ILLEGAL_ADDRESS ? "planted fault" : "planted refusal";
@@ -101,13 +65,7 @@ static CUresult reset_persisting(void) {
 }
 
 static void install_fake(void) {
-    CUresult (*harmless)(void) = succeed;
-    for (const LibrarySymbol *symbol = driver_library.symbols; symbol->name; symbol++)
-        memcpy((char *)&driver + symbol->offset, &harmless, sizeof harmless);
-    driver.cuDeviceGetCount = count_devices;
-    driver.cuDeviceGetAttribute = get_attribute;
-    driver.cuDevicePrimaryCtxRetain = retain_context;
-    driver.cuDeviceTotalMem = total_memory;
+    fake_driver();
     driver.cuGetErrorString = error_string;
     driver.cuMemAllocAsync = allocate;
     driver.cuMemFreeAsync = release;
@@ -118,7 +76,6 @@ static void install_fake(void) {
     driver.cuStreamGetAttribute = get_window;
     driver.cuStreamSetAttribute = set_window;
     driver.cuCtxResetPersistingL2Cache = reset_persisting;
-    driver_library.open = true;
 }
 
 static Status create(Tensor *tensor, int64_t bytes, Device *device) {
