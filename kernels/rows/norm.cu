@@ -61,17 +61,20 @@ template <class Tile, class Affine> struct Scaler {
     };
 
     const Tile &tile;
-    const Bits *w, *b; // at place 0
+    const Bits *w, *b;  // at place 0
+    Terms queue[AHEAD]; // a packet's terms are asked for AHEAD packets before they are needed
     Real mean, scale;
 
-    __device__ Scaler(const Tile &tile, Real mean, Real squares) : tile(tile), mean(mean) {
+    __device__ explicit Scaler(const Tile &tile) : tile(tile) {
         const RowsArgs &args = tile.args;
         const int shift = tile.column & (W - 1), copy = __popc(args.shifts & ((1 << shift) - 1));
         const i64 packet = copy * args.pitch + (tile.column >> (__ffs(W) - 1));
         w = static_cast<const Bits *>(args.w) + packet;
         b = static_cast<const Bits *>(args.b) + packet;
-        scale = rsqrt(squares / Real(args.length) + Real(args.eps));
         wait_for_previous_kernel(); // which may be making the copies
+#pragma unroll
+        for (int j = 0; j < AHEAD; j++)
+            if (tile.whole.first + j < tile.whole.last) queue[j] = fetch(tile.whole.first + j);
     }
 
     __device__ Terms fetch(int k) const {
@@ -88,12 +91,7 @@ template <class Tile, class Affine> struct Scaler {
         return pack<T>(packet);
     }
 
-    // A packet's terms are asked for AHEAD packets before they are needed.
-    __device__ void write_whole(Range whole) const {
-        Terms queue[AHEAD];
-#pragma unroll
-        for (int j = 0; j < AHEAD; j++)
-            if (whole.first + j < whole.last) queue[j] = fetch(whole.first + j);
+    __device__ void write_whole(Range whole) {
 #pragma unroll 1
         for (int k = whole.first; k < whole.last; k += AHEAD) {
 #pragma unroll
@@ -104,7 +102,13 @@ template <class Tile, class Affine> struct Scaler {
         }
     }
 
-    __device__ void write() const {
+    __device__ void write(Real squares) {
+        write(Moments<Real>{0, 0, squares});
+    }
+
+    __device__ void write(Moments<Real> row) {
+        mean = row.mean;
+        scale = rsqrt(row.squares / Real(tile.args.length) + Real(tile.args.eps));
         write_whole(tile.whole);
         tile.for_each_outside(tile.whole, [&](int k) {
             const int place = k * Tile::STEP;
@@ -115,14 +119,9 @@ template <class Tile, class Affine> struct Scaler {
 };
 
 template <class Tile, class Affine> ROWS_KERNEL layer_norm(const __grid_constant__ RowsArgs args) {
-    using Summary = Moments<typename Tile::Real>;
-    normalise<Summary, Tile>(args, [](const Tile &tile, Summary row) {
-        Scaler<Tile, Affine>(tile, row.mean, row.squares).write();
-    });
+    normalise<Moments<typename Tile::Real>, Scaler<Tile, Affine>, Tile>(args);
 }
 
 template <class Tile, class Affine> ROWS_KERNEL rms_norm(const __grid_constant__ RowsArgs args) {
-    using Real = typename Tile::Real;
-    normalise<Squares<Real>, Tile>(
-        args, [](const Tile &tile, Real squares) { Scaler<Tile, Affine>(tile, 0, squares).write(); });
+    normalise<Squares<typename Tile::Real>, Scaler<Tile, Affine>, Tile>(args);
 }

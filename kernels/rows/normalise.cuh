@@ -22,18 +22,15 @@ __device__ inline Turn turn_of(u32 block, u32 tiles, u32 lag) {
     return {(block - lag) / 2 + (writes ? 0 : lag), !writes, writes};
 }
 
-// Calls write(tile, summary), if this block is one that writes.
-template <class Summary, class Tile, class Write>
-__device__ void normalise(const RowsArgs &args, Write write) {
+// If this block is one that writes, makes a Writer and gives it the row's summary. The Writer is made before
+// the wait for the other parts, so that loads of its own can overlap that.
+template <class Summary, class Writer, class Tile> __device__ void normalise(const RowsArgs &args) {
     const Turn turn = turn_of(blockIdx.x, args.tiles, args.lag);
     const Tile tile(args, turn.tile);
     tile.load(Summary::padding());
-    typename Summary::Value summary = turn.summarises ? Summary::of(tile) : Summary::identity();
-    if (args.parts > 1) {
-        const Board<Summary, Tile> board(tile);
-        if (turn.summarises) board.post(summary);
-        if (!turn.writes) return;
-        summary = board.all();
-    }
-    write(tile, summary);
+    const typename Summary::Value summary = turn.summarises ? Summary::of(tile) : Summary::identity();
+    if (args.parts > 1 && turn.summarises) Board<Summary, Tile>(tile).post(summary);
+    if (!turn.writes) return;
+    Writer writer{tile};
+    writer.write(args.parts > 1 ? Board<Summary, Tile>(tile).all() : summary);
 }

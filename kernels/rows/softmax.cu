@@ -45,9 +45,12 @@ template <class Real> struct Exponentials {
     }
 };
 
-template <class Tile, bool LOG> ROWS_KERNEL softmax(const __grid_constant__ RowsArgs args) {
+// The last pass.
+template <class Tile, bool LOG> struct Divider {
     using Real = typename Tile::Real;
-    normalise<Exponentials<Real>, Tile>(args, [](const Tile &tile, Exponentials<Real> row) {
+    const Tile &tile;
+
+    __device__ void write(Exponentials<Real> row) const {
         const Real sum = row.sum + row.sum * 0; // NaN if the row holds +inf, as in PyTorch
         const Real scale = LOG ? log(sum) : 1 / sum;
         tile.store([&](int k) {
@@ -56,7 +59,11 @@ template <class Tile, bool LOG> ROWS_KERNEL softmax(const __grid_constant__ Rows
                 x = LOG ? x - row.top - scale : exponential(x - row.top) * scale;
             return packet;
         });
-    });
+    }
+};
+
+template <class Tile, bool LOG> ROWS_KERNEL softmax(const __grid_constant__ RowsArgs args) {
+    normalise<Exponentials<typename Tile::Real>, Divider<Tile, LOG>, Tile>(args);
 }
 
 // Only a row's last part needs the whole sum, so a row of any length is read once.
