@@ -27,6 +27,18 @@ describe("foreign code", function()
     support.assert_contains(race.late.message, "after the call had returned")
   end)
 
+  it("is itself blamed for a thread that launches only after the sample", function()
+    local system = require "gpu.system"
+    local sleep, pending = system.sleep, false
+    local function launch_pending()
+      fake.foreign.late_work, pending = fake.foreign.late_work + (pending and 1 or 0), false
+    end
+    system.sleep = launch_pending
+    local race = gpu.race {late = foreign(function() pending = true end), sound = foreign(launch_pending)}
+    system.sleep = sleep
+    assert(race.sound.status == "ok" and race.late.status == "error", tostring(race))
+  end)
+
   it("makes a benchmark raise an error then", function()
     local ok, message = pcall(gpu.bench, foreign(leave_a_thread))
     assert(not ok)

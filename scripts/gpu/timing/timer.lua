@@ -2,6 +2,7 @@
 local faults = require "gpu.timing.faults"
 local native = require "gpu.native"
 local stats = require "gpu.timing.stats"
+local system = require "gpu.system"
 local tick = require "gpu.timing.tick"
 
 ---@class gpu.Timer
@@ -42,6 +43,22 @@ local function call(hook, ...)
   end
 end
 
+local STRAGGLER_SECONDS = 5e-3
+local calls_waited_for = 0
+
+--- Gives the threads that foreign code has left behind time to launch, so that no rival is blamed for them.
+---@return integer calls of foreign code so far
+---@return integer late_work
+---@return string? deafness
+local function await_stragglers()
+  local calls = native.foreign_record()
+  if calls ~= calls_waited_for then
+    system.sleep(STRAGGLER_SECONDS)
+    calls_waited_for = calls
+  end
+  return native.foreign_record()
+end
+
 --- What comes before a span or a warm-up call, untimed.
 ---@private
 ---@param calls integer
@@ -66,12 +83,13 @@ end
 ---@field mhz? number
 ---@field host_seconds? number
 
---- Puts the timer out if its span called foreign code, and a thread has queued work since that returned.
+--- Puts the timer out if it has called foreign code, and a thread has queued work since that returned.
 ---@private
 ---@param calls_before integer
 ---@param late_before integer
-function Timer:note_foreign_code(calls_before, late_before)
-  local calls, late, deafness = native.foreign_record()
+---@param record fun(): integer, integer, string? gives the counts as they are now
+function Timer:note_foreign_code(calls_before, late_before, record)
+  local calls, late, deafness = record()
   if calls > calls_before then
     self.deafness = deafness
     if late > late_before and not self.out then
@@ -97,7 +115,7 @@ function Timer:run_span()
   local calls_before, late_before = native.foreign_record()
   local seconds, synchronised, mhz, host_seconds, timed_out = native.sample(self.body, self.span)
   self.out = call(opts.after_sample, self.calls) == false
-  self:note_foreign_code(calls_before, late_before)
+  self:note_foreign_code(calls_before, late_before, native.foreign_record)
   self.spans[#self.spans + 1] = seconds
   seconds = math.max(seconds, CLOCK_STEP)
   return {seconds = seconds, synchronised = synchronised, timed_out = timed_out, mhz = mhz,
@@ -164,11 +182,13 @@ function Timer.new(opts)
   self.times, self.spans, self.host_times, self.clocks = {}, {}, {}, {}
   self.span = {flush = opts.mode == "cold", gate = not wall, wall = wall, repeats = 1}
   self.synchronises, self.out = false, false
+  local calls_before, late_before = await_stragglers()
   if not opts.warmed then
     self:warm()
   end
   native.sync()
   self.first = self:time_span()
+  self:note_foreign_code(calls_before, late_before, await_stragglers)
   self.batch = batch_size(opts, self.first.seconds)
   return self
 end
