@@ -83,21 +83,11 @@ void raise_error(lua_State *L, const char *format, ...) {
     raise_with_kind(L, "error");
 }
 
-static const char *kind_of(Status status) {
-    switch (status) {
-    case STATUS_UNSUPPORTED: return "unsupported";
-    case STATUS_NO_MEMORY: return "memory";
-    case STATUS_COMPILE: return "compile";
-    case STATUS_FAULT: return "crash";
-    default: return "error";
-    }
-}
-
 void raise_status(lua_State *L, Status status) {
     char text[MAX_MESSAGE_BYTES]; /* a finaliser that runs while it is pushed may fail too */
     snprintf(text, sizeof text, "%.*s", (int)sizeof text - 1, status_message());
     push_message(L, text);
-    raise_with_kind(L, kind_of(status));
+    raise_with_kind(L, status_kind(status));
 }
 
 const char *push_description(lua_State *L, int index) {

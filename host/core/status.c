@@ -5,13 +5,27 @@
 
 static _Thread_local char message[MAX_MESSAGE_BYTES + 32];
 
-static const char *prefix_of(Status status) {
+const char *status_kind(Status status) {
     switch (status) {
-    case STATUS_UNSUPPORTED: return "unsupported: ";
-    case STATUS_COMPILE: return "compile error: ";
-    case STATUS_FAULT: return "device fault: ";
-    default: return "";
+    case STATUS_UNSUPPORTED: return "unsupported";
+    case STATUS_NO_MEMORY: return "memory";
+    case STATUS_COMPILE: return "compile";
+    case STATUS_FAULT: return "crash";
+    case STATUS_STRAY_READ: return "stray read";
+    case STATUS_STRAY_WRITE: return "stray write";
+    case STATUS_MISALIGNED: return "misaligned";
+    case STATUS_RACE: return "race";
+    case STATUS_UNINITIALISED: return "uninitialised";
+    case STATUS_BARRIER: return "barrier";
+    case STATUS_TRAP: return "trap";
+    default: return "error";
     }
+}
+
+static const char *prefix_of(Status status) {
+    if (status == STATUS_COMPILE) return "compile error";
+    if (status == STATUS_FAULT) return "device fault";
+    return status == STATUS_UNSUPPORTED || status >= STATUS_STRAY_READ ? status_kind(status) : "";
 }
 
 void status_record(Status status, const char *format, ...) {
@@ -20,7 +34,8 @@ void status_record(Status status, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    snprintf(message, sizeof message, "%s%s", prefix_of(status), text);
+    const char *prefix = prefix_of(status);
+    snprintf(message, sizeof message, "%s%s%s", prefix, *prefix ? ": " : "", text);
 }
 
 const char *status_message(void) {

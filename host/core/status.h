@@ -10,13 +10,26 @@ typedef enum {
     STATUS_COMPILE,
     STATUS_FAULT,  /* the device's context is dead for the rest of the process */
     STATUS_FAILED, /* the system or a library refused */
+
+    /* What the emulator finds in a kernel. The device stays usable. */
+    STATUS_STRAY_READ,
+    STATUS_STRAY_WRITE,
+    STATUS_MISALIGNED,
+    STATUS_RACE,
+    STATUS_UNINITIALISED,
+    STATUS_BARRIER,
+    STATUS_TRAP, /* a failed assert, a trap or a full stack */
 } Status;
+
+/* The word by which scripts know a status: "unsupported", "race". */
+const char *status_kind(Status status);
 
 /* Room for a compiler's log, whose first errors are the ones that matter. */
 enum { MAX_MESSAGE_BYTES = 16384 };
 
 /* Sets the message. Its arguments may include the previous message.
- * "unsupported: ", "compile error: " and "device fault: " are put in front for those statuses. */
+ * "unsupported: ", "compile error: " and "device fault: " are put in front for those statuses, and the
+ * kind for the emulator's. */
 void status_record(Status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Sets the message and yields `status`: return fail(STATUS_INVALID, "x is %s", name); */

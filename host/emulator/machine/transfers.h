@@ -1,0 +1,24 @@
+/* Loads and stores, for the handlers that are made of them. */
+#pragma once
+
+#include "emulator/checks/races.h"
+#include "emulator/machine/memory.h"
+
+/* Bytes on their way to or from memory, each with its mark: see checks/undefined.h. */
+enum { MAX_TRANSFER = 32 };
+typedef struct {
+    char bytes[LANES][MAX_TRANSFER];
+    uint8_t marks[LANES][MAX_TRANSFER];
+    bool marked; /* if not, `marks` has not been filled */
+} Cargo;
+
+/* These serve all of a started access, and tell the checkers. */
+void transfer_in(Warp *warp, Access *access, Manner manner, Cargo *cargo);
+void transfer_out(Warp *warp, Access *access, Manner manner, const Cargo *cargo);
+
+/* Between registers and the first `count` * `size` bytes of the lanes' cargo. */
+void cargo_pack(Warp *warp, Cargo *cargo, const Operand *from, int count, int size, Lanes lanes);
+void cargo_unpack(Warp *warp, const Cargo *cargo, const Operand *to, int count, Type type, Lanes lanes);
+
+Manner manner_of(const Instruction *instruction);
+void note_poll(Warp *warp, const Region *region);
