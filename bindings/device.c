@@ -4,11 +4,14 @@
 #include "core/library.h"
 #include "cpu/cpu.h"
 #include "cuda/device.h"
+#include "emulator/emulator.h"
 #include "ops/libraries.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+static const char EMULATED_ARCH[] = "sm_80"; /* unless one is named */
 
 static Device *chosen;
 
@@ -23,12 +26,15 @@ static Status open_named(const char *name, Device **device) {
         *device = cpu_device();
         return STATUS_OK;
     }
+    if (strcmp(name, "emu") == 0 && chosen && chosen->emulated) name = chosen->label;
+    if (strcmp(name, "emu") == 0) return cuda_emulated_device(EMULATED_ARCH, device);
+    if (strncmp(name, "emu:", strlen("emu:")) == 0) return cuda_emulated_device(name + strlen("emu:"), device);
     const char *digits = strncmp(name, "cuda:", strlen("cuda:")) == 0 ? name + strlen("cuda:") : "";
     size_t count = strspn(digits, "0123456789");
     bool numbered = count > 0 && count <= 4 && digits[count] == '\0';
     if (!numbered && strcmp(name, "cuda") != 0)
-        return fail(STATUS_INVALID, "unknown device '%.60s' (known: cpu, cuda, cuda:N)", name);
-    if (chosen && chosen->kind == DEVICE_CUDA && (!numbered || chosen->described)) {
+        return fail(STATUS_INVALID, "unknown device '%.60s' (known: cpu, cuda, cuda:N, emu, emu:ARCH)", name);
+    if (chosen && chosen->kind == DEVICE_CUDA && (!numbered || !device_is_real_gpu(chosen))) {
         *device = chosen;
         return STATUS_OK;
     }
@@ -50,7 +56,7 @@ Device *default_device(lua_State *L) {
 
 Device *check_device(lua_State *L, int index) {
     const char *name = check_string(L, index, "device");
-    if (strcmp(name, "cuda") == 0 && getenv("GPULUA_DEVICE"))
+    if ((strcmp(name, "cuda") == 0 || strcmp(name, "emu") == 0) && getenv("GPULUA_DEVICE"))
         default_device(L); /* it may name which GPU is meant */
     Device *device = NULL;
     check_status(L, open_named(name, &device));
@@ -114,7 +120,7 @@ static int trim_memory(lua_State *L) {
     Status status = open_named(check_string(L, 1, "device"), &device);
     if (status == STATUS_UNAVAILABLE) return 0;
     check_status(L, status);
-    if (device->kind != DEVICE_CUDA || device->described || !cuda_has_context(device)) return 0;
+    if (!device_is_real_gpu(device) || !cuda_has_context(device)) return 0;
     check_status(L, device_may_wait(device));
     if (device->bytes_in_use > 0) lua_gc(L, LUA_GCCOLLECT);
     status = cuda_trim_memory(device);
@@ -132,6 +138,7 @@ static int device_properties(lua_State *L) {
     set_integer(L, "l2_bytes", info->l2_bytes);
     set_integer(L, "memory_bytes", info->memory_bytes);
     if (device->kind == DEVICE_CPU) return 1;
+    if (device->emulated) set_boolean(L, "emulated", true);
     set_string(L, "arch", info->arch);
     set_integer(L, "compute", info->compute);
     set_integer(L, "threads_per_sm", info->threads_per_sm);
@@ -146,11 +153,20 @@ static int device_properties(lua_State *L) {
 static int default_arch(lua_State *L) {
     const char *named = getenv("GPULUA_DEVICE"), *colon = named ? strchr(named, ':') : NULL;
     DeviceInfo info = {0};
-    if (chosen)
-        info = chosen->info;
+    if (chosen || (named && strncmp(named, "emu", strlen("emu")) == 0))
+        info = default_device(L)->info;
     else if (!named || strcmp(named, "cpu") != 0)
         cuda_device_info(colon ? (int)strtol(colon + 1, NULL, 10) : 0, &info);
     lua_pushstring(L, info.compute > 0 ? info.arch : NULL);
+    return 1;
+}
+
+static int emulated_counts(lua_State *L) {
+    lua_newtable(L);
+    set_integer(L, "launches", emulated_work.launches);
+    set_integer(L, "instructions", emulated_work.instructions);
+    set_integer(L, "global_bytes", emulated_work.global_bytes);
+    set_integer(L, "shared_bytes", emulated_work.shared_bytes);
     return 1;
 }
 
@@ -194,6 +210,7 @@ void open_device(lua_State *L) {
                                          {"memory", device_memory},
                                          {"properties", device_properties},
                                          {"libraries", libraries},
+{"emulated_work", emulated_counts},
                                          {"default_arch", default_arch},
                                          {"open_library", open_library},
                                          {"trim_memory", trim_memory},

@@ -90,11 +90,11 @@ Choice option_impl(lua_State *L, int options, const Op *op, const Device *device
 static int impls(lua_State *L) {
     const Op *op = check_op(L, 1);
     check_options(L, 2, (const char *[]){"device", NULL});
-    DeviceKind kind = option_device(L, 2)->kind;
+    const Device *device = option_device(L, 2);
     lua_newtable(L);
     int count = 0;
     for (const Impl *const *impl = op->impls; *impl; impl++) {
-        if (!((*impl)->devices & kind)) continue;
+        if (!((*impl)->devices & device->kind) || ((*impl)->vendor && device->emulated)) continue;
         lua_pushstring(L, (*impl)->name);
         lua_rawseti(L, -2, ++count);
     }

@@ -95,7 +95,6 @@ static Code *push_code(lua_State *L) {
 }
 
 static Kernel *kernel_on(lua_State *L, const Code *code, Device *device) {
-    if (device->kind != DEVICE_CUDA) check_status(L, fail(STATUS_UNSUPPORTED, "a kernel needs a GPU"));
     Kernel *kernel = NULL;
     check_status(L, module_kernel(code->module, device, &kernel));
     if (device->recording) check_status(L, graph_hold_module(device->recording, code->module));
@@ -154,6 +153,8 @@ static const char *push_string_field(lua_State *L, const char *name) {
 static Kernel push_model(lua_State *L) {
     static const char *const preferences[] = {"neither", "l1", "shared", NULL};
     Kernel model = {.name = push_string_field(L, "name"),
+                    .labels = push_string_field(L, "labels"),
+                    .compute = (int)option_integer(L, 1, "compute", 0, 0, INT32_MAX),
                     .binary = {.symbol = (char *)push_string_field(L, "symbol"),
                                .registers = (int)option_integer(L, 1, "registers", 0, 0, INT32_MAX),
                                .spill_bytes = (int)option_integer(L, 1, "spill_bytes", 0, 0, INT32_MAX),
@@ -162,6 +163,7 @@ static Kernel push_model(lua_State *L) {
                     .preference = option_name(L, 1, "prefer", PREFER_NEITHER, preferences),
                     .max_threads = option_integer(L, 1, "max_threads", 0, 0, INT32_MAX)};
     if (push_option(L, 1, "cluster")) check_extent(L, lua_gettop(L), "cluster", UINT16_MAX, model.cluster);
+    if (push_option(L, 1, "ptx")) model.binary.ptx = (char *)check_string(L, -1, "ptx");
     lua_getfield(L, 1, "image");
     model.binary.image = (char *)luaL_checklstring(L, -1, &model.binary.image_size);
     return model;

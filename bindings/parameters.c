@@ -28,8 +28,6 @@ Parameter check_parameter(lua_State *L) {
 static inline void use_storage(lua_State *L, const Parameter *parameter, Storage *storage, Device **device) {
     Device *own = storage->device;
     if (storage->freed) raise_error(L, "%s points to a tensor that has been freed", parameter->label);
-    if (own->kind != DEVICE_CUDA)
-        raise_error(L, "%s is on the cpu, and a kernel needs it on a GPU", parameter->label);
     if (*device && own != *device)
         raise_error(L, "%s is on %s%s, and the arguments before it are on %s%s", parameter->label,
                     own->described ? "a described " : "", own->label,

@@ -9,7 +9,7 @@
 
 static Device *real_gpu(lua_State *L) {
     Device *device = default_device(L);
-    return device->kind == DEVICE_CUDA && !device->described ? device : NULL;
+    return device_is_real_gpu(device) ? device : NULL;
 }
 
 Tensor *push_pinned_tensor(lua_State *L, Shape shape, DType dtype) {

@@ -67,7 +67,7 @@ static int sample(lua_State *L) {
 static int trace(lua_State *L) {
     check_function(L, 1, "fn");
     Device *device = default_device(L);
-    if (device->kind != DEVICE_CUDA || device->described) return luaL_error(L, "only a GPU can be traced");
+    if (!device_is_real_gpu(device)) return luaL_error(L, "only a GPU can be traced");
     check_status(L, cuda_trace_begin(device));
     bool raised = !call_repeatedly(L, 1);
     const TracedKernel *kernels = NULL;
@@ -102,7 +102,7 @@ static int expect_persisting(lua_State *L) {
 static int read_health(lua_State *L) {
     Device *device = default_device(L);
     Health health = {.other_processes = -1};
-    if (device->kind == DEVICE_CUDA && !device->described) check_status(L, cuda_health(device, &health));
+    if (device_is_real_gpu(device)) check_status(L, cuda_health(device, &health));
     lua_newtable(L);
     set_boolean(L, "mps", health.mps);
     if (health.other_processes >= 0) set_integer(L, "other_processes", health.other_processes);

@@ -39,7 +39,7 @@ static int announce_compiles(lua_State *L) {
 
 static int has_context(lua_State *L) {
     Device *device = check_device(L, 1);
-    lua_pushboolean(L, device->kind == DEVICE_CUDA && !device->described && cuda_has_context(device));
+    lua_pushboolean(L, device_is_real_gpu(device) && cuda_has_context(device));
     return 1;
 }
 

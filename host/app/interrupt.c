@@ -1,5 +1,7 @@
 #include "app/interrupt.h"
 
+#include "emulator/emulator.h"
+
 #include <signal.h>
 #include <stdbool.h>
 #include <unistd.h>
@@ -21,6 +23,7 @@ static volatile sig_atomic_t interactive = false;
 static void raise_if_due(lua_State *L, lua_Debug *event) {
     if (stage == REQUESTED) {
         stage = RAISED;
+        emulator_interrupted = false;
     } else if (stage < INSISTING) {
         return;
     }
@@ -30,6 +33,7 @@ static void raise_if_due(lua_State *L, lua_Debug *event) {
 
 static void enter_stage(Stage next) {
     stage = next;
+    emulator_interrupted = true;
     alarm(STAGE_SECONDS);
     /* The one function of Lua's that is made to be called from a signal handler. */
     lua_sethook(main_thread, raise_if_due, LUA_MASKCALL | LUA_MASKRET | LUA_MASKCOUNT, 1);
@@ -91,6 +95,7 @@ static int interrupt_guard(lua_State *L) {
     bool failed = lua_pcall(L, 0, 1, 2) != LUA_OK;
     bool interrupted = stage != RUNNING;
     stage = UNGUARDED;
+    emulator_interrupted = false;
     alarm(0);
     if (lua_gethook(main_thread) == raise_if_due) lua_sethook(main_thread, NULL, 0, 0);
     lua_pushstring(L, interrupted ? "interrupted" : failed ? "error" : "ok");

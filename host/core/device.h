@@ -71,8 +71,9 @@ typedef struct {
 struct Device {
     DeviceKind kind;
     int ordinal;
-    char label[20]; /* "cpu", "cuda:0" */
+    char label[20]; /* "cpu", "cuda:0", "emu:sm_80" */
     bool described; /* a GPU on paper: kernels are planned and compiled for it, and nothing runs */
+    bool emulated;  /* a GPU in the emulator, whose memory is the host's */
     DeviceInfo info;
     const DeviceCalls *calls;
 
@@ -82,6 +83,10 @@ struct Device {
     int64_t bytes_in_use, peak_bytes, storage_count;
     int64_t collect_at; /* the bindings collect garbage before bytes_in_use passes this */
 };
+
+static inline bool device_is_real_gpu(const Device *device) {
+    return device->kind == DEVICE_CUDA && !device->described && !device->emulated;
+}
 
 /* Refuses what would wait for the device while a graph is being recorded. */
 static inline Status device_may_wait(const Device *device) {

@@ -10,6 +10,7 @@ void storage_release_to_device(Storage *storage) {
 }
 
 int64_t storages_made;
+Storage *live_storages;
 StorageObserver *storage_observer;
 
 /* `sign` is 1 for memory that a storage has just got, and -1 for memory that it is giving back. */
@@ -36,6 +37,10 @@ Status storage_adopt(Device *device, void *data, int64_t bytes, void (*release)(
         return out_of_host_memory();
     }
     **storage = adopted;
+    (*storage)->next_live = live_storages;
+    (*storage)->live_from = &live_storages;
+    if (live_storages) live_storages->live_from = &(*storage)->next_live;
+    live_storages = *storage;
     if (data) count_memory(*storage, 1);
     return STATUS_OK;
 }
@@ -109,6 +114,8 @@ void storage_retain(Storage *storage) {
 void storage_release(Storage *storage) { // NOLINT(misc-no-recursion)
     if (!storage || --storage->references > 0) return;
     give_back(storage);
+    *storage->live_from = storage->next_live;
+    if (storage->next_live) storage->next_live->live_from = storage->live_from;
     free(storage);
 }
 

@@ -37,9 +37,11 @@ struct Storage {
     /* Set by storage_expose: a bit for each dtype, and a place in the list that storage_at searches. */
     unsigned exposed_as;
     Storage *next_exposed, **exposed_from;
+    Storage *next_live, **live_from;
 };
 
 extern int64_t storages_made;
+extern Storage *live_storages; /* all of them, the latest first */
 
 /* A new storage has one reference. Its contents are undefined. */
 Status storage_create(Device *device, int64_t bytes, Storage **storage);

@@ -23,6 +23,7 @@ void (*compile_observer)(bool starting);
 Status cuda_device_count(int *count) { return absent(); }
 Status cuda_device(int ordinal, Device **device) { return absent(); }
 Status cuda_described_device(const char *arch, Device **device) { return absent(); }
+Status cuda_emulated_device(const char *arch, Device **device) { return absent(); }
 Status cuda_enter(Device *device) { return absent(); }
 bool cuda_has_context(Device *device) { return false; }
 Status cuda_health(Device *device, Health *health) { return absent(); }

@@ -45,14 +45,14 @@ static Status compile_builtin(Builtin *builtin) {
     for (int i = 0; i < count; i++)
         gather_headers(headers[i].text, headers, &count);
 
-    static const char *const options[] = {"--std=c++17"};
+    static const char *const options[] = {"--std=c++17", "-lineinfo"};
     CompileRequest request = {.source = {path, source->data},
                               .name = builtin->name,
                               .arch = builtin->kernel.device->info.arch,
                               .headers = headers,
                               .header_count = count,
                               .options = options,
-                              .option_count = 1};
+                              .option_count = builtin->kernel.device->emulated ? 2 : 1};
     return compile(&request, &builtin->kernel.binary);
 }
 

@@ -2,6 +2,7 @@
 #include "core/util.h"
 #include "cpu/cpu.h"
 #include "cuda/device.h"
+#include "cuda/emulated.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -58,12 +59,25 @@ static const DeviceCalls *described_calls(void) {
     return &calls;
 }
 
+const DeviceInfo *cuda_typical_info(int compute) {
+    const DeviceInfo *card = cards;
+    while (card + 1 < cards + COUNT_OF(cards) && card[1].compute <= compute)
+        card++;
+    return card;
+}
+
+/* "sm_90" will do for "sm_90a". */
+static bool is_named(const DeviceInfo *card, const char *arch) {
+    size_t length = strlen(arch);
+    return strncmp(card->arch, arch, length) == 0 && (!card->arch[length] || card->arch[length] == 'a');
+}
+
 Status cuda_described_device(const char *arch, Device **device) {
     static Device devices[COUNT_OF(cards)];
     char known[COUNT_OF(cards) * sizeof cards[0].arch];
     size_t used = 0;
     for (int i = 0; i < COUNT_OF(cards); i++) {
-        if (strcmp(cards[i].arch, arch) == 0) {
+        if (is_named(&cards[i], arch)) {
             if (!devices[i].calls)
                 devices[i] = (Device){.kind = DEVICE_CUDA,
                                       .label = "cuda:0",

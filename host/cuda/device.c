@@ -35,6 +35,7 @@ bool cuda_has_context(Device *device) {
 }
 
 Status cuda_enter(Device *device) {
+    if (device->emulated) return fail(STATUS_UNSUPPORTED, "NVIDIA's libraries do not run on the emulator");
     Gpu *gpu = gpu_of(device);
     if (gpu->fault) return dead(gpu);
     if (!gpu->context) TRY(create_context(gpu));

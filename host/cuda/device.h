@@ -23,6 +23,9 @@ Status cuda_trim_memory(Device *device);
  * Its tensors have addresses and no contents. */
 Status cuda_described_device(const char *arch, Device **device);
 
+/* The same GPU in the emulator. */
+Status cuda_emulated_device(const char *arch, Device **device);
+
 /* Makes the device's context current, as a vendor library needs before each call; fails if the context is
  * dead. `device->stream` is then the CUstream to give that library. */
 Status cuda_enter(Device *device);

@@ -19,12 +19,14 @@ typedef enum { PREFER_NEITHER, PREFER_L1, PREFER_SHARED } Preference;
 
 typedef struct {
     const char *name;
+    const char *labels; /* of a user's kernel: a line for each parameter, for messages */
     Binary binary;
+    int compute; /* the compute capability that a user's kernel was compiled for */
     Preference preference;
     int64_t max_threads; /* from __launch_bounds__, or 0 */
     int64_t cluster[3];  /* from __cluster_dims__, or zeros */
     Device *device;
-    void *module, *function; /* the driver's handles, from the first launch on */
+    void *module, *function; /* the driver's handles or the emulator's, from the first launch on */
     int64_t shared_allowed;  /* the dynamic shared memory opted in to so far */
     bool large_clusters_allowed;
 } Kernel;

@@ -1,6 +1,7 @@
 #include "core/util.h"
 #include "cuda/context.h"
-#include "cuda/kernel.h"
+#include "cuda/emulated.h"
+#include "emulator/emulator.h"
 
 #include <inttypes.h>
 
@@ -47,21 +48,21 @@ static Status check_resources(const Kernel *kernel, const Geometry *geometry) {
     if (ceil_div(threads, 128) * 32 * round_up(kernel->binary.registers, 8) > REGISTERS_PER_SCHEDULER)
         return fail(STATUS_UNSUPPORTED, "%s: %" PRId64 " threads of %d registers each do not fit in an SM",
                     kernel->name, threads, kernel->binary.registers);
-    if (geometry->shared_bytes > kernel->device->info.shared_per_block - kernel->binary.shared_bytes)
+    if (geometry->shared_bytes > kernel_limits(kernel)->shared_per_block - kernel->binary.shared_bytes)
         return fail(STATUS_UNSUPPORTED,
                     "%s: a block needs %d static and %" PRId64 " dynamic bytes of shared memory, "
                     "and the limit is %d",
                     kernel->name, kernel->binary.shared_bytes, geometry->shared_bytes,
-                    kernel->device->info.shared_per_block);
+                    kernel_limits(kernel)->shared_per_block);
     return STATUS_OK;
 }
 
 static Status check_cluster(const Kernel *kernel, const Geometry *geometry) {
     bool fixed = kernel->cluster[0] > 0, asked = volume(geometry->cluster) > 1;
     if (!fixed && !asked) return STATUS_OK;
-    if (kernel->device->info.compute < 90)
+    if (kernel_limits(kernel)->compute < 90)
         return fail(STATUS_UNSUPPORTED, "%s: clusters need sm_90, got %s", kernel->name,
-                    kernel->device->info.arch);
+                    kernel_limits(kernel)->arch);
     const int64_t *cluster = asked ? geometry->cluster : kernel->cluster;
     if (volume(cluster) > MAX_CLUSTER)
         return fail(STATUS_UNSUPPORTED, "%s: a cluster has %" PRId64 " blocks, and the limit is %d",
@@ -92,6 +93,7 @@ static Status load_module(Kernel *kernel) {
 }
 
 Status kernel_load(Kernel *kernel) {
+    if (kernel_is_emulated(kernel)) return emulated_load(kernel);
     TRY(cuda_enter(kernel->device));
     if (kernel->function) return STATUS_OK;
     if (!kernel->module) TRY(load_module(kernel));
@@ -106,19 +108,33 @@ Status kernel_load(Kernel *kernel) {
     return STATUS_OK;
 }
 
+/* `address` stays NULL if there is no such variable. */
+static Status find_global(const Kernel *kernel, const char *name, void **address, int64_t *bytes) {
+    if (kernel_is_emulated(kernel)) {
+        *address = program_variable(kernel->module, name, bytes);
+        return STATUS_OK;
+    }
+    CUdeviceptr found = 0;
+    size_t size = 0;
+    CUresult result = driver.cuModuleGetGlobal(&found, &size, kernel->module, name);
+    if (result == CUDA_ERROR_NOT_FOUND) return STATUS_OK;
+    *address = pointer_of(found);
+    *bytes = (int64_t)size;
+    return driver_status(result, "cuModuleGetGlobal");
+}
+
 Status kernel_set_global(Kernel *kernel, const char *name, const void *source, int64_t bytes) {
     if (kernel->device->described) return STATUS_OK;
     TRY(kernel_load(kernel));
-    CUdeviceptr address = 0;
-    size_t size = 0;
-    CUresult result = driver.cuModuleGetGlobal(&address, &size, kernel->module, name);
-    if (result == CUDA_ERROR_NOT_FOUND)
+    void *address = NULL;
+    int64_t size = 0;
+    TRY(find_global(kernel, name, &address, &size));
+    if (!address)
         return fail(STATUS_INVALID, "the source of %s has no __constant__ or __device__ variable '%s'",
                     kernel->name, name);
-    TRY(driver_status(result, "cuModuleGetGlobal"));
-    if (bytes > (int64_t)size)
-        return fail(STATUS_INVALID, "'%s' holds %zu bytes, and the value has %" PRId64, name, size, bytes);
-    return bytes > 0 ? cuda_copy(kernel->device, pointer_of(address), source, bytes, false) : STATUS_OK;
+    if (bytes > size)
+        return fail(STATUS_INVALID, "'%s' holds %" PRId64 " bytes, and the value has %" PRId64, name, size, bytes);
+    return bytes > 0 ? kernel->device->calls->copy(kernel->device, address, source, bytes, false) : STATUS_OK;
 }
 
 static CUresult launch_with_attributes(const Kernel *kernel, const Geometry *g, void **arguments) {
@@ -189,13 +205,14 @@ Status kernel_launch(Kernel *kernel, Geometry geometry, void **arguments) {
     TRY(check_cluster(kernel, &geometry));
     for (LaunchObserver *observer = launch_observer; observer; observer = observer->outer)
         TRY(observer->notice(observer, kernel, &geometry));
+    if (kernel_is_emulated(kernel)) return emulated_queue(kernel, &geometry, arguments);
     return kernel->device->described ? STATUS_OK : queue(kernel, &geometry, arguments);
 }
 
 Status kernel_launch_bare(Kernel *kernel, Geometry geometry, void **arguments, int64_t count) {
     complete(&geometry);
     TRY(kernel_launch(kernel, geometry, arguments));
-    for (int64_t i = 1; i < count && !kernel->device->described; i++)
+    for (int64_t i = 1; i < count && device_is_real_gpu(kernel->device); i++)
         TRY(driver_status(launch_plainly(kernel, &geometry, arguments), kernel->name));
     return STATUS_OK;
 }

@@ -1,6 +1,8 @@
 #include "cuda/module.h"
 
 #include "cuda/context.h"
+#include "cuda/emulated.h"
+#include "emulator/emulator.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,15 +17,17 @@ struct Module {
     int references;
     Kernel model;
     Instance *instances;
-    char name[];
+    char name[]; /* and then the labels */
 };
 
 Status module_create(const Kernel *model, Module **module) {
-    size_t name_size = strlen(model->name) + 1;
-    Module *created = calloc(1, sizeof *created + name_size);
+    size_t name_size = strlen(model->name) + 1, labels_size = strlen(model->labels) + 1;
+    Module *created = calloc(1, sizeof *created + name_size + labels_size);
+    char *ptx = model->binary.ptx ? strdup(model->binary.ptx) : NULL;
     char *image = calloc(model->binary.image_size + 1, 1), *symbol = strdup(model->binary.symbol);
-    if (!created || !image || !symbol) {
+    if (!created || !image || !symbol || (model->binary.ptx && !ptx)) {
         free(created);
+        free(ptx);
         free(image);
         free(symbol);
         return out_of_host_memory();
@@ -32,7 +36,9 @@ Status module_create(const Kernel *model, Module **module) {
     created->model.name = memcpy(created->name, model->name, name_size);
     created->model.binary.image = memcpy(image, model->binary.image, model->binary.image_size);
     created->model.binary.symbol = symbol;
-    created->model.binary.ptx = created->model.binary.log = NULL;
+    created->model.labels = memcpy(created->name + name_size, model->labels, labels_size);
+    created->model.binary.ptx = ptx;
+    created->model.binary.log = NULL;
     *module = created;
     return STATUS_OK;
 }
@@ -61,7 +67,8 @@ void module_retain(Module *module) {
 static Instance *unwanted;
 
 static bool try_unload(const Kernel *kernel) {
-    if (!kernel->module) return true;
+    if (kernel_is_emulated(kernel)) program_destroy(kernel->module);
+    if (!kernel->module || kernel_is_emulated(kernel)) return true;
     if (kernel->device->recording || gpu_of(kernel->device)->gate_closed) return false;
     /* The wait also delivers what the kernel has printed. */
     if (cuda_stream_sync(kernel->device, NULL) == STATUS_OK) driver.cuModuleUnload(kernel->module);

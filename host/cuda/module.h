@@ -5,7 +5,7 @@
 
 typedef struct Module Module;
 
-/* Copies `model`, which has no device, with its name, image and symbol. A new module has one reference. */
+/* Copies `model`, which has no device, with its strings and its image. A new module has one reference. */
 Status module_create(const Kernel *model, Module **module);
 
 /* The module's kernel for this device. It lives as long as the module. */

@@ -62,12 +62,10 @@ Status cuda_unpin(Storage *storage) {
 }
 
 Status cuda_map(Device *gpu, Storage *pinned, Storage **mapped) {
-    CUdeviceptr address = 0;
-    TRY(cuda_enter(gpu));
-    if (pinned->data) {
-        TRY(DRIVER(cuMemHostGetDevicePointer, &address, pinned->data, 0));
-        storage_hold(pinned);
-    }
+    CUdeviceptr address = (uintptr_t)pinned->data;
+    if (!gpu->emulated) TRY(cuda_enter(gpu));
+    if (pinned->data && !gpu->emulated) TRY(DRIVER(cuMemHostGetDevicePointer, &address, pinned->data, 0));
+    if (pinned->data) storage_hold(pinned);
     /* It takes none of the GPU's memory, so it counts for none. */
     TRY(storage_adopt(gpu, pointer_of(address), 0, release_mapped, pinned, mapped));
     (*mapped)->alias_of = pinned;

@@ -10,6 +10,7 @@ static const int64_t MAX_SIZE = (int64_t)1 << 32, STRIDE_LIMIT = (int64_t)1 << 4
 static Status check_tensor(const Tensor *tensor) {
     const Device *device = tensor_device(tensor);
     int last = tensor->shape.rank - 1;
+    if (device->emulated) return fail(STATUS_UNSUPPORTED, "the emulator does not have TMA");
     if (device->kind != DEVICE_CUDA)
         return fail(STATUS_INVALID, "a tensor map needs a tensor on a GPU, got one on %s", device->label);
     if (device->info.compute < 90)

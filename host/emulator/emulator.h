@@ -18,6 +18,12 @@ void program_destroy(Program *program); /* harmless on NULL */
 /* The memory of a __device__ or __constant__ variable, or NULL. */
 void *program_variable(const Program *program, const char *symbol, int64_t *bytes);
 
+/* Decodes a kernel, as its first launch would. */
+Status program_prepare(Program *program, const char *symbol);
+
+/* The size of a decoded kernel's parameter, or -1 past the last. */
+int64_t program_parameter_bytes(const Program *program, const char *symbol, int index);
+
 /* Host memory that a kernel may use. */
 typedef struct {
     char *data;

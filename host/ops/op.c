@@ -1,5 +1,6 @@
 #include "ops/op.h"
 
+#include "cpu/cpu.h"
 #include "ops/graph.h"
 
 Choice choice_of(const Impl *impl) {
@@ -75,6 +76,8 @@ Status op_accepts(const Choice *choice, const Device *device, const void *proble
     if (!impl) return STATUS_OK;
     if (!(impl->devices & device->kind))
         return fail(STATUS_UNSUPPORTED, "%s does not run on %s", impl->name, device->label);
+    if (impl->vendor && device->emulated)
+        return fail(STATUS_UNSUPPORTED, "%s does not run on the emulator", impl->name);
     return impl->supports ? impl->supports(problem, choice->params, &device->info) : STATUS_OK;
 }
 
@@ -89,8 +92,13 @@ static Status run_choice(const Op *op, const Choice *choice, Device *device, con
     return op_execute(choice, device, problem);
 }
 
+Device *op_executor(Device *device) {
+    return device->emulated && !device->recording && !launch_observer ? cpu_device() : device;
+}
+
 Status op_run(const Op *op, const Choice *choice, Device *device, const void *problem) {
     if (choice && choice->impl) return run_choice(op, choice, device, problem);
+    device = op_executor(device);
     const Impl *const *candidates = op->preference ? op->preference(problem, &device->info) : op->impls;
     bool tried = false;
     Status status = STATUS_UNSUPPORTED;

@@ -80,3 +80,7 @@ Status op_execute(const Choice *choice, Device *device, const void *problem);
 /* Undefined memory, aligned to 256 bytes on a GPU, that lasts until the work queued by this `run` is done. */
 Status context_workspace(Context *context, int64_t bytes, void **data);
 Status context_tensor(Context *context, Shape shape, DType dtype, Tensor *tensor);
+
+/* Where an op runs if no implementation is named. An emulated GPU's memory is the host's, and the CPU's own code
+ * is far quicker, so that is the CPU unless something is recording the launches. */
+Device *op_executor(Device *device);

@@ -9,6 +9,7 @@ bool lines_may_persist;
 Status stopwatch_start(Stopwatch *watch, Device *device, StopwatchOptions options) {
     if (device->described)
         return fail(STATUS_INVALID, "nothing runs on a described GPU, so nothing can be timed");
+    if (device->emulated) return fail(STATUS_UNSUPPORTED, "the emulator checks kernels, and times nothing");
     TRY(device_may_wait(device));
     options.gate = options.gate && !options.wall && device->kind == DEVICE_CUDA;
     *watch = (Stopwatch){.device = device, .options = options};

@@ -7,6 +7,7 @@
 #include "emulator/machine/report.h"
 #include "emulator/machine/special.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -87,7 +88,7 @@ static bool run_round(Run *run) {
     while (*link) {
         Block *block = *link;
         for (int i = 0; i < run->warp_count; i++)
-            ran |= warp_take_turn(&block->warps[i]);
+            ran |= warp_take_turn(run->current = &block->warps[i]);
         if (emulator_interrupted) escape_with(&run->escape, fail(STATUS_FAILED, "interrupted"));
         if (block->live_warps) {
             link = &block->next;
@@ -180,6 +181,26 @@ static void run_grid(void *argument) {
     run_blocks(run);
 }
 
+static void run_other_warps(void *argument) {
+    Run *run = argument;
+    for (int round = 0; round < ROUNDS_COMPARED; round++)
+        for (Warp *warp = run->current->block->warps; warp < run->current->block->warps + run->warp_count; warp++)
+            if (warp->live && !warp->frozen) warp_take_turn(run->current = warp);
+}
+
+/* A value is also unwritten when a barrier is missing and its writer has yet to run. The race is then the
+ * better report, so the block's other warps go on as far as they can. */
+static Status prefer_race(Run *run) {
+    char first[MAX_MESSAGE_BYTES];
+    snprintf(first, sizeof first, "%s", strchr(status_message(), ' ') + 1);
+    Status status = STATUS_UNINITIALISED;
+    while (status == STATUS_UNINITIALISED) {
+        run->current->frozen = true;
+        status = escape_catch(&run->escape, run_other_warps, run);
+    }
+    return status == STATUS_RACE ? status : fail(STATUS_UNINITIALISED, "%s", first);
+}
+
 Status emulate(Program *program, const EmulatedLaunch *launch) {
     Run run = {.program = program, .launch = launch, .resident_end = &run.resident, .arena.escape = &run.escape};
     TRY(program_kernel(program, launch->symbol, &run.code));
@@ -189,6 +210,7 @@ Status emulate(Program *program, const EmulatedLaunch *launch) {
     if (run.block_count > UINT32_MAX)
         return fail(STATUS_UNSUPPORTED, "%s: the emulator runs fewer than 2^32 blocks", launch->name);
     Status status = escape_catch(&run.escape, run_grid, &run);
+    if (status == STATUS_UNINITIALISED) status = prefer_race(&run);
     arena_release(&run.arena);
     emulated_work.launches++;
     emulated_work.instructions += run.work.instructions;

@@ -75,7 +75,7 @@ struct Warp {
     struct Copies *copies; /* of cp.async */
 
     /* For the checkers. */
-    bool has_undefined;
+    bool has_undefined, frozen; /* `frozen` at a fault */
     struct Marks *marks;
     Meetings synced, conferred; /* at __syncwarp; and at any collective, which orders only earlier reads */
     Time knows[MAX_WARPS];      /* when it last passed a barrier that each other warp had reached */
@@ -126,6 +126,7 @@ struct Run {
     int thread_count, warp_count; /* of a block */
     uint64_t block_count, started, resident_count;
     Block *resident, **resident_end, *spare;
+    Warp *current;
     Region parameters, *regions;
     uint64_t grid_barrier; /* the address of the workspace of cooperative groups */
     EmulatedWork work;

@@ -37,14 +37,20 @@ void note_poll(Warp *warp, const Region *region) {
 }
 
 /* With a constant size, each case is a move or two and no call. */
-static inline void copy(void *to, const void *from, uint32_t bytes) {
+static inline void copy_word(void *to, const void *from, uint32_t bytes) {
     switch (bytes) {
+    case 1: memcpy(to, from, 1); break;
     case 2: memcpy(to, from, 2); break;
     case 4: memcpy(to, from, 4); break;
-    case 8: memcpy(to, from, 8); break;
-    case 16: memcpy(to, from, 16); break;
-    default: memcpy(to, from, bytes);
+    default: memcpy(to, from, 8);
     }
+}
+
+static inline void copy(void *to, const void *from, uint32_t bytes) {
+    if (bytes <= 8)
+        copy_word(to, from, bytes);
+    else
+        memcpy(to, from, bytes);
 }
 
 static inline bool differ(const void *a, const void *b, uint32_t bytes) {
@@ -96,7 +102,7 @@ void cargo_pack(Warp *warp, Cargo *cargo, const Operand *from, int count, int si
     for (size_t i = 0; i < (size_t)count; i++) {
         FOR_LANES(lane, lanes) {
             uint64_t value = source(warp, from[i], lane);
-            copy(cargo->bytes[lane] + i * size, &value, size);
+            copy_word(cargo->bytes[lane] + i * size, &value, size);
         }
         if (!warp->has_undefined) continue;
         FOR_LANES(lane, undefined_lanes(warp, from[i]) & lanes) {
@@ -112,7 +118,7 @@ void cargo_unpack(Warp *warp, const Cargo *cargo, const Operand *to, int count, 
     for (size_t i = 0; i < (size_t)count; i++) {
         FOR_LANES(lane, lanes) {
             uint64_t value = 0;
-            copy(&value, cargo->bytes[lane] + i * size, size);
+            copy_word(&value, cargo->bytes[lane] + i * size, size);
             set_result(warp, to[i], lane, extend(value, type));
         }
         if (cargo->marked)

@@ -247,9 +247,16 @@ void program_destroy(Program *program) {
     free(program);
 }
 
+static const Code *decoded(const Program *program, const char *symbol) {
+    const Code *code = program->kernels;
+    while (code && strcmp(code->kernel->name, symbol) != 0)
+        code = code->next;
+    return code;
+}
+
 Status program_kernel(Program *program, const char *symbol, const Code **code) {
-    for (*code = program->kernels; *code; *code = (*code)->next)
-        if (strcmp((*code)->kernel->name, symbol) == 0) return STATUS_OK;
+    *code = decoded(program, symbol);
+    if (*code) return STATUS_OK;
     const Symbol *found = symbols_find(&program->symbols, MODULE_SCOPE, token_of(symbol));
     const FunctionText *text = found && found->kind == SYMBOL_FUNCTION ? &program->functions[found->value] : NULL;
     if (!text || !text->is_kernel || !text->defined)
@@ -265,6 +272,16 @@ Status program_kernel(Program *program, const char *symbol, const Code **code) {
     made->next = program->kernels;
     *code = program->kernels = made;
     return STATUS_OK;
+}
+
+Status program_prepare(Program *program, const char *symbol) {
+    const Code *code = NULL;
+    return program_kernel(program, symbol, &code);
+}
+
+int64_t program_parameter_bytes(const Program *program, const char *symbol, int index) {
+    const Code *code = decoded(program, symbol);
+    return code && index < code->kernel->signature.count ? (int64_t)code->kernel->signature.list[index].bytes : -1;
 }
 
 void *program_variable(const Program *program, const char *symbol, int64_t *bytes) {

@@ -30,7 +30,7 @@ static int64_t partial_count(const Device *device, int64_t elements) {
 
 static Status add_local(TallyProblem problem, Device *device, Tally *tally) {
     simplify(&problem);
-    int64_t count = partial_count(device, tensor_count(&problem.operands[TALLY_GOT]));
+    int64_t count = partial_count(op_executor(device), tensor_count(&problem.operands[TALLY_GOT]));
     Tensor fetched = {0};
     Status status = tensor_create(&problem.partials, (Shape){2, {count, sizeof(Tally)}}, DTYPE_U8, device);
     if (status == STATUS_OK) status = op_run(&tally_op, NULL, device, &problem);

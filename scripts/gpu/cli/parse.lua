@@ -73,8 +73,9 @@ local function check_device(request)
     source, request.device = "GPULUA_DEVICE", variable
   end
   local device = request.device
-  if device and device ~= "cpu" and device ~= "cuda" and not device:match("^cuda:%d%d?%d?$") then
-    return nil, ("%s must be cpu, cuda or cuda:N, got %s"):format(source, options.describe(device))
+  local plain = device == "cpu" or device == "cuda" or device == "emu"
+  if device and not (plain or device:match("^cuda:%d%d?%d?$") or device:match("^emu:sm_%d+%a?$")) then
+    return nil, ("%s must be cpu, cuda, cuda:N, emu or emu:ARCH, got %s"):format(source, options.describe(device))
   end
   return request
 end

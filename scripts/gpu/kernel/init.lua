@@ -8,6 +8,7 @@ local options = require "gpu.options"
 local signature = require "gpu.kernel.signature"
 local source = require "gpu.kernel.source"
 local tables = require "gpu.tables"
+local toolkit = require "gpu.kernel.toolkit"
 
 --- A compiled kernel.
 ---@class gpu.Kernel
@@ -60,10 +61,11 @@ end
 
 --- The public fields of a kernel.
 local function fields_of(spec, built)
-  local entry, shown, labelled = built.entry, {}, {}
+  local entry, shown, labelled, labels = built.entry, {}, {}, {}
   for i, parameter in ipairs(built.params) do
     shown[i] = signature.show(parameter)
     local label = ("argument %d of %s (%s)"):format(i, spec.name, shown[i])
+    labels[i] = ("argument %d (%s)"):format(i, shown[i])
     labelled[i] = tables.merge(parameter, {label = label})
   end
   local fields = {
@@ -80,7 +82,8 @@ local function fields_of(spec, built)
     files = built.files,
     fingerprint = fingerprint(spec, built.inputs),
   }
-  local model = tables.merge(fields, entry, {image = built.binary.image, prefer = spec.prefer})
+  local model = tables.merge(fields, entry, {image = built.binary.image, prefer = spec.prefer,
+    ptx = built.binary.ptx, compute = tonumber(spec.arch:match("%d+")), labels = table.concat(labels, "\n")})
   fields.code = native.code(model, labelled)
   return fields
 end
@@ -141,7 +144,12 @@ end
 --- The PTX of the kernel's whole source.
 ---@return string
 function Kernel:ptx()
-  return signature.without_probe(hidden_of(self, "ptx").ptx or options.fail("ptx: a .cubin file has no PTX"))
+  local state = hidden_of(self, "ptx")
+  local ptx = signature.without_probe(state.ptx or options.fail("ptx: a .cubin file has no PTX"))
+  if description.format(state.spec) ~= "cu" or toolkit.asks_for_lines(state.spec) then
+    return ptx
+  end
+  return (ptx:gsub("\n\t%.loc\t[^\n]*", ""):gsub("\n\t%.file\t[^\n]*", ""):gsub("\n\t%.section\t%.debug_str%s*%b{}", ""))
 end
 
 --- How full an SM is with blocks of this size. This needs no GPU.

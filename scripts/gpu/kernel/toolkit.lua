@@ -27,12 +27,21 @@ function toolkit.file(path)
     or under("/usr/local/cuda", path)
 end
 
+--- Whether the user's own options put source lines in the PTX. The emulator needs them in any case.
+---@param spec gpu.KernelDescription
+---@return boolean
+function toolkit.asks_for_lines(spec)
+  local given = " " .. table.concat(spec.options, " ") .. " "
+  return (given:find(" %-lineinfo ") or given:find(" %-%-generate%-line%-info ") or given:find(" %-G ")
+    or given:find(" %-%-device%-debug ")) ~= nil
+end
+
 --- A compiler's options, but for the architecture.
 ---@param spec gpu.KernelDescription
 ---@param folders string[] to look for headers in
 ---@return string[]
 function toolkit.flags(spec, folders)
-  local flags = {}
+  local flags = toolkit.asks_for_lines(spec) and {} or {"-lineinfo"}
   for _, folder in ipairs(folders) do
     flags[#flags + 1] = "-I" .. folder
   end
