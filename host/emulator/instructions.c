@@ -2,6 +2,7 @@
 
 #include "emulator/arithmetic/formulas.h"
 #include "emulator/machine/handlers.h"
+#include "emulator/matrix/fragments.h"
 
 #define INTEGERS "u16 u32 u64 s16 s32 s64 "
 #define BITS "b16 b32 b64 "
@@ -18,6 +19,10 @@
 #define TRANSFERS "weak volatile relaxed mmio v2 v4 v8 b8 b128 " BYTES SCALARS SPACES SCOPES CACHING
 #define ATOMICS "relaxed acquire release acq_rel and or xor add inc dec min max noftz v2 v4 v8 global L2::* " \
     SHARED SCOPES SCALARS HALVES
+#define SHAPES "m8n8k4 m8n8k16 m8n8k32 m8n8k128 m16n8k4 m16n8k8 m16n8k16 m16n8k32 m16n8k64 m16n8k128 m16n8k256 "
+#define WMMA "aligned row col m16n16k16 m8n32k16 m32n8k16 m16n16k8 m8n8k4 m8n8k32 m8n8k128 "
+#define FACTORS "f16 bf16 tf32 f64 e4m3 e5m2 s8 u8 s4 u4 b1 "
+#define SUMS "f16 f32 f64 s32 "
 
 #define FORMULA(name, words, pattern, function, ...) {name, words, pattern, .formula = function, __VA_ARGS__}
 #define MOVES_BITS(name, words, pattern, function, sources, ...) \
@@ -28,6 +33,9 @@
     {name, "cc lo hi u32 s32 u64 s64", pattern, .formula = function, .run = run_with_carry, __VA_ARGS__}
 #define OWN(name, words, pattern, handler, ...) {name, words, pattern, .run = handler, .flow = FLOW_OWN, __VA_ARGS__}
 #define WAITS(name, words, pattern, handler, ...) {name, words, pattern, .run = handler, .flow = FLOW_WAIT, __VA_ARGS__}
+#define MBARRIER(name, words, pattern, what) OWN(name, SHARED "b64 " words, pattern, run_mbarrier, .variant = what)
+#define FRAGMENT(name, types, pattern, role) \
+    WAITS(name, WMMA SHARED "global " types, pattern, run_fragment, .variant = role, .accepts = accepts_fragment)
 
 // clang-format off
 const InstructionRow instruction_rows[] = {
@@ -142,6 +150,33 @@ const InstructionRow instruction_rows[] = {
     OWN("createpolicy.fractional", "b64 L2::*", "d?_", run_nothing, ),
     OWN("createpolicy.cvt", "b64 L2", "d_", run_nothing, ),
     OWN("createpolicy.range", "b64 global L2::*", "da__", run_nothing, ),
+
+    /* Asynchronous copies, and barriers in shared memory */
+    OWN("cp.async.global", SHARED "ca cg L2::*", "abu?u_", run_async_copy, ),
+    OWN("cp.async.commit_group", "", "", run_commit, ),
+    OWN("cp.async.wait_group", "", "u", run_copy_wait, ),
+    OWN("cp.async.wait_all", "", "", run_copy_wait, ),
+    MBARRIER("cp.async.mbarrier.arrive", "noinc", "a", MBARRIER_COPIES),
+    MBARRIER("mbarrier.init", "", "au", MBARRIER_INIT),
+    MBARRIER("mbarrier.arrive", "noComplete release cta", "da?u", MBARRIER_ARRIVE),
+    MBARRIER("mbarrier.arrive_drop", "noComplete release cta", "da?u", MBARRIER_DROP),
+    MBARRIER("mbarrier.test_wait", "parity acquire cta", "daq", MBARRIER_TEST),
+    MBARRIER("mbarrier.try_wait", "parity acquire cta", "daq?_", MBARRIER_TEST),
+    OWN("mbarrier.inval", SHARED "b64", "a", run_nothing, ),
+    FORMULA("mbarrier.pending_count", "b64", "dq", mbarrier_pending_count, ),
+
+    /* Tensor cores */
+    WAITS("mma.sync.aligned.row.col", SHAPES FACTORS SUMS "satfinite xor and popc " ROUNDINGS, "dqqq", run_product,
+          .accepts = accepts_product),
+    WAITS("wmma.mma.sync", WMMA FACTORS SUMS "satfinite xor and popc " ROUNDINGS, "dqqq", run_product,
+          .accepts = accepts_product),
+    FRAGMENT("wmma.load.a.sync", FACTORS, "da?u", ROLE_A),
+    FRAGMENT("wmma.load.b.sync", FACTORS, "da?u", ROLE_B),
+    FRAGMENT("wmma.load.c.sync", SUMS, "da?u", ROLE_SUMS),
+    FRAGMENT("wmma.store.d.sync", SUMS, "aq?u", ROLE_SUMS),
+    WAITS("ldmatrix.sync.aligned.m8n8.b16", SHARED "x1 x2 x4 trans", "da", run_tiles, .accepts = accepts_tiles),
+    WAITS("stmatrix.sync.aligned.m8n8.b16", SHARED "x1 x2 x4 trans", "au", run_tiles, .accepts = accepts_tiles),
+    WAITS("movmatrix.sync.aligned.m8n8.trans.b16", "", "du", run_transpose, ),
 
     /* Control */
     {"bra", "uni", "l", .flow = FLOW_BRANCH},

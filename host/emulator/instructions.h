@@ -8,7 +8,7 @@
  *     d   a result, or two with `|`          a   an address           l   a label
  *     s   a source of the first type         b   a second address     j   a list of labels
  *     t   one of the second type             u   a u32                _   a hint, which is dropped
- *     w   one of the result's width          q   a u64                ?   the rest may be left out
+ *     w   one of the result's width          q   any bits             ?   the rest may be left out
  *     p   a predicate
  *
  * A call has no pattern. */

@@ -146,7 +146,7 @@ static inline void check_read(const Visit *visit, Cell *cell) {
 static inline void check_write(const Visit *visit, Cell *cell, bool changes) {
     Stamp stamp = visit->stamp;
     if (conflicts(visit, cell->write, false)) {
-        if (changes || cell->write.manner == MANNER_PENDING) report(visit, true, cell->write, true);
+        if (changes || (cell->write.manner == MANNER_PENDING && stamp.manner != MANNER_PENDING)) report(visit, true, cell->write, true);
         if (stamp.manner == MANNER_PLAIN) stamp.manner = MANNER_AGREED;
     }
     if (changes && conflicts(visit, cell->flag, false) && !has_seen(visit, cell->flag)) report(visit, true, cell->flag, true);

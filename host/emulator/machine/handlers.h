@@ -30,6 +30,18 @@ Accepts accepts_load, accepts_store;
 Handler run_atomic;
 Accepts accepts_atomic;
 
+/* copies.c */
+Handler run_async_copy, run_commit, run_copy_wait;
+
+/* mbarriers.c */
+enum { MBARRIER_INIT, MBARRIER_ARRIVE, MBARRIER_DROP, MBARRIER_COPIES, MBARRIER_TEST };
+Handler run_mbarrier;
+Formula mbarrier_pending_count;
+
+/* matrix/ */
+Handler run_product, run_tiles, run_transpose, run_fragment;
+Accepts accepts_product, accepts_tiles, accepts_fragment;
+
 /* barriers.c */
 enum { BARRIER_ALIGNED = 1 };
 Handler run_barrier;

@@ -176,6 +176,9 @@ extern const Lanes lane_bits[LANES];
 bool warp_take_turn(Warp *warp);
 void warp_end_lanes(Warp *warp, Lanes lanes);
 
+/* copies.c: waits for all of these lanes' cp.async. */
+void copies_complete(Warp *warp, Lanes lanes);
+
 /* calls.c: makes room for `bytes` on the stack of each lane. */
 void warp_reserve_stack(Warp *warp, uint32_t bytes);
 char *warp_frame(const Warp *warp, unsigned lane); /* of the function that the lane is in */

@@ -79,8 +79,7 @@ void transfer_in(Warp *warp, Access *access, Manner manner, Cargo *cargo) {
     }
 }
 
-void transfer_out(Warp *warp, Access *access, Manner manner, const Cargo *cargo) {
-    while (access_next(access, warp)) {
+void transfer_to_region(Warp *warp, const Access *access, Manner manner, const Cargo *cargo) {
         Region *region = access->region;
         Lanes changed = 0;
         if (region->space != SPACE_LOCAL) barriers_note_store(warp, access->instruction, access->lanes);
@@ -94,7 +93,11 @@ void transfer_out(Warp *warp, Access *access, Manner manner, const Cargo *cargo)
         }
         warp->run->changes += changed != 0;
         races_write(warp, access, manner, changed);
-    }
+}
+
+void transfer_out(Warp *warp, Access *access, Manner manner, const Cargo *cargo) {
+    while (access_next(access, warp))
+        transfer_to_region(warp, access, manner, cargo);
 }
 
 void cargo_pack(Warp *warp, Cargo *cargo, const Operand *from, int count, int size, Lanes lanes) {

@@ -16,6 +16,9 @@ typedef struct {
 void transfer_in(Warp *warp, Access *access, Manner manner, Cargo *cargo);
 void transfer_out(Warp *warp, Access *access, Manner manner, const Cargo *cargo);
 
+/* One step of transfer_out, after access_next. */
+void transfer_to_region(Warp *warp, const Access *access, Manner manner, const Cargo *cargo);
+
 /* Between registers and the first `count` * `size` bytes of the lanes' cargo. */
 void cargo_pack(Warp *warp, Cargo *cargo, const Operand *from, int count, int size, Lanes lanes);
 void cargo_unpack(Warp *warp, const Cargo *cargo, const Operand *to, int count, Type type, Lanes lanes);

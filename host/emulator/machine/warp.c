@@ -120,6 +120,7 @@ bool warp_take_turn(Warp *warp) {
 }
 
 void warp_end_lanes(Warp *warp, Lanes lanes) {
+    copies_complete(warp, lanes);
     warp->live &= ~lanes;
     if (!warp->live) warp->block->live_warps &= ~(1U << warp->index);
     if (warp->gathering) collectives_note_end(warp);

@@ -1,0 +1,79 @@
+/* Barriers in shared memory, which cuda::barrier and cuda::pipeline use. To the checker of races an arrival is a
+ * fence and an atomic write, and a test is an atomic read. */
+#include "emulator/checks/undefined.h"
+#include "emulator/machine/handlers.h"
+#include "emulator/machine/report.h"
+#include "emulator/machine/transfers.h"
+
+#include <string.h>
+
+/* Its 8 bytes, which are also the token that an arrival gives. */
+typedef struct {
+    uint32_t pending;
+    unsigned expected : 31, phase : 1;
+} State;
+
+static State state_of(uint64_t bits) {
+    State state;
+    memcpy(&state, &bits, sizeof state);
+    return state;
+}
+
+static State after_arrival(Warp *warp, const Instruction *instruction, unsigned lane, State state) {
+    uint32_t count = instruction->in_count > 1 ? source(warp, instruction->in[1], lane) : 1;
+    if (count > state.pending)
+        report_fault(warp->run, STATUS_BARRIER, "at %s, %s arrives at an mbarrier that does not expect it",
+                     place_text(&instruction->place).text, lane_text(warp, lane).text);
+    if (instruction->variant == MBARRIER_DROP) state.expected -= count;
+    state.pending -= count;
+    return state.pending > 0 ? state : (State){state.expected, state.expected, !state.phase};
+}
+
+/* Returns whether it has changed the barrier. */
+static bool operate(Warp *warp, const Access *access, unsigned lane) {
+    const Instruction *instruction = access->instruction;
+    char *memory = access->region->data + access->offsets[lane];
+    uint64_t bits = 0, operand = source(warp, instruction->in[1], lane);
+    memcpy(&bits, memory, sizeof bits);
+    State state = state_of(bits);
+    if (instruction->variant == MBARRIER_INIT) {
+        undefined_store(warp, access, lane, NULL);
+        state = (State){operand, operand, 0};
+    } else if (access->region->undefined && access->region->undefined[access->offsets[lane]]) {
+        report_fault(warp->run, STATUS_UNINITIALISED, "at %s, %s uses an mbarrier in %s that nothing has initialised",
+                     place_text(&instruction->place).text, lane_text(warp, lane).text, region_text(access->region).text);
+    } else if (instruction->variant == MBARRIER_TEST) {
+        unsigned phase = has(instruction, FLAG_PARITY) ? operand & 1 : state_of(operand).phase;
+        set_result(warp, instruction->out[0], lane, state.phase != phase);
+        warp->polled |= state.phase == phase;
+        return false;
+    } else if (instruction->variant != MBARRIER_COPIES || has(instruction, FLAG_NOINC)) {
+        state = after_arrival(warp, instruction, lane, state);
+        set_result(warp, instruction->out[0], lane, bits);
+    }
+    memcpy(memory, &state, sizeof state);
+    return true;
+}
+
+void run_mbarrier(Warp *warp, const Instruction *instruction, Lanes lanes) {
+    bool tests = instruction->variant == MBARRIER_TEST, initialises = instruction->variant == MBARRIER_INIT;
+    if (instruction->variant == MBARRIER_COPIES) copies_complete(warp, lanes);
+    if (!tests && !initialises) races_fence(warp, lanes, false);
+    Access access;
+    access_start(&access, warp, instruction, lanes, instruction->in[0], instruction->offset, instruction->space, sizeof(State), !tests);
+    while (access_next(&access, warp)) {
+        Lanes changed = 0;
+        FOR_LANES(lane, access.lanes)
+            changed |= (Lanes)operate(warp, &access, lane) << lane;
+        if (initialises)
+            races_write(warp, &access, MANNER_PLAIN, changed);
+        else
+            races_update(warp, &access, MANNER_ATOMIC, changed);
+        warp->run->changes += changed != 0;
+    }
+    undefined_clear(warp, instruction, lanes);
+}
+
+uint64_t mbarrier_pending_count(const Instruction *instruction, const uint64_t *x) {
+    return state_of(x[0]).pending;
+}
