@@ -43,15 +43,17 @@ static int tensor_along(lua_State *L) {
     return apply(L, x, &rows, options);
 }
 
-/* t:layer_norm(w, b, options) or t:rms_norm(w, options). */
+/* t:layer_norm(w, b, options) or t:rms_norm(w, options). The options may follow any argument. */
 static int tensor_norm(lua_State *L) {
     if (tracing) return trace_divert(L);
     const Tensor *x = check_tensor(L, 1, "the tensor");
     RowsOptions rows = {.function = (RowsFunction)function_variant(L)};
     int options = rows.function == ROWS_LAYER_NORM ? 4 : 3;
+    for (int i = options - 1; i >= 2 && lua_isnoneornil(L, i + 1); i--)
+        if (lua_istable(L, i)) options = i;
+    if (options > 2 && !lua_isnoneornil(L, 2)) rows.w = check_tensor(L, 2, "w");
+    if (options > 3 && !lua_isnoneornil(L, 3)) rows.b = check_tensor(L, 3, "b");
     check_options(L, options, (const char *[]){"dim", "eps", "out", "impl", NULL});
-    if (!lua_isnil(L, 2)) rows.w = check_tensor(L, 2, "w");
-    if (options == 4 && !lua_isnil(L, 3)) rows.b = check_tensor(L, 3, "b");
     rows.dim = read_dim(L, 0, options, x);
     rows.eps = option_number(L, options, "eps", DEFAULT_EPS);
     rows.dtype = rows_dtype(rows.function, x->dtype);

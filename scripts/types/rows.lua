@@ -44,14 +44,14 @@ function Tensor:logsumexp(dim, opts) end
 ---
 ---     local x, w = gpu.tensor {{1, 2, 3}, {2, 4, 9}}, gpu.full({3}, 2)
 ---     print(x:layer_norm(w, gpu.ones {3}), x:layer_norm(), x:rms_norm(w, {eps = 1e-6}))
----@param w? gpu.Tensor a vector as long as a row, of the result's dtype
----@param b? gpu.Tensor the same
+---@param w? gpu.Tensor|gpu.NormOptions a vector as long as a row, of the result's dtype
+---@param b? gpu.Tensor|gpu.NormOptions the same
 ---@param opts? gpu.NormOptions
 ---@return gpu.Tensor
 function Tensor:layer_norm(w, b, opts) end
 
 --- `x / sqrt(mean(x * x) + eps) * w` along the last dimension, or `opts.dim`. Integers give f64.
----@param w? gpu.Tensor a vector as long as a row, of the result's dtype
+---@param w? gpu.Tensor|gpu.NormOptions a vector as long as a row, of the result's dtype
 ---@param opts? gpu.NormOptions
 ---@return gpu.Tensor
 function Tensor:rms_norm(w, opts) end

@@ -14,6 +14,17 @@ it("take the last dimension unless told otherwise", function()
   gpu.assert_close(x:layer_norm(nil, nil, {dim = 1, eps = 0}), gpu.tensor {{-1, -1}, {1, 1}})
 end)
 
+it("take a norm's options after any argument, also in a reference", function()
+  local function norms(x, w)
+    local opts = {eps = 3}
+    return gpu.cat {x:layer_norm(opts), x:layer_norm(w, opts), x:layer_norm(nil, opts), x:rms_norm(opts)}
+  end
+  local x, w = gpu.tensor {-1, 1}, gpu.tensor {2, 4}
+  local want = {-0.5, 0.5, -1, 2, -0.5, 0.5, -0.5, 0.5}
+  gpu.assert_close(norms(x, w), want)
+  gpu.assert_close(gpu.reference.of(norms, x, w).value, want)
+end)
+
 it("give f64 for integers, but 64-bit integers for their scans", function()
   local x = gpu.tensor({100, 100}, {dtype = "i8"})
   equal({x:softmax().dtype, x:rms_norm().dtype}, {"f64", "f64"})
@@ -49,7 +60,8 @@ it("name what is wrong", function()
     ["w is 3, and must be a vector of 4"] = function() x:rms_norm(gpu.ones {3}) end,
     ["b is 4x4, and must be a vector of 4"] = function() x:layer_norm(w, x) end,
     ["w is f64, and the result is f32"] = function() x:layer_norm(w:to("f64")) end,
-    ["b must be a tensor"] = function() x:layer_norm(w, {eps = 1}) end,
+    ["b must be a tensor"] = function() x:layer_norm(w, 1e-5) end,
+    ["w must be a tensor"] = function() x:layer_norm({4}, w, w) end,
     ["w has been freed"] = function() x:rms_norm(freed) end,
     ["eps must be at least 0"] = function() x:rms_norm(w, {eps = -1}) end,
     ["got bool"] = function() x:cumsum {dtype = "bool"} end,

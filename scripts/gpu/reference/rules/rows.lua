@@ -194,12 +194,14 @@ local function call_without_writing(place, op, ...)
   return op(table.unpack(arguments, 1, arguments.n))
 end
 
---- Completes the rule of an op whose options are argument number `place`, or the second if it `takes_dim`.
-local function with_options_at(place, rule, takes_dim)
+--- Completes the rule of an op whose options are argument number `place`, or an earlier one that is the last.
+local function with_options_at(place, rule)
   function rule.arguments(...)
     local arguments = table.pack(...)
-    if takes_dim and type(arguments[2]) == "table" and arguments[3] == nil then
-      arguments[2], arguments[3] = nil, arguments[2]
+    for i = 2, place - 1 do
+      if type(arguments[i]) == "table" and arguments[i + 1] == nil and arguments[place] == nil then
+        arguments[i], arguments[place] = nil, arguments[i]
+      end
     end
     arguments[place] = own_options(arguments[1], arguments[place])
     return table.unpack(arguments, 1, math.max(arguments.n, place))
@@ -230,7 +232,7 @@ local function softmax_rule(formula)
     end
     return delivered(trace_formula(formula, x, dim, opts):view(shape), opts)
   end
-  return with_options_at(3, {composite = composite}, true)
+  return with_options_at(3, {composite = composite})
 end
 
 local function norm_rule(formula, place)
@@ -257,7 +259,7 @@ local function scan_rule(name, estimate, keeps)
     local prefixes = prefixes_of(value, dim_of(value, dim and dim.value or opts.value.dim))
     return estimate(arithmetic, value, a, prefixes)
   end
-  return with_options_at(3, rule, true)
+  return with_options_at(3, rule)
 end
 
 ---@type table<string, gpu.reference.Rule>
