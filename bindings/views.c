@@ -182,7 +182,10 @@ static int tensor_permute(lua_State *L) {
 
 static int tensor_expand(lua_State *L) {
     Tensor view = *check_tensor(L, 1, "the tensor");
-    check_status(L, view_expand(&view, check_shape(L, 2, "the shape")));
+    Shape shape = check_sizes(L, 2, "the shape");
+    for (int d = shape.rank - 1, own = view.shape.rank - 1; d >= 0 && own >= 0; d--, own--)
+        if (shape.sizes[d] == -1) shape.sizes[d] = view.shape.sizes[own];
+    check_status(L, view_expand(&view, shape));
     check_argument_count(L, 2);
     push_view(L, &view);
     return 1;

@@ -168,7 +168,7 @@ function Tensor:flip(dims) end
 ---@return gpu.Tensor
 function Tensor:permute(dims) end
 
---- A view broadcast to a larger shape. It cannot be written.
+--- A view broadcast to a larger shape, in which -1 keeps a size. It cannot be written.
 ---
 ---     print(gpu.arange(1, 3):expand {2, 3})
 ---@param shape integer[]

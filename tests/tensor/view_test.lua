@@ -39,6 +39,8 @@ describe("a view", function()
   it("permutes and expands by strides alone", function()
     equal(counting(2, 3, 4):permute {3, 1, 2}.strides, {1, 12, 4})
     equal(counting(2, 1):expand {2, 2, 3}:totable(), {{{1, 1, 1}, {2, 2, 2}}, {{1, 1, 1}, {2, 2, 2}}})
+    equal(counting(2, 1):expand {4, -1, 3}.shape, {4, 2, 3})
+    gpu.assert_error(function() counting(2, 1):expand {-1, 2, 1} end, "negative size")
     equal(counting(2, 3, 4, 5):channels_last().strides, {60, 1, 15, 3})
   end)
 
