@@ -106,6 +106,8 @@ describe("bad input is named:", function()
     ["argmin: an index is along one dimension"] = function() t:argmin {1, 2} end,
     ["argmin: the tensor is 0, so there are no elements"] = function() gpu.ones {0}:argmin() end,
     ["all: dim is 0, out of range"] = function() t:all(0) end,
+    ["cat: only items go in the list, but it has the key 'dim'"] = function() gpu.cat {t, t, dim = 2} end,
+    ["roll: only items go in shifts"] = function() t:roll {shifts = 1} end,
     ["cat: the list is empty"] = function() gpu.cat {} end,
     ["cat: the list must be a table, got a gpu.Tensor"] = function() gpu.cat(t, 1) end,
     ["cat: tensor 1 is 2x3 and tensor 2 is 3x2: sizes may differ only"] = function() gpu.cat {t, t.T} end,

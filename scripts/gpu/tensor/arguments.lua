@@ -49,7 +49,10 @@ end
 ---@return any[]
 function arguments.list(caller, what, value, rule)
   local items, count = {}, 0
-  for _ in next, options.argument(caller, what, value, {type = "table"}) do
+  for key in next, options.argument(caller, what, value, {type = "table"}) do
+    if type(key) == "string" then
+      options.fail("%s: only items go in %s, but it has the key %s", caller, what, options.describe(key))
+    end
     count = count + 1
   end
   for i = 1, count do
