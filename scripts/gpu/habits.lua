@@ -50,6 +50,25 @@ for _, name in ipairs {"half", "bfloat16", "float", "double", "int", "long", "bo
   MEMBERS[name] = ('t:to("%s")'):format(DTYPES[name])
 end
 
+--- The same for methods that are explained only when they are called, and are nil until then.
+local METHODS = {
+  add = "a + b", sub = "a - b", mul = "a * b", div = "a / b", reciprocal = "1 / t",
+  logical_and = "a & b", logical_or = "a | b", logical_not = "~t", logical_xor = "a ~ b",
+  chunk = "t:narrow(dim, first, length) for each part",
+  split = "t:narrow(dim, first, length) for each part",
+  unbind = "t:select(dim, i) for each part",
+  expand_as = "t:expand(other.shape)",
+  reshape_as = "t:reshape(other.shape)",
+  view_as = "t:view(other.shape)",
+  type_as = "t:to(other.dtype)",
+  isinf = "t:abs():eq(math.huge)",
+  masked_fill_ = "t:copy(gpu.where(mask, value, t))",
+  outer = "a:unsqueeze(2) * b",
+  repeat_interleave = "t:unsqueeze(dim + 1):expand(shape):flatten(dim, dim + 1)",
+  softplus = "t:relu() + (-t:abs()):exp():log1p()",
+  take_along_dim = "t:gather(dim, index)",
+}
+
 --- The same for Python's functions.
 local FUNCTIONS = {
   array = "gpu.tensor(data)",
@@ -57,10 +76,14 @@ local FUNCTIONS = {
   concatenate = "gpu.cat(tensors, dim)",
   empty_like = "gpu.empty(t.shape, {dtype = t.dtype})",
   expand_dims = "t:unsqueeze(dim)",
+  full_like = "gpu.full(t.shape, value, {dtype = t.dtype})",
   manual_seed = "gpu.seed(n)",
   ones_like = "gpu.ones(t.shape, {dtype = t.dtype})",
+  randn_like = "gpu.randn(t.shape, {dtype = t.dtype})",
+  scaled_dot_product_attention = "gpu.attention(q, k, v, opts)",
   slice = "t[{{first, last}}] with a range for each dimension, or t:narrow(dim, first, length)",
   synchronize = "gpu.sync()",
+  take_along_axis = "t:gather(dim, index)",
   zeros_like = "gpu.zeros(t.shape, {dtype = t.dtype})",
 }
 FUNCTIONS.slicing = FUNCTIONS.slice
@@ -102,7 +125,8 @@ local SYNTAX = {
 ---@param name string
 ---@return string?
 function habits.spelling(name)
-  return MEMBERS[name] or FUNCTIONS[name]
+  return MEMBERS[name] or METHODS[name] or FUNCTIONS[name]
+    or DTYPES[name] and ('the dtype "%s"'):format(DTYPES[name])
 end
 
 --- What to say of a global that Lua lacks.
@@ -113,13 +137,19 @@ function habits.of_global(name)
 end
 
 local function hint_for(message)
+  local methods = native.tensor_metatable.__methods
   local kind, name = message:match("attempt to [^\n]* a nil value %((%a+) '([%w_]+)'%)$")
   if kind == "global" then
     return GLOBALS[name]
+  elseif kind == "method" then
+    local copying = name:match("^(.*)_$")
+    return METHODS[name] and "for a tensor, it is " .. METHODS[name]
+      or METHODS[copying] and ("tensors have no ops in place: copy %s back"):format(METHODS[copying])
+      or methods[copying] and ("tensors have no ops in place: write t:copy(t:%s(...))"):format(copying)
   elseif kind == "field" and message:find("attempt to call") then
-    local is_method = native.tensor_metatable.__methods[name]
-    return FUNCTIONS[name] and "gpulua's is " .. FUNCTIONS[name]
-      or is_method and ("for a tensor, it is the method t:%s(...)"):format(name)
+    local spelling = habits.spelling(name)
+    return methods[name] and ("for a tensor, it is the method t:%s(...)"):format(name)
+      or spelling and "gpulua's is " .. spelling
   end
   for _, row in ipairs(SYNTAX) do
     if message:find(row[1]) then

@@ -67,6 +67,8 @@ describe("what is an error gives the spelling:", function()
     ["t:sum(dim = 2)"] = "t:sum {dim = 2}",
     ["gpu.zeros((2, 3))"] = "{2, 3}", ["gpu.zeros([2, 3])"] = "{2, 3}",
     ["gpu.exp(t)"] = "t:exp(", ["gpu.concatenate {t}"] = "gpu.cat(",
+    ["t:chunk(2)"] = "t:narrow(", ["t:scatter_add_(1, t, t)"] = "t:copy(t:scatter_add(...))",
+    ["t:mul_(2)"] = "copy a * b back", ["gpu.argsort(t)"] = "t:sort(dim)", ["gpu.outer(t, t)"] = "unsqueeze",
     ["torch.zeros(3)"] = "the global gpu",
     ["exit()"] = "os.exit()",
   } do
@@ -76,7 +78,7 @@ describe("what is an error gives the spelling:", function()
   end
 
   it("and other errors get no hint", function()
-    for _, code in ipairs {"gpu.zeros()", "t:view()", "return 1 +", "nonesuch()"} do
+    for _, code in ipairs {"gpu.zeros()", "t:view()", "return 1 +", "nonesuch()", "t:nonesuch_()"} do
       local _, message = xpcall(run, script.message, code)
       assert(not message:find("hint") and not message:find("colon"), message)
     end
@@ -102,7 +104,9 @@ describe("hints reach", function()
   end)
 
   it("help", function()
-    for topic, entry in pairs {slice = "Tensor:narrow", transpose = "swapped", astype = "Tensor:to"} do
+    for topic, entry in pairs {
+      slice = "Tensor:narrow", transpose = "swapped", astype = "Tensor:to", float16 = '"f16"',
+    } do
       local text, found = answer(topic)
       assert(found, topic)
       contains(text, entry)
