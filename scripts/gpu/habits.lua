@@ -144,8 +144,8 @@ local function hint_for(message)
   elseif kind == "method" then
     local copying = name:match("^(.*)_$")
     return METHODS[name] and "for a tensor, it is " .. METHODS[name]
-      or METHODS[copying] and ("tensors have no ops in place: copy %s back"):format(METHODS[copying])
-      or methods[copying] and ("tensors have no ops in place: write t:copy(t:%s(...))"):format(copying)
+      or METHODS[copying] and ("only copy and fill work in place: copy %s back"):format(METHODS[copying])
+      or methods[copying] and ("only copy and fill work in place: write t:copy(t:%s(...))"):format(copying)
   elseif kind == "field" and message:find("attempt to call") then
     local spelling = habits.spelling(name)
     return methods[name] and ("for a tensor, it is the method t:%s(...)"):format(name)
