@@ -77,6 +77,19 @@ it("norms take w or b alone", function()
   cases.check("layer_norm", x, {b = v})
 end)
 
+it("norms read nothing beside w and b, at any alignment of the rows", function()
+  for _, dtype in ipairs {"bf16", "f32", "f64"} do
+    for _, length in ipairs {5, 37, 4096, 4099} do
+      local function vector(gap) return cases.inset({length}, dtype, gap):copy(gpu.randn {length}) end
+      for gap = 0, 1 do
+        local out = cases.inset({3, 3, length}, dtype, gap):narrow(2, 2, 2)
+        local x = gpu.randn(out.shape, {dtype = dtype})
+        cases.check("layer_norm", x, {w = vector(8), b = vector(8 + gap), out = out, impl = ONE_WARP})
+      end
+    end
+  end
+end)
+
 it("scans of integers are exact, and wrap", function()
   for _, dtype in ipairs {"i8", "u16", "i32", "i64"} do
     local x = (gpu.randint(-60, 60, {3, 20001}) * 2 + 1):to(dtype)
