@@ -117,12 +117,26 @@ const char *push_description(lua_State *L, int index) {
     }
 }
 
+/* Finds the script's call of the running function. In a reference, the trace has called it a second time. */
+static bool find_call(lua_State *L, lua_Debug *call) {
+    if (!lua_getstack(L, 0, call)) return false;
+    lua_getinfo(L, "nf", call);
+    lua_Debug frame;
+    for (int level = 1; lua_getstack(L, level, &frame); level++) {
+        lua_getinfo(L, "Slnf", &frame);
+        if (lua_rawequal(L, -1, -2)) *call = frame;
+        lua_pop(L, 1);
+        if (frame.currentline > 0 && !is_in_library(&frame)) break;
+    }
+    lua_pop(L, 1);
+    return true;
+}
+
 /* Whether the running function is a method of a native type, and was called as `object.method(...)`. */
 static bool lacks_colon(lua_State *L) {
     lua_Debug frame;
     luaL_checkstack(L, 4, NULL);
-    if (!lua_getstack(L, 0, &frame) || !lua_getinfo(L, "n", &frame) || strcmp(frame.namewhat, "field") != 0)
-        return false;
+    if (!find_call(L, &frame) || strcmp(frame.namewhat, "field") != 0) return false;
     lua_getinfo(L, "f", &frame);
     int function = lua_gettop(L);
     bool found = false;

@@ -58,6 +58,8 @@ describe("what is an error gives the spelling:", function()
     ["return t.strides[-1]"] = "its last shape[#shape]",
     ["t.sum()"] = "with a colon", ["t.view {24}"] = "with a colon", ["t.maximum(t)"] = "with a colon",
     ["t.tril()"] = "with a colon", ["gpu.event().record()"] = "with a colon",
+    ["gpu.reference.of(function(x) return x.sum() end, t)"] = "with a colon",
+    ["gpu.reference.of(function(x) return x.softmax(2) end, t)"] = "with a colon",
     ["t:cuda()"] = 'use t:to("cuda")', ["t:half()"] = 'use t:to("f16")', ["return t.size"] = "t.shape",
     ["return t @ t"] = "gpu.matmul(a, b)",
     ["return t[:, 1]"] = "t[{{}, 1}]", ["return t[1:2]"] = "t[{{}, 1}]", ["return t[1, 2]"] = "t[{{}, 1}]",
@@ -78,7 +80,10 @@ describe("what is an error gives the spelling:", function()
   end
 
   it("and other errors get no hint", function()
-    for _, code in ipairs {"gpu.zeros()", "t:view()", "return 1 +", "nonesuch()", "t:nonesuch_()"} do
+    for _, code in ipairs {
+      "gpu.zeros()", "t:view()", "return 1 +", "nonesuch()", "t:nonesuch_()",
+      "gpu.reference.of(function(x) return x:topk() end, t)",
+    } do
       local _, message = xpcall(run, script.message, code)
       assert(not message:find("hint") and not message:find("colon"), message)
     end
