@@ -14,6 +14,17 @@ local function names_of(items)
   return names
 end
 
+it("no two native functions share a name, since the later would replace the earlier", function()
+  local seen = {}
+  for line in io.lines(support.root .. "/scripts/types/native.lua") do
+    for name in line:gmatch("function (native%.[%w_]+)%(") do
+      assert(not seen[name], name)
+      seen[name] = true
+    end
+  end
+  assert(seen["native.trace"])
+end)
+
 describe("the public API", function()
   it("has a description, an example and every parameter of each function and method", function()
     local faults = {}
