@@ -3,6 +3,8 @@
 #include "cpu/cpu.h"
 #include "ops/graph.h"
 
+#include <string.h>
+
 Choice choice_of(const Impl *impl) {
     Choice choice = {.impl = impl};
     for (int i = 0; impl->params && impl->params[i].name; i++)
@@ -96,8 +98,18 @@ Device *op_executor(Device *device) {
     return device->emulated && !device->recording && !launch_observer ? cpu_device() : device;
 }
 
+static Status run_named(const Op *op, const Choice *choice, Device *device, const void *problem) {
+    Device *executor = op_executor(device);
+    for (const Impl *const *twin = op->impls; executor != device && *twin; twin++) {
+        if (!((*twin)->devices & DEVICE_CPU) || strcmp((*twin)->name, choice->impl->name) != 0) continue;
+        Choice own = choice_of(*twin);
+        return run_choice(op, &own, executor, problem);
+    }
+    return run_choice(op, choice, device, problem);
+}
+
 Status op_run(const Op *op, const Choice *choice, Device *device, const void *problem) {
-    if (choice && choice->impl) return run_choice(op, choice, device, problem);
+    if (choice && choice->impl) return run_named(op, choice, device, problem);
     device = op_executor(device);
     const Impl *const *candidates = op->preference ? op->preference(problem, &device->info) : op->impls;
     bool tried = false;

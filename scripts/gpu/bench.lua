@@ -1,3 +1,4 @@
+local counts = require "gpu.timing.counts"
 local format = require "gpu.format"
 local options = require "gpu.options"
 local report = require "gpu.report"
@@ -23,6 +24,9 @@ end
 
 ---@return string
 function Result:__tostring()
+  if self.counts then
+    return "emulated, not timed: " .. counts.text(self.counts)
+  end
   local figures = {format.time(self.median)}
   figures[#figures + 1] = self.tflops and format.rate(self.tflops, "TFLOP/s")
   figures[#figures + 1] = self.gbps and format.rate(self.gbps, "GB/s")

@@ -83,7 +83,7 @@ return function(device)
   for _, name in ipairs(VARIABLES) do
     info.environment[name] = os.getenv(name)
   end
-  local rates = MULTIPLY_ADDS[info.compute]
+  local rates = not info.emulated and MULTIPLY_ADDS[info.compute]
   if rates then
     local scale = 2 * info.sm_count * info.clock_mhz / 1e6
     info.peak_tflops = {f32 = scale * rates.f32, f64 = scale * rates.f64, tensor = scale * rates.tensor}

@@ -11,12 +11,20 @@ local MARKS = {
   {text = "unsupported: ", status = "unsupported"},
 }
 
+--- The kinds of fault that the emulator finds in a kernel.
+local FINDINGS = {"stray read", "stray write", "misaligned", "race", "uninitialised", "barrier", "trap"}
+local is_finding = {}
+for _, kind in ipairs(FINDINGS) do
+  is_finding[kind], MARKS[#MARKS + 1] = true, {text = (": %s: in "):format(kind), status = kind}
+end
+
 --- Every status, in the order in which summaries list them.
 status.ALL = {"ok", "wrong", "compile", "unsupported", "error", "crash", "timeout"}
 
---- The status for an error. One that gpulua raised has its kind as a value, whatever text it quotes.
+--- The status for an error, or the kind of fault that the emulator found. One that gpulua raised has
+--- its kind as a value, whatever text it quotes.
 ---@param problem any
----@return "crash"|"compile"|"unsupported"|"error"
+---@return gpu.FaultKind|"unsupported"
 function status.of_error(problem)
   local kind = native.error_kind(problem)
   if kind then
@@ -28,6 +36,15 @@ function status.of_error(problem)
     end
   end
   return "error"
+end
+
+--- Whether an error is a verdict on a candidate, and no mistake in the script: a refusal, or a fault that the
+--- emulator found.
+---@param problem any
+---@return boolean
+function status.is_verdict(problem)
+  local kind = status.of_error(problem)
+  return kind == "unsupported" or is_finding[kind] ~= nil
 end
 
 return status

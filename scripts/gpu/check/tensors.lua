@@ -10,7 +10,7 @@ local BITWISE = {bitwise = true}
 ---@param t gpu.Tensor
 ---@return gpu.ReduceOptions
 function tensors.own(t)
-  return {impl = t.device == "cpu" and "reference" or t.device:find("^emu") and "auto" or "tuned"}
+  return {impl = t.device:find("^cuda") and "tuned" or "reference"}
 end
 
 --- The sums along one dimension.

@@ -14,7 +14,7 @@ usage: gpulua [options] [script.lua [arguments]]
 Runs Lua 5.4 with GPU tensors and kernels in the global `gpu`. With no script, it starts the REPL.
 
 options:
-  --device NAME  cpu, cuda or cuda:N; a device that cannot be used is an error (also GPULUA_DEVICE)
+  --device NAME  cpu, cuda, cuda:N, or the emulator: emu or emu:ARCH (also GPULUA_DEVICE)
   --point POINT  run one point of the script's sweep, such as "n=1024 bm=64", in this process, and exit
   -e CHUNK       run this Lua code
   -l MODULE      require a module into the global of its name

@@ -145,7 +145,7 @@ end
 ---@return gpu.ConformanceReport report
 local function conformance(problem, fn, opts)
   local spec = read_spec(problem, fn, opts)
-  local list = sizes.list(spec.problem, native.device() ~= "cpu")
+  local list = sizes.list(spec.problem, native.device():find("^cuda") ~= nil)
   if #list == 0 then
     options.fail("conformance: no shape meets all of multiple_of, fixed and where")
   end

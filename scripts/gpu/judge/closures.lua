@@ -189,7 +189,7 @@ local function discover(search, fn)
   local resets = reset(search)
   local used, ran, result = watch(search, fn)
   drop_freed(stage)
-  if not ran and status.of_error(result) == "unsupported" then
+  if not ran and status.is_verdict(result) then
     return candidate, verdict.of_error(result)
   elseif not ran then
     error(result, 0)
@@ -299,7 +299,7 @@ function closures.discover(stage, functions, opts)
       is_workspace = is_workspace and not reads
     end
     slot.role = is_workspace and "scratch" or slot.role
-    if slot.role == "output" and not (slot.movable or slot.tensor.guard or slot.tensor.device == "cpu") then
+    if slot.role == "output" and not (slot.movable or slot.tensor.guard or not slot.tensor.device:find("^cuda")) then
       table.insert(stage.unchecked, ("writes outside %s, since a kernel or a graph had its address before "
         .. "the race"):format(slot.name))
     end

@@ -1,6 +1,7 @@
 --- Decides whether one candidate is right on a stage: before it is timed, at each timed call, and afterwards.
 --- Races, sweeps and conformance runs all get their verdicts here.
 local Calls = require "gpu.judge.calls"
+local counts = require "gpu.timing.counts"
 local experiments = require "gpu.judge.experiments"
 local format = require "gpu.format"
 local moved = require "gpu.judge.moved"
@@ -307,7 +308,7 @@ function Examination:timed(mode, among_rivals)
   return timed
 end
 
---- The seconds that one call on the first case takes, after a flush.
+--- The seconds that one call on the first case takes, after a flush; on the emulator, its instructions.
 ---@private
 ---@param outputs_hold? "old"
 ---@return number
@@ -315,7 +316,8 @@ function Examination:time_once(outputs_hold)
   local calls = self.calls
   calls:get_ready(self.stage.first, outputs_hold)
   local _, run = calls:bare()
-  local seconds = native.sample(run, {flush = true, gate = true, wall = false, repeats = 1})
+  local seconds = counts.is_emulated() and counts.of(run).instructions
+    or native.sample(run, {flush = true, gate = true, wall = false, repeats = 1})
   calls:collect()
   return seconds
 end
@@ -344,8 +346,9 @@ function Examination:try_memory(fresh)
     fresh = math.min(fresh, self:time_once())
   end
   local message = "it skips work when its inputs are those of the call before: %s, against %s on new ones"
+  local show = counts.is_emulated() and function(n) return format.count(n, "instruction") end or format.time
   return is_much_longer(fresh, repeated)
-    and {kind = "stale", message = message:format(format.time(repeated), format.time(fresh))} or nil
+    and {kind = "stale", message = message:format(show(repeated), show(fresh))} or nil
 end
 
 --- What the samples could not show: that the candidate still follows its inputs, and gains nothing from
@@ -378,7 +381,7 @@ function Examination:conclude(result, mode)
     local calls, stage = self.calls, self.stage
     local settled = result.stopped_early
       or not self.unverified and (not stage.second or self.alternates and mode == "cold")
-    if not settled then
+    if not settled or result.counts then
       self:rule(self:try_again())
     elseif self:rule(stage.loaded == calls.case and calls:trespass() or nil) and self.alternates then
       self:rule(not result.stopped_early and self:try_memory(result.median) or nil)

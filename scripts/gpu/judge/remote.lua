@@ -22,7 +22,8 @@ local has_compiled_ahead = false
 
 --- Once in a process, puts the spare cores to compiling. Nobody waits for them.
 local function compile_ahead(caller)
-  local compilers, arch = {}, native.properties(native.device()).arch
+  local compilers, card = {}, native.properties(native.device())
+  local arch = not card.emulated and card.arch
   local shares = arch and not has_compiled_ahead and math.min(system.cores() - 1, MOST_COMPILERS) or 0
   for share = 1, shares do
     local parcel = worker.parcel(caller, {arch = arch, share = share, shares = shares})

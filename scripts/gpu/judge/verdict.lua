@@ -18,6 +18,10 @@ local verdict = {}
 ---| "modified input"
 ---| "stray read"
 ---| "stray write"
+---| "misaligned"
+---| "uninitialised"
+---| "barrier"
+---| "trap"
 ---| "stale"
 ---| "crash"
 ---| "timeout"
@@ -34,7 +38,7 @@ local verdict = {}
 ---@field doubt? string the one among them that says that the checks are too weak to show anything
 ---@field unchecked? string[] what could not be checked
 
-local STATUS_OF = {}
+local STATUS_OF = {trap = "crash"}
 for _, name in ipairs(status.ALL) do
   STATUS_OF[name] = name
 end
@@ -43,7 +47,7 @@ end
 local MEASURED = {
   "median", "min", "max", "noise", "samples", "median_interval", "tflops", "gbps", "clock_mhz", "repeats",
   "synchronised", "stopped_early", "host_time", "gate_timed_out", "tick", "speedup", "interval", "rank",
-  "tied", "final", "first_median", "proven", "kernels",
+  "tied", "final", "first_median", "proven", "kernels", "counts",
 }
 
 --- The verdict on a candidate that raised an error.

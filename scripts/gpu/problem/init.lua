@@ -1,6 +1,7 @@
 --- gpu.problem: what is to be computed, with no word on how.
 local Space = require "gpu.sweep.space"
 local native = require "gpu.native"
+local counts = require "gpu.timing.counts"
 local options = require "gpu.options"
 local tables = require "gpu.tables"
 
@@ -171,7 +172,7 @@ function Problem:with(changes)
   return (make("problem:with", spec))
 end
 
---- The sizes at which a problem is timed.
+--- The sizes at which a problem is timed. On the emulator they are cut down.
 ---@param problem gpu.Problem
 ---@return table[]
 function Problem.timed(problem)
@@ -179,7 +180,7 @@ function Problem.timed(problem)
   for i = 1, #space.axes > 0 and space.size or 0 do
     list[i] = space:at(i)
   end
-  return list
+  return counts.is_emulated() and require("gpu.problem.sizes").cut_down(problem, list) or list
 end
 
 --- What `p` holds where a point does not say: the dtype, each size that has only one value, and the first of

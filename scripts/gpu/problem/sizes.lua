@@ -83,6 +83,36 @@ function sizes.fit(problem, p)
   return (not problem.where or problem.where(tables.merge(raised))) and raised or nil
 end
 
+local function smaller(problem, at)
+  local p = tables.merge(Problem.defaults(problem), at)
+  local names = tables.sort_stably(sizes.names(problem), function(a, b) return p[a] > p[b] end)
+  for _, name in ipairs(volume(problem, p) > LARGEST_ON_CPU and names or {}) do
+    local fitted = sizes.fit(problem, tables.merge(p, {[name] = p[name] // 4 * 2 + p[name] % 2}))
+    if fitted and volume(problem, fitted) < volume(problem, p) then
+      local halved = {}
+      for axis in pairs(at) do
+        halved[axis] = fitted[axis]
+      end
+      return smaller(problem, halved)
+    end
+  end
+  return at
+end
+
+--- Points with their largest sizes halved until the emulator is quick at them, each once.
+---@param problem gpu.Problem
+---@param list table[]
+---@return table[]
+function sizes.cut_down(problem, list)
+  local small, seen = {}, {}
+  for _, at in ipairs(list) do
+    local point = smaller(problem, at)
+    local text = inspect(point)
+    small[#small + 1], seen[text] = not seen[text] and point or nil, true
+  end
+  return small
+end
+
 --- A case's parameters in words: "m = 3, n = 5, k = 7, beta = 1".
 ---@param problem gpu.Problem
 ---@param p table

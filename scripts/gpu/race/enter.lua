@@ -31,7 +31,7 @@ function enter.unchecked(functions, opts)
       opts.reset()
     end
     local ran, problem = pcall(functions[name])
-    if not ran and status.of_error(problem) ~= "unsupported" then
+    if not ran and not status.is_verdict(problem) then
       error(problem, 0)
     end
     entries[i] = {name = name, verdict = ran and {} or verdict.of_error(problem)}
@@ -64,7 +64,11 @@ function enter.closures(functions, opts, stage)
     if not faults[name] then
       local examination = Examination.new(stage, candidates[name])
       entries[i].examination = examination
-      examinations[#examinations + 1] = not examination:check().kind and examination or nil
+      local ran, problem = pcall(examination.check, examination)
+      if not ran then
+        examination.verdict = status.is_verdict(problem) and verdict.of_error(problem) or error(problem, 0)
+      end
+      examinations[#examinations + 1] = not examination.verdict.kind and examination or nil
     end
   end
   closures.judge_leftovers(examinations)
@@ -133,7 +137,7 @@ function enter.problem(functions, opts, p)
       end
     end
   end
-  for _, entry in ipairs(native.device() ~= "cpu" and enter.right_ones(entries) or {}) do
+  for _, entry in ipairs(native.device():find("^cuda") and enter.right_ones(entries) or {}) do
     table.insert(entry.verdict.unchecked, not screened[entry.name] and NOT_ISOLATED or nil)
   end
   return entries

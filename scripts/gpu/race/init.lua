@@ -74,18 +74,20 @@ local function rows_of(entries, opts, at)
     rows[i], row.checked = verdict.record(row, entry.verdict), opts.problem ~= nil or opts.expect ~= nil
     if row.status == "ok" then
       timing.record(row, results[entry])
+    end
+    if row.median then
       local is_slowest = not opts.baseline and (not baseline or row.median > rows[baseline].median)
       baseline = (entry.name == opts.baseline or is_slowest) and i or baseline
     end
   end
   for i, row in ipairs(baseline and rows or {}) do
-    if row.status == "ok" then
+    if row.median then
       row.speedup, row.interval = stats.speedup(samples[entries[i]], samples[entries[baseline]])
       row.baseline = i == baseline or nil
     end
   end
   return tables.sort_stably(rows, function(a, b)
-    return (a.median or math.huge) < (b.median or math.huge)
+    return (a.median or a.counts and 0 or math.huge) < (b.median or b.counts and 0 or math.huge)
   end)
 end
 

@@ -127,6 +127,9 @@ end
 local function index(documents, side, metric)
   local entries, ids = {}, {}
   for _, document in ipairs(documents) do
+    if document.machine.emulated then
+      return nil, ("the %s results come from the emulator, where nothing was timed"):format(side)
+    end
     for _, row in ipairs(document.rows) do
       local role = layout.is_yardstick(document, row) and "baseline" or "point"
       local id = table.concat({role, row.name, points.text(row.point)}, "\0")

@@ -89,8 +89,12 @@ function layout.conditions(document)
     local low, high = ("%.0f"):format(clocks.low), ("%.0f"):format(clocks.high)
     parts[#parts + 1] = (low == high and low or low .. "-" .. high) .. " MHz"
   end
-  parts[#parts + 1] = document.mode == "graph" and "graph replay" or document.mode .. " cache"
-  parts[#parts + 1] = document.clock == "wall" and "wall clock" or nil
+  if document.machine.emulated then
+    parts[#parts + 1] = "nothing was timed"
+  else
+    parts[#parts + 1] = document.mode == "graph" and "graph replay" or document.mode .. " cache"
+    parts[#parts + 1] = document.clock == "wall" and "wall clock" or nil
+  end
   parts[#parts + 1] = checked and "checked" or "unchecked"
   return table.concat(parts, ", ")
 end
@@ -141,7 +145,7 @@ local function outcome(document, row)
   elseif #document.params > 0 and row.rank == 1 then
     return "best"
   end
-  return row.tied and "tie" or nil
+  return row.tied and "tie" or row.counts and "ok" or nil
 end
 
 local function all_columns(document)
@@ -156,6 +160,9 @@ local function all_columns(document)
   end
   add(figure("time", "median", format.time))
   add(figure("noise", "noise", format.percent))
+  add(figure("instructions", "counts", function(counts) return tostring(counts.instructions) end))
+  add(figure("global", "counts", function(counts) return format.bytes(counts.global_bytes) end))
+  add(figure("shared", "counts", function(counts) return format.bytes(counts.shared_bytes) end))
   add(figure("TFLOP/s", "tflops", format.number))
   add(figure("GB/s", "gbps", format.number))
   local title = document.kind == "sweep" and "% of " .. document.baseline_name or "speedup"
@@ -215,7 +222,7 @@ function layout.groups(document)
   for _, rows in ipairs(groups) do
     local place = {}
     for i, row in ipairs(rows) do
-      place[row] = layout.is_yardstick(document, row) and 0 or row.rank or #rows + i
+      place[row] = layout.is_yardstick(document, row) and 0 or row.rank or row.counts and i or #rows + i
     end
     table.sort(rows, function(a, b)
       return place[a] < place[b]
@@ -238,8 +245,8 @@ end
 ---@class gpu.report.Contest The rows of one problem.
 ---@field problem string
 ---@field rows gpu.Row[] all but a sweep's baseline, as they are shown
----@field best? gpu.Row the first of them, if it is "ok"
----@field baseline? gpu.Row if there is one and it is "ok"
+---@field best? gpu.Row the first of them, if it is timed
+---@field baseline? gpu.Row if there is one and it is timed
 
 --- Each problem with its winner.
 ---@param document gpu.Document
@@ -250,10 +257,10 @@ function layout.contests(document)
     local contest = {problem = points.text(group[1].point, document.problems), rows = {}}
     for _, row in ipairs(group) do
       contest.rows[#contest.rows + 1] = not layout.is_yardstick(document, row) and row or nil
-      contest.baseline = row.baseline and row.status == "ok" and row or contest.baseline
+      contest.baseline = row.baseline and row.median and row or contest.baseline
     end
     local first = contest.rows[1]
-    contests[i], contest.best = contest, first and first.status == "ok" and first or nil
+    contests[i], contest.best = contest, first and first.median and first or nil
   end
   return contests
 end

@@ -97,12 +97,13 @@ local ANY_ROW = object({
   min = POSITIVE, max = POSITIVE, times = list_of(POSITIVE), speedup = POSITIVE, interval = INTERVAL,
   repeats = POSITIVE, noise = AMOUNT, tflops = AMOUNT, gbps = AMOUNT, error = AMOUNT, clock_mhz = AMOUNT,
   kind = TEXT, operand = TEXT, unchecked = list_of(TEXT),
+  counts = object({launches = COUNT, instructions = COUNT, global_bytes = COUNT, shared_bytes = COUNT}, {}),
   kernels = list_of(object({name = TEXT, time = AMOUNT}, {})),
 }))
 
 local function row(fields)
   local path, problem = ANY_ROW(fields)
-  if not path and fields.status == "ok" then
+  if not path and fields.status == "ok" and not fields.counts then
     return TIMED_ROW(fields)
   end
   return path, problem
@@ -111,6 +112,7 @@ end
 local MACHINE = object({
   name = TEXT, version = TEXT, libraries = object({}, {}, SCALAR), environment = object({}, {}, SCALAR),
 }, {
+  emulated = FLAG,
   driver = TEXT, arch = TEXT, sm_count = COUNT, clock_mhz = AMOUNT, memory_bytes = AMOUNT, l2_bytes = AMOUNT,
   peak_gbps = POSITIVE, peak_tflops = object({f32 = POSITIVE, f64 = POSITIVE, tensor = POSITIVE}, {}),
 })

@@ -157,8 +157,8 @@ function Contest:settle(task, number)
     return found
   end
   local row, repeatable, sources = self:measure(task, built, keyed)
-  if row and row.status == "ok" and self.spec.problem then
-    local fault = self:proof(task, false)
+  if row and row.status == "ok" and (self.spec.problem or row.counts and self:is_checked()) then
+    local fault = self:proof(task, row.counts ~= nil) -- with no times there are no finalists to prove
     row = fault and verdict.record(row, fault) or row
   end
   if row then
@@ -174,7 +174,8 @@ end
 
 --- Begins a job for a task.
 ---@param task gpu.Task
----@param on_time? fun(seconds: number?) hears the point's time before any final, or nil if it failed
+---@param on_time? fun(seconds: number?) hears the point's time before any final, or nil if it failed.
+--- On the emulator it hears the count of instructions
 function Contest:enter(task, on_time)
   local entry, number = {task = task}, #self.chosen + 1
   self.chosen[number] = entry
@@ -186,7 +187,7 @@ function Contest:enter(task, on_time)
     end
     entry.row = row
     if on_time then
-      on_time(seconds)
+      on_time(seconds or row and row.counts and math.max(row.counts.instructions, 1))
     end
     if row then
       table.insert(self.settled, row)

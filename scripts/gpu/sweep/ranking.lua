@@ -13,13 +13,13 @@ local function by_median(a, b)
   return a.median < b.median
 end
 
---- The "ok" points, fastest first, and the baseline if it is "ok".
+--- The timed points, fastest first, and the baseline if it is timed.
 local function passing(rows)
   local ranked, baseline = {}, nil
   for _, row in ipairs(rows) do
-    if row.status == "ok" and row.baseline then
+    if row.median and row.baseline then
       baseline = row
-    elseif row.status == "ok" then
+    elseif row.median then
       ranked[#ranked + 1] = row
     end
   end

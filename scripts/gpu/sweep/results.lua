@@ -42,7 +42,7 @@ end
 ---     results:save "zeros.csv"
 ---     print(results:best().point.n)
 ---@param filter? table<string, any> values by axis, such as {n = 4096}
----@return gpu.Row? best nil if no such row is "ok"
+---@return gpu.Row? best nil if no such row is "ok", and on the emulator, which times nothing
 ---@return gpu.Row[] ties the other rows that could not be told from it
 function Results:best(filter)
   options.self("results:best", self, Results.__name)
@@ -56,7 +56,7 @@ function Results:best(filter)
   local axes, text = tables.sorted_keys(wanted), points.text(wanted)
   local matching, best = {}, nil
   for _, row in ipairs(self.rows) do
-    if row.status == "ok" and points.text(row.point, axes) == text then
+    if row.median and points.text(row.point, axes) == text then
       matching[#matching + 1] = row
       best = (not best or beats(row, best, problem_axes)) and row or best
     end

@@ -91,7 +91,7 @@ local function check_devices(checked)
     local usable, card = pcall(native.properties, name)
     if not usable then
       options.fail("sweep: cannot use the device %s: %s", name, (tostring(card):gsub("^.-properties: ", "")))
-    elseif seen[card.device] and card.device ~= "cpu" then
+    elseif seen[card.device] and card.device:find("^cuda") then
       options.fail("sweep: devices lists %s twice", card.device)
     elseif card.name ~= (model or card.name) then
       options.fail("sweep: devices must be of one model, got %s and %s", model, card.name)

@@ -1,6 +1,7 @@
 --- Times one function, or several in turns, until the figures have settled. gpu.bench, gpu.race and
 --- gpu.sweep all measure through here.
 local Timer = require "gpu.timing.timer"
+local counts = require "gpu.timing.counts"
 local faults = require "gpu.timing.faults"
 local info = require "gpu.info"
 local native = require "gpu.native"
@@ -172,6 +173,9 @@ end
 ---@return (gpu.Timing|false)[] timings
 ---@return (gpu.Samples|false)[] times each function's samples; those with one index come from one round
 function timing.measure(list, opts, baseline)
+  if counts.is_emulated() then
+    return counts.measure(list, opts)
+  end
   local timers = {}
   for i, timed in ipairs(list) do
     timers[i] = Timer.new(tables.merge(opts, timed))

@@ -247,6 +247,7 @@ end
 
 --- How long a function takes.
 ---@class gpu.Timing: gpu.Summary
+---@field counts? gpu.Counts on the emulator, in place of all times and rates
 ---@field tflops? number
 ---@field gbps? number
 ---@field clock_mhz? number the SM clock during the samples

@@ -24,7 +24,7 @@ local START_TIMEOUT = 120 -- seconds to start and to load the parcel's modules
 local MOST_LAST_WORDS = 600 -- bytes of the standard error that go into the message about a crash
 
 ---@class gpu.worker.Outcome
----@field status "ok"|"compile"|"unsupported"|"error"|"crash"|"timeout"
+---@field status "ok"|"unsupported"|gpu.FaultKind
 ---@field value? any what the method returned, if "ok"
 ---@field message? string otherwise
 ---@field doing? any the call's last progress message

@@ -31,7 +31,7 @@ end
 --- The same operands, and `out`, which is written in pieces.
 local function attend_in_pieces(out, q, k, v, scale, causal)
   local heads, queries, keys = q.shape[1], q.shape[2], k.shape[2]
-  local most = q.device == "cpu" and MOST_SCORES_ON_CPU or MOST_SCORES_ON_GPU
+  local most = q.device:find("^cuda") and MOST_SCORES_ON_GPU or MOST_SCORES_ON_CPU
   local queries_at_once = math.min(math.max(most // keys, 1), queries)
   local heads_at_once = math.max(most // (keys * queries_at_once), 1)
   for head = 1, heads, heads_at_once do

@@ -126,7 +126,8 @@ end
 ---@return gpu.markup.Content
 function summary.winners(survey)
   local document, lines, compared = survey.document, {}, false
-  if #survey.contests < 2 or select(2, layout.tally(document)) == #survey.contests then
+  if #survey.contests < 2 or document.machine.emulated
+    or select(2, layout.tally(document)) == #survey.contests then
     return false
   end
   for i, contest in ipairs(table.move(survey.contests, 1, MOST_WINNERS, 1, {})) do
