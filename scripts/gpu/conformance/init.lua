@@ -13,6 +13,8 @@ local tables = require "gpu.tables"
 --- After one of these, the other cases would cost much and tell nothing new.
 local FATAL = {crash = true, timeout = true, compile = true, stale = true}
 
+local SLOW_TO_EMULATE, ALWAYS_EMULATED = 1 << 21, 129 -- instructions for a case; a size
+
 --- The kinds that are told by the values alone. A few elements can look like any of them.
 local BY_VALUES = {wrong = true, nan = true, scaled = true, transposed = true, precision = true,
   ["dropped terms"] = true}
@@ -54,15 +56,34 @@ local function has_stopped(remote, failure, first)
     and remote:try(first).kind == failure.kind
 end
 
+local function within(limits, p)
+  for name, limit in pairs(limits) do
+    if p[name] > limit then
+      return false
+    end
+  end
+  return true
+end
+
+--- After a case that was slow to emulate, its largest size grows no further.
+local function note_cost(problem, limits, p, reply)
+  local names = tables.sort_stably(sizes.names(problem), function(a, b) return p[a] > p[b] end)
+  if names[1] and (reply.instructions or 0) > SLOW_TO_EMULATE then
+    limits[names[1]] = math.max(p[names[1]], ALWAYS_EMULATED)
+  end
+end
+
 --- A large case that fails is slow to explain, so once another has failed they are left out.
 ---@return gpu.conformance.Run
 local function run_all(problem, remote, requests)
   local run, first_passed = {passed = {}, failed = {}, failures = {}, verdicts = {}, unsupported = 0}, nil
+  local limits = {}
   for _, request in ipairs(requests) do
     if run.ended_by or #run.failed > 0 and sizes.are_large(problem, request.p) then
       break
     end
-    local reply = try_case(remote, request)
+    local reply = within(limits, request.p) and try_case(remote, request) or {skipped = "too large to emulate"}
+    note_cost(problem, limits, request.p, reply)
     run.dependent = run.dependent or not reply.skipped and not reply.independent
     if reply.skipped then
       run.skipped = run.skipped or reply.skipped
@@ -158,7 +179,7 @@ local function conformance(problem, fn, opts)
   end
 
   local found = #run.failed > 0 and investigate(spec, remote, run) or {others = {}}
-  found.refusal = run.refusal
+  found.refusal, found.emulated = run.refusal, native.properties().emulated
   found.passed, found.failed, found.unsupported = #run.passed, #run.failed, run.unsupported
   found.not_run = #list - found.passed - found.failed - found.unsupported
   found.ok = found.failed == 0 and found.passed > 0

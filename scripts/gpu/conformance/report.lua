@@ -19,7 +19,8 @@ local report = {}
 ---@field failed integer
 ---@field unsupported integer those that the candidate refused with an error that says "unsupported: "
 ---@field not_run integer large ones after any failure; all after a crash, a time-out, a compile error or
---- stale results; and those with no finite answer, or too large for the memory
+--- stale results; and those with no finite answer, or too large for the memory or the emulator
+---@field emulated? boolean whether the device was an emulated GPU
 ---@field refusal? string the first refusal
 ---@field kind? gpu.FaultKind|"unsupported" the fault in the smallest failing case
 ---@field shape? table<string, integer> its sizes
@@ -68,7 +69,7 @@ function Report:__tostring()
   for _, other in ipairs(self.others) do
     lines[#lines + 1] = ("also %s, first at %s"):format(other.kind, text(other.case))
   end
-  lines[#lines + 1] = tally(self)
+  lines[#lines + 1] = tally(self) .. (self.emulated and ", on the emulator" or "")
   lines[#lines + 1] = self.refusal and "the first refusal: " .. self.refusal
   for _, warning in ipairs(self.warnings) do
     lines[#lines + 1] = "warning: " .. warning

@@ -1,5 +1,7 @@
 --- Tries a candidate against guard pages. A stray access there kills the process that makes it, so this runs
 --- in the parent, and only asks a worker.
+local counts = require "gpu.timing.counts"
+
 local guards = {}
 
 --- Has the candidate called once, with every tensor against guard pages, or with only one.
@@ -7,12 +9,12 @@ local guards = {}
 
 local SIDES = {["end"] = "past the end", start = "before the start"}
 
---- The first fault on either side, and that side.
+--- The first fault on either side, and that side. The emulator has seen every stray access already.
 ---@param try gpu.guards.Try
 ---@return gpu.Verdict? fault
 ---@return "end"|"start"|nil side
 function guards.run(try)
-  for _, side in ipairs {"end", "start"} do
+  for _, side in ipairs(counts.is_emulated() and {} or {"end", "start"}) do
     local found = try(side)
     if found.kind then
       return found, side

@@ -22,6 +22,7 @@ local worker = require "gpu.worker"
 ---@field refusal? string what is wrong with the problem, as an error
 ---@field skipped? string why the problem cannot be tried at these sizes
 ---@field independent? boolean whether the answer was the same on every draw
+---@field instructions? integer that the emulator ran for it
 ---@field names? string[] of the tensors that can be laid against guard pages
 
 ---@class gpu.judge.Values
@@ -79,10 +80,12 @@ return function(values)
     elseif not stage then
       return {skipped = cases.NOT_FINITE}
     end
+    local before = native.emulated_work().instructions
     local ran, found = attempt(examine, request)
     native.sync() -- or the next call would be blamed for a fault in a kernel that this one had queued
     return tables.merge(ran and found or verdict.of_error(found),
-      {independent = stage.independent, names = stage:movable_names()})
+      {independent = stage.independent, names = stage:movable_names(),
+        instructions = native.emulated_work().instructions - before})
   end
 
   return methods

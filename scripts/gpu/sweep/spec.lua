@@ -1,6 +1,7 @@
 --- What gpu.sweep takes.
 local Problem = require "gpu.problem"
 local Space = require "gpu.sweep.space"
+local counts = require "gpu.timing.counts"
 local native = require "gpu.native"
 local options = require "gpu.options"
 local tables = require "gpu.tables"
@@ -111,6 +112,7 @@ local function with_problem(given)
   for field in pairs(Problem.SHARED_RULES) do
     inherited[field] = problem[field]
   end
+  inherited.problems = problem.problems and counts.is_emulated() and Problem.timed(problem) or problem.problems
   inherited.baseline_name = not given.baseline and problem.baseline_name or nil
   local merged = Problem.overlay(inherited, given)
   merged.where = problem.where and function(p)
