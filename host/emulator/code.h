@@ -23,7 +23,7 @@ typedef uint32_t Lanes;
 
 /* Shared array i starts at address (i + 1) << SHARED_SLOT_BITS, so that an overrun reaches no other. */
 enum { SHARED_SLOT_BITS = 20, MAX_SHARED_BYTES = 256 << 10, MAX_LOCAL_BYTES = 512 << 10 };
-enum { FUNCTION_SPACING = 16, INSTRUCTION_BITS = 19, MAX_OPERANDS = 40 };
+enum { FUNCTION_SPACING = 16, MAX_INSTRUCTIONS = 1 << 21, MAX_OPERANDS = 40 };
 
 typedef enum { CLASS_BITS, CLASS_UNSIGNED, CLASS_SIGNED, CLASS_FLOAT } TypeClass;
 
@@ -70,6 +70,7 @@ typedef struct {
     int bits;
     TypeClass class;
     Type half;
+    uint64_t mask, sign; /* all its bits; the top one, if it is a signed integer */
 } TypeInfo;
 
 extern const TypeInfo type_infos[TYPE_COUNT];
@@ -176,7 +177,7 @@ static inline int64_t sign_extend(uint64_t value, int bits) {
 
 static inline uint64_t extend(uint64_t value, Type type) {
     const TypeInfo *info = &type_infos[type];
-    return info->class == CLASS_SIGNED ? (uint64_t)sign_extend(value, info->bits) : low_bits(value, info->bits);
+    return ((value & info->mask) ^ info->sign) - info->sign;
 }
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "emulator/arithmetic/floats.h"
 
+#include <float.h>
 #include <math.h>
 
 typedef struct {
@@ -7,16 +8,11 @@ typedef struct {
     int padding;            /* unused bits below the fraction */
 } Format;
 
-static Format format_of(Type type) {
-    switch (type) {
-    case TYPE_E4M3: return (Format){4, 3, 0};
-    case TYPE_E5M2: return (Format){5, 2, 0};
-    case TYPE_F16: return (Format){5, 10, 0};
-    case TYPE_BF16: return (Format){8, 7, 0};
-    case TYPE_TF32: return (Format){8, 10, 13};
-    case TYPE_F64: return (Format){11, 52, 0};
-    default: return (Format){8, 23, 0};
-    }
+static inline Format format_of(Type type) {
+    static const Format formats[TYPE_COUNT] = {
+        [TYPE_E4M3] = {4, 3, 0},   [TYPE_E5M2] = {5, 2, 0}, [TYPE_F16] = {5, 10, 0}, [TYPE_BF16] = {8, 7, 0},
+        [TYPE_TF32] = {8, 10, 13}, [TYPE_F32] = {8, 23, 0}, [TYPE_F64] = {11, 52, 0}};
+    return formats[formats[type].exponent ? type : TYPE_F32];
 }
 
 static int bias_of(Format format) {
@@ -92,6 +88,12 @@ static uint64_t encode(bool negative, uint64_t digits, int scale, Type type, Rou
 uint64_t float_bits(double x, Type type, Rounding rounding) {
     uint64_t bits = bits_of_double(x);
     if (type == TYPE_F64) return bits;
+    if (type == TYPE_F32 && rounding == ROUND_NEAREST && fabs(x) <= FLT_MAX) {
+        float single = (float)x;
+        uint32_t word = 0;
+        memcpy(&word, &single, sizeof word);
+        return word;
+    }
     Format format = format_of(type);
     if (isnan(x)) return low_bits(UINT64_MAX, format.exponent + format.fraction) << format.padding;
     if (isinf(x)) return with_sign(x < 0, past_largest(type), type);

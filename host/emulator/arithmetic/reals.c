@@ -31,7 +31,7 @@ static double narrow_fma(double a, double b, double c) {
     double product = a * b, sum = product + c, part = sum - product;
     double error = (product - (sum - part)) + (c - part);
     if (!isfinite(sum) || error == 0 || bits_of_double(sum) & 1) return sum;
-    return nextafter(sum, error > 0 ? INFINITY : -INFINITY);
+    return float_value(bits_of_double(sum) + ((error > 0) == (sum > 0) ? 1 : -1), TYPE_F64);
 }
 
 /* These give only the upper word of an f64. */
@@ -47,13 +47,13 @@ uint64_t real_arithmetic(const Instruction *instruction, const uint64_t *x) {
     double values[3] = {0}, result = 0;
     for (int i = 0; i < instruction->in_count && i < 3; i++)
         values[i] = float_source(instruction, x[i], type);
+    bool fuses = what == DO_FMA && type != TYPE_F64;
+    if (fuses) result = narrow_fma(values[0], values[1], values[2]);
     if (what == DO_DIV && has(instruction, FLAG_APPROX) && fabs(values[1]) > 0x1p126)
         result = values[0] * copysign(0, values[1]); /* its reciprocal is flushed */
-    else if (instruction->rounding != ROUND_NEAREST)
+    else if (instruction->rounding != ROUND_NEAREST && result == 0) /* the mode decides a zero's sign */
         result = compute_rounding(what, values, instruction->rounding);
-    else if (what == DO_FMA && type != TYPE_F64)
-        result = narrow_fma(values[0], values[1], values[2]);
-    else
+    else if (!fuses)
         result = compute(what, values);
     uint64_t bits = float_result(instruction, result, type);
     return has(instruction, FLAG_APPROX) ? coarsened(instruction, bits) : bits;

@@ -21,6 +21,11 @@ static inline u32 canonical(f32 x) {
     return x != x ? 0x7fffffff : bits;
 }
 
+/* A NaN loses, and so does -0 to 0. */
+static inline f32 larger(f32 a, f32 b) {
+    return (a != a) | (a < b) | ((a == b) & (canonical(a) >> 31)) ? b : a;
+}
+
 /* Name, its opcodes, the C types of the result and of the sources a, b and c, and the result. */
 // clang-format off
 #define COMPARISONS(X, name, T)                                        \
@@ -44,6 +49,12 @@ static inline u32 canonical(f32 x) {
     X(high_u32, "mul.hi.u32", u32, u32, u32, u32, (u64)a * b >> 32)                             \
     X(wide_s32, "mul.wide.s32", u64, s32, s32, u32, (s64)a * b)                                 \
     X(wide_u32, "mul.wide.u32", u64, u32, u32, u32, (u64)a * b)                                 \
+    X(div_u32, "div.u32", u32, u32, u32, u32, b ? a / b : UINT32_MAX)                           \
+    X(rem_u32, "rem.u32", u32, u32, u32, u32, b ? a % b : UINT32_MAX)                           \
+    X(div_s32, "div.s32", u32, s32, s32, u32, b ? (s64)a / b : -1)                              \
+    X(rem_s32, "rem.s32", u32, s32, s32, u32, b ? (s64)a % b : -1)                              \
+    X(min_u32, "min.u32", u32, u32, u32, u32, a < b ? a : b)                                    \
+    X(max_u32, "max.u32", u32, u32, u32, u32, a > b ? a : b)                                    \
     X(min_s32, "min.s32", u32, s32, s32, u32, a < b ? a : b)                                    \
     X(max_s32, "max.s32", u32, s32, s32, u32, a > b ? a : b)                                    \
     X(and32, "and.b32 and.pred and.b16", u32, u32, u32, u32, a & b)                             \
@@ -74,6 +85,18 @@ static inline u32 canonical(f32 x) {
     X(sub_f32, "sub.f32 sub.rn.f32", u32, f32, f32, u32, canonical(a - b))                      \
     X(mul_f32, "mul.f32 mul.rn.f32", u32, f32, f32, u32, canonical(a * b))                      \
     X(div_f32, "div.rn.f32", u32, f32, f32, u32, canonical(a / b))                              \
+    X(neg_f32, "neg.f32", u32, f32, u32, u32, canonical(-a))                                    \
+    X(abs_f32, "abs.f32", u32, f32, u32, u32, canonical(fabsf(a)))                              \
+    X(min_f32, "min.f32", u32, f32, f32, u32, canonical(-larger(-a, -b)))                       \
+    X(max_f32, "max.f32", u32, f32, f32, u32, canonical(larger(a, b)))                          \
+    X(rcp_f32, "rcp.rn.f32", u32, f32, u32, u32, canonical(1 / a))                              \
+    X(saturate, "cvt.sat.f32.f32", f32, f32, u32, u32, a > 1 ? 1 : a > 0 ? a : 0)               \
+    X(eq_f32, "setp.eq.f32", u32, f32, f32, u32, a == b)                                        \
+    X(neu_f32, "setp.neu.f32", u32, f32, f32, u32, a != b)                                      \
+    X(ltu_f32, "setp.ltu.f32", u32, f32, f32, u32, !(a >= b))                                   \
+    X(leu_f32, "setp.leu.f32", u32, f32, f32, u32, !(a > b))                                    \
+    X(gtu_f32, "setp.gtu.f32", u32, f32, f32, u32, !(a <= b))                                   \
+    X(geu_f32, "setp.geu.f32", u32, f32, f32, u32, !(a < b))                                    \
     X(add_f64, "add.f64 add.rn.f64", f64, f64, f64, u32, a + b)                                 \
     X(sub_f64, "sub.f64 sub.rn.f64", f64, f64, f64, u32, a - b)                                 \
     X(mul_f64, "mul.f64 mul.rn.f64", f64, f64, f64, u32, a * b)

@@ -54,13 +54,17 @@ static Page *refine(Run *run, Region *region, uint64_t index, int grain) {
     return region->pages[index] = page;
 }
 
-/* The first of `*count` cells. An access is aligned to its size, so it lies in one page if its region is too. */
-static inline Cell *cells_at(Run *run, Region *region, uint64_t offset, uint32_t bytes, uint32_t *count) {
+typedef struct {
+    Cell *first, *end;
+} Cells;
+
+/* An access is aligned to its size, so it lies in one page if its region is aligned too. */
+static inline Cells cells_at(Run *run, Region *region, uint64_t offset, uint32_t bytes) {
     Page *page = region->pages[offset >> PAGE_BITS];
     int grain = __builtin_ctzll(offset | bytes);
     if (!page || page->grain > grain) page = refine(run, region, offset >> PAGE_BITS, grain);
-    *count = (uint32_t)min_i64(bytes, PAGE_BYTES - (int64_t)(offset % PAGE_BYTES)) >> page->grain;
-    return &page->cells[offset % PAGE_BYTES >> page->grain];
+    Cell *first = &page->cells[offset % PAGE_BYTES >> page->grain];
+    return (Cells){first, first + (min_i64(bytes, PAGE_BYTES - (int64_t)(offset % PAGE_BYTES)) >> page->grain)};
 }
 
 static bool is_flag(Stamp stamp) {
@@ -118,20 +122,20 @@ static void acquire(const Visit *visit, const Cell *cell) {
     visit->warp->has_acquired = true;
 }
 
-static inline int distance(const Visit *visit, Stamp other) {
-    if (other.time < visit->settled) return 0;
-    if (other.block != visit->stamp.block) return 3;
-    if (other.time < visit->warp->block->synced || other.thread == visit->stamp.thread) return 0;
-    return other.thread / LANES == visit->stamp.thread / LANES ? 1 : 2;
+static inline int distance(Stamp own, const Stamp *other, Time settled, Time synced) {
+    if (other->time < settled) return 0;
+    if (other->block != own.block) return 3;
+    if (other->time < synced || other->thread == own.thread) return 0;
+    return other->thread / LANES == own.thread / LANES ? 1 : 2;
 }
 
-static inline void remember_read(const Visit *visit, Cell *cell) {
-    int last = distance(visit, cell->reads[0]);
-    if (last > 0 && last >= distance(visit, cell->reads[1])) cell->reads[1] = cell->reads[0];
-    cell->reads[0] = visit->stamp;
+static inline void remember_read(Cell *cell, Stamp own, Time settled, Time synced) {
+    int last = distance(own, &cell->reads[0], settled, synced);
+    if (last > 0 && last >= distance(own, &cell->reads[1], settled, synced)) cell->reads[1] = cell->reads[0];
+    cell->reads[0] = own;
 }
 
-static inline void check_read(const Visit *visit, Cell *cell) {
+static void check_read(const Visit *visit, Cell *cell) {
     if (conflicts(visit, cell->write, false)) {
         bool wrote_too = cell->write.manner == MANNER_AGREED && visit->warp->stores_run >> cell->write.instruction % 64 & 1;
         if (!wrote_too) report(visit, false, cell->write, true);
@@ -139,11 +143,11 @@ static inline void check_read(const Visit *visit, Cell *cell) {
     if (conflicts(visit, cell->flag, false) && cell->flag.manner != MANNER_SWAP && !has_seen(visit, cell->flag))
         report(visit, false, cell->flag, true);
     if (is_flag(visit->stamp)) acquire(visit, cell);
-    remember_read(visit, cell);
+    remember_read(cell, visit->stamp, visit->settled, visit->warp->block->synced);
 }
 
 /* A write that changes nothing can race with nothing. */
-static inline void check_write(const Visit *visit, Cell *cell, bool changes) {
+static void check_write(const Visit *visit, Cell *cell, bool changes) {
     Stamp stamp = visit->stamp;
     if (conflicts(visit, cell->write, false)) {
         if (changes || (cell->write.manner == MANNER_PENDING && stamp.manner != MANNER_PENDING)) report(visit, true, cell->write, true);
@@ -161,33 +165,27 @@ static inline void check_write(const Visit *visit, Cell *cell, bool changes) {
     }
 }
 
-static Visit start_visit(Warp *warp, Region *region, Stamp stamp) {
+/* A shared array's cells may be those of an earlier block. */
+static Time settled_in(Warp *warp, Region *region) {
     if (!region->pages)
         region->pages = (Page **)arena_take(&warp->run->arena, (region->bytes / PAGE_BYTES + 1) * sizeof(Page *));
-    /* A shared array's cells may be those of an earlier block. */
-    return (Visit){.warp = warp, .region = region, .stamp = stamp, .settled = region->space == SPACE_SHARED ? warp->block->synced : 1};
+    return region->space == SPACE_SHARED ? warp->block->synced : 1;
 }
 
-static Stamp stamp_of(const Warp *warp, const Access *access, Manner manner) {
-    return (Stamp){warp->run->now, warp->block->serial, manner, 0, index_of(warp, access->instruction)};
-}
-
-static inline Cell *visit_lane(Visit *visit, Region *region, unsigned lane, uint64_t offset, uint32_t bytes, uint32_t *count) {
-    visit->lane = lane;
-    visit->offset = offset;
-    visit->stamp.thread = thread_of(visit->warp, lane);
-    return cells_at(visit->warp->run, region, offset, bytes, count);
+static inline Stamp stamp_of(const Warp *warp, const Access *access, Manner manner) {
+    return (Stamp){warp->run->now, warp->block->serial, 0, manner, index_of(warp, access->instruction)};
 }
 
 static void replay_log(Block *block) {
     for (size_t i = 0; block->reads && i < block->reads->count; i++) {
         const LoggedRead *read = &block->reads->list[i];
-        Visit visit = start_visit(read->warp, read->region, read->stamp);
+        Time settled = settled_in(read->warp, read->region);
+        Stamp stamp = read->stamp;
         FOR_LANES(lane, read->lanes) {
-            uint32_t count = 0;
-            Cell *cells = visit_lane(&visit, read->region, lane, read->offsets[lane], read->bytes, &count);
-            for (uint32_t c = 0; c < count; c++)
-                remember_read(&visit, &cells[c]);
+            Cells cells = cells_at(read->warp->run, read->region, read->offsets[lane], read->bytes);
+            stamp.thread = thread_of(read->warp, lane);
+            for (Cell *cell = cells.first; cell < cells.end; cell++)
+                remember_read(cell, stamp, settled, settled);
         }
     }
     if (block->reads) block->reads->count = 0;
@@ -223,12 +221,17 @@ void races_read(Warp *warp, const Access *access, Manner manner) {
         log_read(warp, access);
         return;
     }
-    Visit visit = start_visit(warp, region, stamp_of(warp, access, manner));
+    Time settled = settled_in(warp, region), synced = warp->block->synced;
+    Stamp stamp = stamp_of(warp, access, manner);
     FOR_LANES(lane, access->lanes) {
-        uint32_t count = 0;
-        Cell *cells = visit_lane(&visit, region, lane, access->offsets[lane], access->bytes, &count);
-        for (uint32_t c = 0; c < count; c++)
-            check_read(&visit, &cells[c]);
+        Cells cells = cells_at(warp->run, region, access->offsets[lane], access->bytes);
+        stamp.thread = thread_of(warp, lane);
+        for (Cell *cell = cells.first; cell < cells.end; cell++) {
+            if (cell->write.time < settled && cell->flag.time < settled)
+                remember_read(cell, stamp, settled, synced);
+            else
+                check_read(&(Visit){warp, lane, region, access->offsets[lane], stamp, settled}, cell);
+        }
     }
 }
 
@@ -237,23 +240,33 @@ static void note_shared_write(Block *block) {
     block->written = true;
 }
 
+static inline bool is_settled(const Cell *cell, Time settled) {
+    return (cell->write.time < settled) & (cell->flag.time < settled) & (cell->reads[0].time < settled) & (cell->reads[1].time < settled);
+}
+
 static void check_writes(Warp *warp, const Access *access, Manner manner, Lanes changed, bool reads) {
     Region *region = access->region;
     if (!is_checked(region)) return;
     if (region->space == SPACE_SHARED) note_shared_write(warp->block);
     warp->unfenced |= changed || !reads;
     warp->stores_run |= (uint64_t)1 << index_of(warp, access->instruction) % 64;
-    Visit visit = start_visit(warp, region, stamp_of(warp, access, manner));
+    Time settled = settled_in(warp, region);
+    Stamp stamp = stamp_of(warp, access, manner);
     FOR_LANES(lane, access->lanes) {
-        uint32_t count = 0;
         bool changes = changed >> lane & 1;
-        Cell *cells = visit_lane(&visit, region, lane, access->offsets[lane], access->bytes, &count);
-        for (uint32_t c = 0; c < count; c++) {
-            if (reads) acquire(&visit, &cells[c]);
+        Cells cells = cells_at(warp->run, region, access->offsets[lane], access->bytes);
+        stamp.thread = thread_of(warp, lane);
+        for (Cell *cell = cells.first; cell < cells.end; cell++) {
+            if (manner == MANNER_PLAIN && is_settled(cell, settled)) {
+                cell->write = stamp;
+                continue;
+            }
+            Visit visit = {warp, lane, region, access->offsets[lane], stamp, settled};
+            if (reads) acquire(&visit, cell);
             if (reads && !changes)
-                check_read(&visit, &cells[c]);
+                check_read(&visit, cell);
             else
-                check_write(&visit, &cells[c], changes);
+                check_write(&visit, cell, changes);
         }
     }
 }
@@ -267,13 +280,12 @@ void races_update(Warp *warp, const Access *access, Manner manner, Lanes changed
 }
 
 void races_complete(Warp *warp, unsigned lane, Region *region, uint64_t offset, uint32_t bytes) {
-    uint32_t count = 0;
-    Cell *cells = cells_at(warp->run, region, offset, bytes, &count);
     note_shared_write(warp->block);
+    Cells cells = cells_at(warp->run, region, offset, bytes);
     warp->unfenced = true;
-    for (uint32_t c = 0; c < count; c++) {
-        cells[c].write.time = warp->run->now;
-        cells[c].write.manner = MANNER_PLAIN;
+    for (Cell *cell = cells.first; cell < cells.end; cell++) {
+        cell->write.time = warp->run->now;
+        cell->write.manner = MANNER_PLAIN;
     }
 }
 

@@ -18,7 +18,8 @@ typedef enum {
 typedef struct {
     Time time;
     uint32_t block;
-    unsigned manner : 3, thread : 10, instruction : INSTRUCTION_BITS;
+    uint16_t thread, manner;
+    uint32_t instruction;
 } Stamp;
 
 /* races.c. Each looks at the lanes that access_next has taken. `changed` are those that changed a value. */

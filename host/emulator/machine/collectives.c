@@ -13,7 +13,8 @@ typedef struct {
     int origins[LANES];
 } Meeting;
 
-static void shuffle(Warp *warp, const Instruction *instruction, const Meeting *meeting, unsigned lane) {
+/* The lane that this one reads, or -1 if that is outside its segment. */
+static inline int shuffle_source(const Warp *warp, const Instruction *instruction, unsigned lane) {
     int own = (int)lane, delta = (int)(source(warp, instruction->in[1], lane) & 31);
     int control = (int)(source(warp, instruction->in[2], lane) & 0x1f1f), segment = control >> 8;
     int bound = (own & segment) | (control & 31 & ~segment);
@@ -21,8 +22,34 @@ static void shuffle(Warp *warp, const Instruction *instruction, const Meeting *m
                : has(instruction, FLAG_DOWN) ? own + delta
                : has(instruction, FLAG_BFLY) ? own ^ delta
                                              : (own & segment) | (delta & ~segment);
-    bool inside = has(instruction, FLAG_UP) ? from >= bound : from <= bound;
-    if (!inside) from = own;
+    return (has(instruction, FLAG_UP) ? from >= bound : from <= bound) ? from : -1;
+}
+
+/* The usual shuffle: of defined words, by a whole warp at one instruction. */
+static bool shuffle_at_once(Warp *warp, const Instruction *instruction, Lanes lanes) {
+    Operand mask = instruction->in[3];
+    if (lanes != ALL_LANES || instruction->in[0].bits != 32 || instruction->out[0].bits != 32 || mask.bits != 32 ||
+        undefined_lanes(warp, instruction->in[0]))
+        return false;
+    uint32_t values[LANES], *results = lanes_of(warp, instruction->out[0]);
+    for (int lane = 0; lane < LANES; lane++)
+        lanes &= ((const uint32_t *)lanes_of(warp, mask))[lane];
+    if (lanes != ALL_LANES) return false;
+    memcpy(values, lanes_of(warp, instruction->in[0]), sizeof values);
+    for (int lane = 0; lane < LANES; lane++) {
+        int from = shuffle_source(warp, instruction, lane);
+        results[lane] = values[from < 0 ? lane : from];
+        set_result(warp, instruction->out[1], lane, from >= 0);
+    }
+    undefined_clear(warp, instruction, lanes);
+    races_meet(warp, lanes, false);
+    return true;
+}
+
+static void shuffle(Warp *warp, const Instruction *instruction, const Meeting *meeting, unsigned lane) {
+    int from = shuffle_source(warp, instruction, lane);
+    bool inside = from >= 0;
+    if (!inside) from = (int)lane;
     bool present = meeting->lanes >> from & 1;
     set_result(warp, instruction->out[0], lane, present ? meeting->values[from] : 0);
     set_result(warp, instruction->out[1], lane, inside);
@@ -126,7 +153,10 @@ static void try_all(Warp *warp, Lanes lanes) {
 void run_collective(Warp *warp, const Instruction *instruction, Lanes lanes) {
     Operand mask = instruction->in[instruction->in_count - 1];
     undefined_refuse(warp, instruction, mask, lanes, "a mask of lanes");
-    if (instruction->variant == WARP_SHUFFLE) undefined_refuse(warp, instruction, instruction->in[1], lanes, "a shuffle's lane");
+    if (instruction->variant == WARP_SHUFFLE) {
+        undefined_refuse(warp, instruction, instruction->in[1], lanes, "a shuffle's lane");
+        if (shuffle_at_once(warp, instruction, lanes)) return;
+    }
     FOR_LANES(lane, lanes) {
         warp->waits_at[lane] = instruction;
         warp->members[lane] = source(warp, mask, lane);

@@ -150,7 +150,7 @@ bool access_next(Access *access, Warp *warp) {
     if (access->writes && (region->space == SPACE_CONST || region->space == SPACE_PARAM))
         report_because(warp, access, first, STATUS_STRAY_WRITE, "which is read-only");
     if (region == &warp->local) enter_stacks(access, warp);
-    int64_t moved = (int64_t)access->bytes * __builtin_popcount(access->lanes);
+    int64_t moved = (int64_t)access->bytes * (access->lanes == ALL_LANES ? LANES : __builtin_popcount(access->lanes));
     if (region->space == SPACE_GLOBAL) warp->run->work.global_bytes += moved;
     if (region->space == SPACE_SHARED) warp->run->work.shared_bytes += moved;
     access->left &= ~access->lanes;

@@ -42,7 +42,7 @@ static Lanes deepest(const Warp *warp, Lanes lanes) {
     return found;
 }
 
-static inline Group choose(const Warp *warp, Lanes ready) {
+__attribute__((always_inline)) static inline Group choose(const Warp *warp, Lanes ready) {
     if (ready & warp->in_calls) ready = deepest(warp, ready);
     Group group = {.at = least_from(warp, ready, 0), .others = UINT32_MAX};
     for (int lane = 0; lane < LANES; lane++)
@@ -74,7 +74,7 @@ static inline bool should_yield(Warp *warp, int *loops) {
 }
 
 /* Runs a group until it parts, waits or catches up with other lanes. */
-static inline void run_group(Warp *warp, Group group, int *loops) {
+__attribute__((always_inline)) static inline void run_group(Warp *warp, Group group, int *loops) {
     const Instruction *code = warp->run->code->instructions;
     int64_t *count = &warp->run->work.instructions;
     while (group.at < group.others) {

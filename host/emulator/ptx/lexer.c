@@ -10,7 +10,9 @@
 
 enum { MAX_DEPTH = 64, LONGEST_QUOTE = 60 };
 
-#define AS_INFO(name, spelling, bits, class, half) {spelling, bits, CLASS_##class, TYPE_##half},
+#define TOP_BIT(bits) ((uint64_t)1 << ((bits) - 1) % 64)
+#define AS_INFO(name, spelling, bits, class, half) \
+    {spelling, bits, CLASS_##class, TYPE_##half, 2 * TOP_BIT(bits) - 1, CLASS_##class == CLASS_SIGNED ? TOP_BIT(bits) : 0},
 const TypeInfo type_infos[TYPE_COUNT] = {PTX_TYPES(AS_INFO)};
 
 void lexer_fail(const Lexer *lexer, const char *format, ...) {

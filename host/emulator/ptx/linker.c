@@ -225,8 +225,8 @@ static void read_label(Linker *linker, Token name) {
 
 static Instruction *add_instruction(Linker *linker) {
     Code *code = linker->code;
-    if (code->instruction_count == 1 << INSTRUCTION_BITS)
-        lexer_fail(&linker->lexer, "a kernel may have up to %d instructions", 1 << INSTRUCTION_BITS);
+    if (code->instruction_count == MAX_INSTRUCTIONS)
+        lexer_fail(&linker->lexer, "a kernel may have up to %d instructions", MAX_INSTRUCTIONS);
     Instruction *instruction = APPEND(&linker->scratch, code->instructions, code->instruction_count);
     instruction->place = linker->place.file ? linker->place : (Place){.line = linker->lexer.token.line};
     return instruction;
