@@ -34,6 +34,7 @@ int luaopen_gpu_native(lua_State *L) {
     open_plan(L);
     open_compile(L);
     open_kernel(L);
+    open_host_function(L);
     open_bytes(L);
     open_worker(L);
     return 1;

@@ -38,5 +38,6 @@ void open_timing(lua_State *L);
 void open_plan(lua_State *L);
 void open_compile(lua_State *L);
 void open_kernel(lua_State *L);
+void open_host_function(lua_State *L);
 void open_bytes(lua_State *L);
 void open_worker(lua_State *L);

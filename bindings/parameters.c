@@ -1,6 +1,7 @@
 #include "bindings/parameters.h"
 
 #include "bindings/bytes.h"
+#include "bindings/streams.h"
 #include "bindings/tensor.h"
 #include "bindings/value.h"
 #include "ops/graph.h"
@@ -11,7 +12,7 @@
 #include <string.h>
 
 Parameter check_parameter(lua_State *L) {
-    static const char *const kinds[] = {"number", "pointer", "struct", "integer", "untyped", NULL};
+    static const char *const kinds[] = {"number", "pointer", "struct", "integer", "untyped", "stream", NULL};
     int table = lua_gettop(L);
     Parameter parameter = {.kind = option_name(L, table, "kind", PARAMETER_UNTYPED, kinds),
                            .dtype = option_name(L, table, "dtype", DTYPE_COUNT, dtype_names),
@@ -25,16 +26,22 @@ Parameter check_parameter(lua_State *L) {
     return parameter;
 }
 
-static inline void use_storage(lua_State *L, const Parameter *parameter, Storage *storage, Device **device) {
-    Device *own = storage->device;
-    if (storage->freed) raise_error(L, "%s points to a tensor that has been freed", parameter->label);
-    if (own->kind != DEVICE_CUDA)
+static inline void use_device(lua_State *L, const Parameter *parameter, Device *own, Device **device) {
+    if (own->kind != DEVICE_CUDA) {
+        if (parameter->on_host) return;
         raise_error(L, "%s is on the cpu, and a kernel needs it on a GPU", parameter->label);
+    }
     if (*device && own != *device)
         raise_error(L, "%s is on %s%s, and the arguments before it are on %s%s", parameter->label,
                     own->described ? "a described " : "", own->label,
                     (*device)->described ? "a described " : "", (*device)->label);
     *device = own;
+}
+
+static inline void use_storage(lua_State *L, const Parameter *parameter, Storage *storage, Device **device) {
+    Device *own = storage->device;
+    if (storage->freed) raise_error(L, "%s points to a tensor that has been freed", parameter->label);
+    use_device(L, parameter, own, device);
     check_status(L, storage_use(storage, true));
     if (!storage->guard.moved) storage->anchored = true; /* a kernel may store the pointer for another */
     if (own->recording) check_status(L, graph_hold(own->recording, storage));
@@ -135,6 +142,14 @@ static void *check_raw(lua_State *L, const Bytes *bytes, const Parameter *parame
     return bytes->data;
 }
 
+static uint64_t check_stream(lua_State *L, int index, const Parameter *parameter, Device **device) {
+    if (lua_isnil(L, index) || (lua_isinteger(L, index) && lua_tointeger(L, index) == 0)) return 0;
+    Device *own = NULL;
+    Stream *stream = check_stream_handle(L, index, parameter->label, &own);
+    use_device(L, parameter, own, device);
+    return (uintptr_t)stream;
+}
+
 static void *check_argument(lua_State *L, int index, Parameter *parameter, Device **device) {
     if (parameter->kind == PARAMETER_NUMBER && test_common(L, index, parameter->dtype, &parameter->word))
         return &parameter->word;
@@ -148,6 +163,7 @@ static void *check_argument(lua_State *L, int index, Parameter *parameter, Devic
     case PARAMETER_POINTER: parameter->word = check_pointer(L, index, parameter, device); break;
     case PARAMETER_INTEGER:
     case PARAMETER_UNTYPED: parameter->word = check_untyped(L, index, parameter, device); break;
+    case PARAMETER_STREAM: parameter->word = check_stream(L, index, parameter, device); break;
     case PARAMETER_STRUCT: raise_expected(L, index, parameter->label, "a gpu.bytes or a gpu.tensor_map");
     }
     return &parameter->word;

@@ -1,4 +1,4 @@
-/* Lua values as the arguments of a user's kernel, checked against its parameters. */
+/* Lua values as the arguments of a user's kernel or host function, checked against its parameters. */
 #pragma once
 
 #include "bindings/arguments.h"
@@ -10,11 +10,13 @@ typedef enum {
     PARAMETER_STRUCT,
     PARAMETER_INTEGER, /* as PTX declares one: of either sign, or an address */
     PARAMETER_UNTYPED, /* only its size is known */
+    PARAMETER_STREAM,  /* nil is left for the caller to fill in */
 } ParameterKind;
 
 typedef struct {
     ParameterKind kind;
     DType dtype;
+    bool on_host; /* a host function's, which takes the CPU's memory too */
     int64_t size;
     uintptr_t alignment; /* of what a pointer points to: a power of two */
     char label[200];     /* for messages: "saxpy: argument 3 (const float* x)" */
@@ -28,6 +30,6 @@ typedef struct {
 Parameter check_parameter(lua_State *L);
 
 /* Points `arguments` to the bytes of the values from `first` on, which last until the next call. If any are
- * memory, it sets `*device` to the one that they must share. A graph that is being recorded holds them. */
+ * a GPU's, it sets `*device` to the one that they must share. A graph that is being recorded holds them. */
 void check_arguments(lua_State *L, int first, int count, Parameter *parameters, void **arguments,
                      Device **device);

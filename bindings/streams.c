@@ -1,4 +1,6 @@
 /* Streams and events. */
+#include "bindings/streams.h"
+
 #include "bindings/device.h"
 #include "bindings/native.h"
 
@@ -28,6 +30,12 @@ static LuaStream *check_stream(lua_State *L, int index, const char *what) {
     if (!stream->device) raise_error(L, "the stream has been freed");
     check_not_recording(L, stream->device);
     return stream;
+}
+
+Stream *check_stream_handle(lua_State *L, int index, const char *what, Device **device) {
+    const LuaStream *stream = check_stream(L, index, what);
+    *device = stream->device;
+    return stream->stream;
 }
 
 static LuaEvent *check_event(lua_State *L, int index, const char *what) {
@@ -90,6 +98,12 @@ static int stream_sync(lua_State *L) {
     return 0;
 }
 
+static int stream_handle(lua_State *L) {
+    check_argument_count(L, 1);
+    lua_pushinteger(L, (intptr_t)check_stream(L, 1, "self")->stream);
+    return 1;
+}
+
 static int event_new(lua_State *L) {
     check_options(L, 1, (const char *[]){"device", NULL});
     Device *device = option_device(L, 1);
@@ -145,7 +159,7 @@ static int event_elapsed(lua_State *L) {
 void open_streams(lua_State *L) {
     static const luaL_Reg stream_methods[] = {
         {"run", stream_run},      {"wait", stream_wait}, {"sync", stream_sync}, {"free", stream_free},
-        {"__close", stream_free}, {"__gc", stream_free}, {NULL, NULL}};
+        {"handle", stream_handle}, {"__close", stream_free}, {"__gc", stream_free}, {NULL, NULL}};
     static const luaL_Reg event_methods[] = {{"record", event_record},
                                              {"sync", event_sync},
                                              {"elapsed", event_elapsed},

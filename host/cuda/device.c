@@ -43,6 +43,11 @@ Status cuda_enter(Device *device) {
     return STATUS_OK;
 }
 
+Status cuda_return(Device *device) {
+    current = NULL;
+    return cuda_enter(device);
+}
+
 Status cuda_enter_to_wait(Device *device) {
     if (gpu_of(device)->gate_closed) {
         gpu_of(device)->waited_at_gate = true;

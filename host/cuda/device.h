@@ -26,3 +26,6 @@ Status cuda_described_device(const char *arch, Device **device);
 /* Makes the device's context current, as a vendor library needs before each call; fails if the context is
  * dead. `device->stream` is then the CUstream to give that library. */
 Status cuda_enter(Device *device);
+
+/* The same after foreign code has run, which may have made another context current. */
+Status cuda_return(Device *device);

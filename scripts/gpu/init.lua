@@ -56,6 +56,7 @@ local gpu = {
 
   -- Your own kernels
   bytes = native.bytes,
+  host_function = require("gpu.kernel.host_function").new,
   is_kernel = kernel.is_kernel,
   kernel = kernel.new,
   tensor_map = native.tensor_map,

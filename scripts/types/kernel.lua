@@ -132,6 +132,37 @@ function native.launch(kernel, opts, ...) end
 ---@param ... any
 function native.launch_bare(count, kernel, opts, ...) end
 
+--- The callable form of a host function. Its parameters have a `label` each.
+---@param fields {name: string, signature: string, result?: gpu.DType}
+---@param parameters table[]
+---@return userdata
+function native.host_code(fields, parameters) end
+
+--- Loads a shared library for the rest of the process.
+---@param path string
+---@return lightuserdata library
+function native.host_open(path) end
+
+--- Gives code its entry point from kernels/user/host_function.cuh, and the built function that this calls.
+---@param code userdata
+---@param library lightuserdata
+---@param entry string
+---@param built? lightuserdata
+---@param symbol? string
+function native.host_link(code, library, entry, built, symbol) end
+
+--- Checks the arguments, and calls a host function. On a described device it only checks.
+---@param code userdata
+---@param ... any
+---@return boolean returned
+---@return any result or else the kind of failure
+---@return string? failure what it did, to follow its name
+function native.host_call(code, ...) end
+
+--- Whether the default device is a GPU on paper.
+---@return boolean
+function native.is_planning() end
+
 --- Queues a copy to the variable with this symbol.
 ---@param kernel gpu.Kernel
 ---@param symbol string

@@ -25,6 +25,13 @@ function Stream:wait(event) end
 --- Waits for this stream's work.
 function Stream:sync() end
 
+--- The `cudaStream_t`, as an integer, for foreign code. It is good for as long as the stream is, and 0 on the
+--- CPU. A host function takes the stream itself.
+---
+---     print(gpu.stream():handle())
+---@return integer
+function Stream:handle() end
+
 --- Waits for this stream's work, and ends the stream.
 function Stream:free() end
 

@@ -1,6 +1,5 @@
 -- All that can be known of the catalogue's CUDA with no GPU: it compiles, and its launches are sound.
 local solutions = require "problems.solutions"
-local starter = require "gpu.catalogue.starter"
 local support = require "support"
 local tables = require "gpu.tables"
 

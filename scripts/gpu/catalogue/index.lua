@@ -1,8 +1,12 @@
 --- What is known of the catalogue without loading a problem. The problem NAME is the module
 --- gpu/problems/NAME.lua, whose first comment has its statement and then, indented, its tensors as C arrays.
 local binary = require "gpu.binary"
+local native = require "gpu.native"
+local options = require "gpu.options"
 
 local index = {}
+
+local FLOATS = {"f16", "bf16", "f32", "f64"}
 
 --- The problems' names, in alphabetical order.
 ---@return string[]
@@ -34,6 +38,21 @@ function index.entry(name)
     entry.shapes[tensor] = shape
   end
   return entry
+end
+
+--- What is wrong with a command's --dtype for one of the problems, if anything.
+---@param problem gpu.Problem
+---@param dtype string
+---@return string?
+function index.dtype_mistake(problem, dtype)
+  local dtypes = native.dtype_info(problem.dtype).kind == "float" and FLOATS or {problem.dtype}
+  for _, each in ipairs(dtypes) do
+    if each == dtype then
+      return nil
+    end
+  end
+  return ("--dtype for %s must be %s%s, got %s"):format(problem.name, #dtypes > 1 and "one of " or "",
+    table.concat(dtypes, ", "), options.describe(dtype))
 end
 
 return index

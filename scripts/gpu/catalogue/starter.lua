@@ -4,9 +4,13 @@ local index = require "gpu.catalogue.index"
 local sizes = require "gpu.problem.sizes"
 local tables = require "gpu.tables"
 
+local starter = {}
+
 local WIDTH = 100 -- columns
 
-local C_TYPES = {f16 = "__half", bf16 = "__nv_bfloat16", f32 = "float", f64 = "double", i32 = "int"}
+local C_TYPES = {f16 = "__half", bf16 = "__nv_bfloat16", f32 = "float", f64 = "double", bool = "bool",
+  i8 = "int8_t", u8 = "uint8_t", i16 = "int16_t", u16 = "uint16_t", i32 = "int", u32 = "unsigned",
+  i64 = "int64_t", u64 = "uint64_t"}
 local HEADERS = {f16 = "#include <cuda_fp16.h>\n", bf16 = "#include <cuda_bf16.h>\n"}
 
 local TEMPLATE = [[
@@ -17,20 +21,16 @@ $arrays
 //
 $sizes
 //
-// To judge the kernel, save this file as $name.cu, and run this script with gpulua:
+// To check and time it, save this file as $name.cu, and run:
 //
-//     local problem = $problem
-//     local kernel = gpu.kernel {file = "$name.cu", name = "$name_kernel", compiler = "nvcc"}
-//     print(gpu.judge(problem, function(d, p)
-$launch
-//     end))
+//     gpulua judge $name $name.cu$option
 $header
 $kernel
     // Your code goes here.
 }
 
-// The same launch, for a caller in C.
-$solve
+// The judge calls this. It may launch any number of kernels.
+$solve {
 $call
 }
 ]]
@@ -54,33 +54,37 @@ local function bracketed(opening, items, closing)
   return wrap(table.concat(items, ", ") .. closing, ",", opening, indent .. (" "):rep(#opening - #indent))
 end
 
---- The problem's data at its smallest sizes, and its answers to them.
+--- The problem's data at its smallest sizes, and which of them a `solve` writes.
 local function smallest_case(problem)
-  local p = {dtype = problem.dtype}
+  local p = tables.merge(Problem.defaults(problem), Problem.timed(problem)[1] or {})
   for name, range in pairs(problem.sizes) do
-    p[name] = range[1]
+    local unit = problem.multiple_of[name] or 1
+    p[name] = (range[1] + unit - 1) // unit * unit
   end
   local d = problem.setup(p, function(shape, limits)
     return gpu.zeros(shape, {dtype = limits and limits.dtype or p.dtype})
   end)
-  return d, problem.reference(d, p)
+  local written = tables.merge((problem.reference or problem.expect)(d, p))
+  for _, name in ipairs(problem.scratch or {}) do
+    written[name] = true
+  end
+  return d, written
 end
 
---- The parameters of `solve` in C, the same arguments in Lua, and a line about each that is no size.
+--- The parameters of `solve` in C, and a line about each that is no size.
 local function read_signature(problem, shapes)
   local d, answers = smallest_case(problem)
-  local parameters, arguments, lines = {}, {}, {}
+  local parameters, lines = {}, {}
   for i, name in ipairs(problem.signature) do
     local value = d[name]
     if gpu.is_tensor(value) then
       parameters[i] = ("%s%s *%s"):format(answers[name] and "" or "const ", C_TYPES[value.dtype], name)
       lines[#lines + 1] = ("//     %-5s  %s%s"):format(answers[name] and "write" or "read", name, shapes[name])
     else
-      parameters[i] = (value and "float " or "int ") .. name
+      parameters[i] = (math.type(value) == "float" and "float " or "int ") .. name
     end
-    arguments[i] = (value and "d." or "p.") .. name
   end
-  return parameters, arguments, table.concat(lines, "\n")
+  return parameters, table.concat(lines, "\n")
 end
 
 local function describe_sizes(problem)
@@ -97,24 +101,38 @@ local function describe_sizes(problem)
   return table.concat(lines, "\n")
 end
 
+local function head(name, parameters)
+  return bracketed(('extern "C" void %s('):format(name), parameters, ")")
+end
+
+--- How a function that solves a problem is declared in C++.
+---@param problem gpu.Problem one with a `signature`
+---@param name string
+---@return string
+function starter.head(problem, name)
+  return head(name, (read_signature(problem, {})))
+end
+
+--- A whole file.
 ---@param name string of one of the catalogue's problems
 ---@param dtype string a float dtype, or the problem's own
 ---@return string source
-return function(name, dtype)
+function starter.file(name, dtype)
   local entry, usual = assert(index.entry(name)), gpu.problems[name]
   local problem = usual:with {dtype = dtype}
-  local parameters, arguments, arrays = read_signature(problem, entry.shapes)
+  local parameters, arrays = read_signature(problem, entry.shapes)
   local fields = {
     name = name,
     statement = wrap(("%s, in %s. %s"):format(name, dtype, entry.statement), "", "// ", "// "),
     arrays = arrays,
     sizes = describe_sizes(problem),
-    problem = "gpu.problems." .. name .. (dtype == usual.dtype and "" or (':with {dtype = "%s"}'):format(dtype)),
-    launch = bracketed("//       kernel:launch(", {"{grid = 1, block = 256}", table.unpack(arguments)}, ")"),
+    option = dtype == usual.dtype and "" or " --dtype " .. dtype,
     header = HEADERS[dtype] or "",
     kernel = bracketed(("__global__ void %s_kernel("):format(name), parameters, ") {"),
-    solve = bracketed('extern "C" void solve(', parameters, ") {"),
+    solve = head("solve", parameters),
     call = bracketed(("    %s_kernel<<<1, 256>>>("):format(name), problem.signature, ");"),
   }
   return (TEMPLATE:gsub("%$(%l+)", fields))
 end
+
+return starter

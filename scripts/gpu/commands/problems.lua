@@ -10,8 +10,6 @@ local ABOUT = [[
 With no NAME, lists the problems of gpu.problems. With one, prints a CUDA file to start a solution from:
 gpulua problems softmax > softmax.cu]]
 
-local FLOATS = {"f16", "bf16", "f32", "f64"}
-
 local function list()
   for _, name in ipairs(index.names()) do
     print(("%-20s %s"):format(name, assert(index.entry(name)).summary))
@@ -28,16 +26,13 @@ local function print_starter(name, dtype)
     return misused("there is no problem %s%s", options.describe(name), options.suggest(name, index.names()))
   end
   assert(system.setenv("GPULUA_DEVICE", "cpu")) -- its `setup` is run only to learn the tensors' dtypes
-  local usual = gpu.problems[name].dtype
-  local dtypes = gpu.dtype_info(usual).kind == "float" and FLOATS or {usual}
-  for _, each in ipairs(dtypes) do
-    if each == (dtype or usual) then
-      io.write(starter(name, each))
-      return 0
-    end
+  local problem = gpu.problems[name]
+  local mistake = index.dtype_mistake(problem, dtype or problem.dtype)
+  if mistake then
+    return misused("%s", mistake)
   end
-  return misused("--dtype for %s must be %s%s, got %s", name, #dtypes > 1 and "one of " or "",
-    table.concat(dtypes, ", "), options.describe(dtype))
+  io.write(starter.file(name, dtype or problem.dtype))
+  return 0
 end
 
 return function(arguments)

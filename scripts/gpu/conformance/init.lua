@@ -139,7 +139,7 @@ end
 ---     end)
 ---     print(ok, report)
 ---@param problem gpu.Problem|"gemm"|"gemv"|"conv2d"
----@param fn function
+---@param fn function|gpu.HostFunction
 ---@param opts? gpu.ConformanceOptions
 ---@return boolean ok
 ---@return gpu.ConformanceReport report

@@ -1,4 +1,5 @@
 --- Reads the arguments of gpu.conformance.
+local Problem = require "gpu.problem"
 local builtin = require "gpu.problem.builtin"
 local native = require "gpu.native"
 local options = require "gpu.options"
@@ -85,6 +86,7 @@ local function read(subject, fn, given)
     options.argument(CALLER, "the first argument", subject, {type = "gpu.Problem|string"})
   end
   local opts = options.check(CALLER, given, tables.merge(RULES, is_builtin and builtin.rules(subject) or {}))
+  fn = Problem.admit(subject, fn)
   options.argument(CALLER, "fn", fn, {type = "function"})
   local problem = is_builtin and builtin.problem(subject, opts, given or {}) or subject
   problem = limited(problem, opts, is_builtin)

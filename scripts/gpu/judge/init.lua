@@ -76,11 +76,12 @@ end
 ---     local verdict = gpu.judge(total, function(d) d.sum:copy(d.x:sum()) end)
 ---     print(verdict.ok, verdict.kind, verdict.rows[1].median)
 ---@param problem gpu.Problem
----@param candidate fun(d: table, p: table)
+---@param candidate gpu.HostFunction|fun(d: table, p: table)
 ---@param opts? gpu.JudgeOptions
 ---@return gpu.Judgement
 local function judge(problem, candidate, opts)
   options.argument("judge", "the problem", problem, {type = "gpu.Problem"})
+  candidate = Problem.admit(problem, candidate)
   options.argument("judge", "the candidate", candidate, {type = "function"})
   options.check("judge", opts, RULES)
   opts = opts or {}

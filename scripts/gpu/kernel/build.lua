@@ -3,7 +3,6 @@ local binary = require "gpu.binary"
 local cubin = require "gpu.kernel.cubin"
 local description = require "gpu.kernel.description"
 local diagnostics = require "gpu.kernel.diagnostics"
-local native = require "gpu.native"
 local nvcc = require "gpu.kernel.nvcc"
 local nvrtc = require "gpu.kernel.nvrtc"
 local options = require "gpu.options"
@@ -64,36 +63,19 @@ local function read_module(image, what)
   return cubin.read(image) or options.fail("kernel: %s is not a cubin, or is cut short", what)
 end
 
---- The defines come as text and not as options, which would put them before the compiler's own headers too,
---- where a macro called T or size breaks everything.
-local function with_defines(spec, path, text)
-  local lines = {source.line_mark(diagnostics.DEFINES)}
-  for _, name in ipairs(tables.sorted_keys(spec.defines)) do
-    lines[#lines + 1] = ("#define %s %s\n"):format(name, spec.defines[name])
-  end
-  return table.concat(lines) .. source.line_mark(path) .. text
-end
-
 local builders = {}
 
 function builders.cu(spec)
-  local path = spec.file or diagnostics.INLINE
-  local own = source.clean(spec.source or source.read(spec.file), path)
-  local text = with_defines(spec, path, own)
-  local headers, links = source.headers(spec, text)
-  local inputs, files = {own}, {spec.file}
-  for _, header in ipairs(headers) do
-    inputs[#inputs + 1], files[#files + 1] = header.text, header.path
-  end
+  local unit = source.unit(spec)
+  local inputs, files = unit.inputs, unit.files
   local kernels = source.kernels(inputs)
   spec.name = spec.name or only_name(tables.sorted_keys(kernels))
 
-  local probe = source.line_mark(diagnostics.NAME) .. binary.read("kernels/user/signature.cuh")
-  text = ("%s\n\n#define GPULUA_KERNEL %s\n%s"):format(text, spec.name, probe)
+  local probe = source.line_mark(source.NAME) .. binary.read("kernels/user/signature.cuh")
+  local text = ("%s\n\n#define GPULUA_KERNEL %s\n%s"):format(unit.text, spec.name, probe)
   local compile = spec.compiler == "nvcc" and nvcc.compile or nvrtc
-  local compiled, log = compile({spec = spec, name = spec.name, path = path,
-    text = text, headers = headers, links = links, version = native.digest(table.concat(inputs, "\0"))})
-  compiled = compiled or diagnostics.fail(spec, log or "", kernels)
+  local compiled, log = compile(tables.merge(unit, {name = spec.name, text = text}))
+  compiled = compiled or diagnostics.fail(spec, log or "", inputs)
   diagnostics.refuse_redefinition(spec, compiled.log)
 
   local module = read_module(compiled.image, "what these options make")
@@ -105,7 +87,7 @@ function builders.cu(spec)
 end
 
 function builders.ptx(spec)
-  local text, symbols = source.clean(source.read(spec.file), spec.file), {}
+  local text, symbols = source.clean("kernel", source.read("kernel", spec.file), spec.file), {}
   for symbol in text:gsub("//[^\n]*", ""):gmatch("%.entry%s+([%w_$%%]+)%s*%b()%s*[^;%s]") do
     symbols[#symbols + 1] = symbol
   end
@@ -120,7 +102,7 @@ function builders.ptx(spec)
 end
 
 function builders.cubin(spec)
-  local image, symbols = source.read(spec.file), {}
+  local image, symbols = source.read("kernel", spec.file), {}
   local module = read_module(image, spec.file)
   for i, entry in ipairs(module.entries) do
     symbols[i] = entry.symbol

@@ -1,5 +1,6 @@
 --- gpu.kernel: a user's own CUDA kernel, compiled, described and launched.
 local build = require "gpu.kernel.build"
+local compiled = require "gpu.kernel.compiled"
 local description = require "gpu.kernel.description"
 local diagnostics = require "gpu.kernel.diagnostics"
 local native = require "gpu.native"
@@ -32,44 +33,18 @@ local hidden = setmetatable({}, {__mode = "k"})
 
 local kernel = {}
 
---- If set, hears of each kernel that is made.
----@type fun(made: gpu.Kernel)?
-kernel.observer = nil
-
-local function copy(spec)
-  local copied = {}
-  for name, value in pairs(spec) do
-    copied[name] = type(value) == "table" and tables.merge(value) or value
-  end
-  return copied
-end
-
 local function hidden_of(self, method)
   return hidden[self] or options.fail("%s: self must be a kernel (call its methods with a colon), got %s",
     method, options.describe(self))
 end
 
-local function fingerprint(spec, inputs)
-  local parts = {spec.name, spec.arch, spec.compiler or "nvrtc", spec.max_registers or "", spec.prefer or "",
-    table.concat(spec.options, "\n")}
-  for _, name in ipairs(tables.sorted_keys(spec.defines)) do
-    parts[#parts + 1] = name .. "=" .. spec.defines[name]
-  end
-  return native.digest(table.concat(parts, "\0") .. "\0\0" .. table.concat(inputs, "\0"))
-end
-
 --- The public fields of a kernel.
 local function fields_of(spec, built)
-  local entry, shown, labelled = built.entry, {}, {}
-  for i, parameter in ipairs(built.params) do
-    shown[i] = signature.show(parameter)
-    local label = ("argument %d of %s (%s)"):format(i, spec.name, shown[i])
-    labelled[i] = tables.merge(parameter, {label = label})
-  end
+  local entry, shown, labelled = built.entry, signature.describe(spec.name, built.params)
   local fields = {
     name = spec.name,
     arch = spec.arch,
-    signature = ("%s(%s)"):format(spec.name, table.concat(shown, ", ")),
+    signature = shown,
     params = built.params,
     registers = entry.registers,
     spill_bytes = built.binary.spill_bytes,
@@ -78,7 +53,7 @@ local function fields_of(spec, built)
     max_threads = entry.max_threads,
     log = diagnostics.warnings(built.binary.log),
     files = built.files,
-    fingerprint = fingerprint(spec, built.inputs),
+    fingerprint = description.fingerprint(spec, spec.name, built.inputs),
   }
   local model = tables.merge(fields, entry, {image = built.binary.image, prefer = spec.prefer})
   fields.code = native.code(model, labelled)
@@ -95,19 +70,16 @@ end
 ---@param opts gpu.KernelOptions
 ---@return gpu.Kernel
 function kernel.new(opts)
-  local spec = description.new(opts)
+  local spec = description.new("kernel", opts)
   local built = build(spec)
   local self = setmetatable(fields_of(spec, built), Kernel)
   hidden[self] = {spec = spec, ptx = built.binary.ptx, variables = built.module.variables, constants = {},
-    types = built.constant_types or {},
-    revision = native.digest(table.concat(built.inputs, "\0", #built.inputs - #built.files + 1))}
+    types = built.constant_types or {}}
   local ptx = built.binary.ptx
   if not ptx or ptx:find("evict_last", 1, true) or ptx:find("cache_hint", 1, true) then
     native.expect_persisting()
   end
-  if kernel.observer then
-    kernel.observer(self)
-  end
+  compiled.register(self, {maker = "gpu.kernel", spec = spec, inputs = built.inputs})
   return self
 end
 
@@ -118,24 +90,17 @@ function kernel.is_kernel(value)
   return hidden[value] ~= nil
 end
 
---- A digest of the text that a kernel's files had when it was compiled.
----@param value gpu.Kernel
----@return string
-function kernel.revision(value)
-  return hidden[value].revision
-end
-
---- Whether a kernel has been given constants, which are no part of its description.
----@param value gpu.Kernel
+--- Whether a value is a kernel that has been given constants, which are no part of its description.
+---@param value any
 ---@return boolean
 function kernel.has_constants(value)
-  return next(hidden[value].constants) ~= nil
+  return hidden[value] ~= nil and next(hidden[value].constants) ~= nil
 end
 
 --- Plain data from which `gpu.kernel` makes this kernel again, in any process and any working folder.
 ---@return gpu.KernelDescription
 function Kernel:description()
-  return copy(hidden_of(self, "description").spec)
+  return description.copy(hidden_of(self, "description").spec)
 end
 
 --- The PTX of the kernel's whole source.
@@ -235,6 +200,7 @@ function Kernel:reload()
     self[name] = value
   end
   hidden[self] = hidden[fresh]
+  compiled.replace(self, fresh)
   return true
 end
 

@@ -1,23 +1,30 @@
---- Runs the toolkit's nvcc, through the disk cache, for what NVRTC cannot take: whole programs, and PTX.
+--- Runs the toolkit's nvcc, through the disk cache, for what NVRTC cannot take: whole programs, PTX and
+--- host code.
+local description = require "gpu.kernel.description"
 local native = require "gpu.native"
 local new_scratch = require "gpu.scratch"
 local options = require "gpu.options"
 local process = require "gpu.process"
 local source = require "gpu.kernel.source"
 local system = require "gpu.system"
+local tables = require "gpu.tables"
 local toolkit = require "gpu.kernel.toolkit"
 
 local nvcc = {}
 
+--- The marks that a path cannot have on nvcc's command line.
+nvcc.TROUBLESOME = "[,$`\"'\\]"
+
 --- Whether nvcc succeeded, and what it printed.
-local function run(arguments, scratch)
+local function run(spec, arguments, scratch)
   -- nvcc looks for its headers from where it was started, so not through a link such as conda's.
   local program = toolkit.file("bin/nvcc")
   local command = {program and system.real_path(program) or "nvcc", table.unpack(arguments)}
   local child <close>, problem = process.spawn(command,
     {stdout = "pipe", stderr = "stdout", env = {TMPDIR = scratch, LC_ALL = "C"}})
   if not child then
-    options.fail("kernel: nvcc is not available (set CUDA_HOME to the toolkit's folder): %s", problem)
+    options.fail("%s: nvcc is not available (set CUDA_HOME to the toolkit's folder): %s",
+      description.caller(spec), problem)
   end
   ---@cast child -nil
   local output = {}
@@ -39,7 +46,7 @@ local function header_folders(job, scratch, real_names)
     table.insert(folders, 1, system.parent(job.spec.file))
   end
   for i, folder in ipairs(folders) do
-    if folder:find("[,$`\"'\\]") then
+    if folder:find(nvcc.TROUBLESOME) then
       folders[i] = ("%s/gpulua_folder%d"):format(scratch, i)
       real_names[folders[i]] = folder
       assert(system.link(folder, folders[i]))
@@ -49,27 +56,34 @@ local function header_folders(job, scratch, real_names)
 end
 
 --- Makes one kind of file from another. Returns its content, or nil, and the log.
-local function convert(job, text, from, to)
+--- `steps` are the options that say what to make, and for which GPU.
+local function convert(job, text, from, steps)
+  local caller = description.caller(job.spec)
   local made <close>, problem = new_scratch()
-  local scratch = made or options.fail("kernel: %s", problem)
-  local input, output = scratch.path .. "/gpulua_input." .. from, scratch.path .. "/output." .. to
+  local scratch = made or options.fail("%s: %s", caller, problem)
+  local input, output = scratch.path .. "/gpulua_input." .. from, scratch.path .. "/output"
   local real_names = {[input] = text == job.text and job.path or "<ptx>"}
   assert(system.write_file(input, text))
-  local done, log = run({"--" .. to, "-arch=" .. job.spec.arch, "--ptxas-options=-v", "-o", output, input,
-    table.unpack(toolkit.flags(job.spec, header_folders(job, scratch.path, real_names)))}, scratch.path)
+  local arguments = {"-o", output, input, table.unpack(steps)}
+  local flags = toolkit.flags(job.spec, header_folders(job, scratch.path, real_names))
+  local done, log = run(job.spec, table.move(flags, 1, #flags, #arguments + 1, arguments), scratch.path)
   log = log:gsub(scratch.path:gsub("%p", "%%%0") .. "/gpulua_[%w.]+", real_names)
-  return done and source.read(output) or nil, log
+  return done and source.read(caller, output) or nil, log
+end
+
+local function for_device(job, ...)
+  return {"-arch=" .. job.spec.arch, "--ptxas-options=-v", ...}
 end
 
 local function assemble(job, ptx, symbol, log_so_far)
-  local image, log = convert(job, ptx, "ptx", "cubin")
+  local image, log = convert(job, ptx, "ptx", for_device(job, "--cubin"))
   return image and {image = image, symbol = symbol, ptx = ptx, log = log_so_far .. log}, log
 end
 
 local version
 
 local function through_cache(job, build)
-  version = version or select(2, run({"--version"}))
+  version = version or select(2, run(job.spec, {"--version"}))
   local key = table.concat({version, job.spec.arch, job.name, job.path, job.version, job.text,
     os.getenv("NVCC_PREPEND_FLAGS") or "", os.getenv("NVCC_APPEND_FLAGS") or "",
     table.unpack(toolkit.flags(job.spec, job.spec.include))}, "\n")
@@ -88,7 +102,7 @@ end
 ---@return string? log of a failure
 function nvcc.compile(job)
   return through_cache(job, function()
-    local ptx, log = convert(job, job.text, "cu", "ptx")
+    local ptx, log = convert(job, job.text, "cu", for_device(job, "--ptx"))
     if not ptx then
       return nil, log
     end
@@ -107,6 +121,51 @@ end
 function nvcc.assemble(job)
   return through_cache(job, function()
     return assemble(job, job.text, job.name, "")
+  end)
+end
+
+--- Only the exported functions and what they reach are kept, so a `main` beside them needs none of its
+--- libraries. The runtime is shared, since a sweep loads hundreds of these.
+local FOR_LIBRARY = {"--shared", "--cudart=shared",
+  "--compiler-options=-fPIC,-fvisibility=hidden,-ffunction-sections,-fdata-sections",
+  "--linker-options=--gc-sections,--no-undefined,--wrap=__cudaPushCallConfiguration"}
+
+local function library_steps(spec)
+  local steps, given = {table.unpack(FOR_LIBRARY)}, " " .. table.concat(spec.options, " ")
+  local function add(...)
+    table.move({...}, 1, select("#", ...), #steps + 1, steps)
+  end
+  add(("--generate-code=arch=compute_%s,code=%s"):format(spec.arch:sub(4), spec.arch))
+  if not given:find(" %-O%d") then
+    add("-O2")
+  end
+  if not (given:find(" %-rdc") or given:find(" %-%-relocatable")) then
+    add("--no-device-link")
+  end
+  local runtime = toolkit.file("lib64/libcudart.so") or toolkit.file("lib/libcudart.so")
+  if runtime then
+    add("-L" .. system.parent(runtime), "--linker-options=-rpath=" .. system.parent(runtime))
+  end
+  for _, library in ipairs(spec.link) do
+    local folder, file = library:match("^(.*)/(.*)$")
+    if folder then
+      add("-L" .. folder, "-l:" .. file, "--linker-options=-rpath", "-Xlinker", ('"%s"'):format(folder))
+    else
+      add("-l" .. library)
+    end
+  end
+  return steps
+end
+
+--- Builds a shared library, which is the binary's image. Its `symbol` and `ptx` are empty.
+---@param job gpu.kernel.Job
+---@return gpu.kernel.Binary? binary
+---@return string? log of a failure
+function nvcc.library(job)
+  local steps = library_steps(job.spec)
+  return through_cache(tables.merge(job, {name = table.concat(steps, " ")}), function()
+    local image, log = convert(job, job.text, "cu", steps)
+    return image and {image = image, symbol = "", ptx = "", log = log}, log
   end)
 end
 

@@ -1,11 +1,12 @@
 --- What each of a kernel's parameters takes, from its C++ type or, failing that, from its size.
 local native = require "gpu.native"
 local source = require "gpu.kernel.source"
+local tables = require "gpu.tables"
 
 --- One parameter of a kernel's signature.
 ---@class gpu.KernelParameter
 ---@field size integer bytes
----@field kind "number"|"pointer"|"struct"|"integer"|"untyped" the last two are those of a .ptx or .cubin file
+---@field kind "number"|"pointer"|"struct"|"stream"|"integer"|"untyped" the last two in a .ptx or .cubin
 ---@field type? string as C++ spells it: "const float*"
 ---@field name? string
 ---@field dtype? gpu.DType of a number, or of what a pointer points to; nil for a pointer that takes any
@@ -112,7 +113,7 @@ function signature.without_probe(ptx)
   return (ptx:gsub(entry, ""):gsub("\n[^\n]*gpulua_signature[^\n]*", ""))
 end
 
---- The parameters of a kernel compiled from C++.
+--- The parameters of a function compiled from C++.
 ---@param sizes integer[]
 ---@param types string[]
 ---@param written? string[] the parameters as the source declares them, for their names
@@ -127,6 +128,29 @@ function signature.of_source(sizes, types, written)
     end
   end
   return parameters
+end
+
+--- What kernels/user/host_function.cuh has spelt out in a library about one of its functions.
+---@param image string
+---@param number integer
+---@return string? result its type; nil if the library does not say
+---@return string[] types of the parameters
+---@return integer[] sizes
+function signature.probed_host_types(image, number)
+  local symbol = image:match(("_ZN6gpulua9signatureILi%dE[%%w_]*"):format(number))
+  local parts = source.split(symbol and assert(native.demangle(symbol)):match("<(.*)>") or "")
+  local sizes = {}
+  for i = 4, #parts do
+    sizes[#sizes + 1] = math.tointeger(tonumber(parts[i]))
+  end
+  return parts[2], source.split(symbol and parts[3]:match("<(.*)>") or ""), sizes
+end
+
+--- The dtype of a type that Lua has as a number or a boolean.
+---@param type_name string
+---@return gpu.DType?
+function signature.number_dtype(type_name)
+  return DTYPES[type_name]
 end
 
 local function declared_in_ptx(ptx, symbol)
@@ -158,6 +182,21 @@ end
 ---@return string
 function signature.show(parameter)
   return (parameter.type or parameter.size .. " bytes") .. (parameter.name and " " .. parameter.name or "")
+end
+
+--- A function's signature as messages show it, and copies of its parameters that have a `label` each.
+---@param name string
+---@param parameters gpu.KernelParameter[]
+---@return string signature
+---@return table[] labelled
+function signature.describe(name, parameters)
+  local shown, labelled = {}, {}
+  name = source.overload(name)
+  for i, parameter in ipairs(parameters) do
+    shown[i] = signature.show(parameter)
+    labelled[i] = tables.merge(parameter, {label = ("argument %d of %s (%s)"):format(i, name, shown[i])})
+  end
+  return ("%s(%s)"):format(name, table.concat(shown, ", ")), labelled
 end
 
 return signature

@@ -1,8 +1,10 @@
 --- Reads a kernel's source: its text, the headers that it includes and the kernels that it declares.
 --- None of this preprocesses. It errs towards finding too much, and the compiler has the last word.
 local description = require "gpu.kernel.description"
+local native = require "gpu.native"
 local options = require "gpu.options"
 local system = require "gpu.system"
+local tables = require "gpu.tables"
 
 ---@class gpu.kernel.Header
 ---@field name string as it was first included
@@ -14,17 +16,23 @@ local system = require "gpu.system"
 local MAX_FILE_BYTES, MARK = 256 << 20, "\xEF\xBB\xBF"
 local HEADER_EXTENSIONS = {h = true, hh = true, hpp = true, cu = true, cuh = true, inc = true, inl = true}
 
-local source = {}
+local source = {
+  --- What the compiler's log calls a `source`, and the lines that gpulua puts round the user's.
+  INLINE = "<source>",
+  DEFINES = "<defines>",
+  NAME = "<name>",
+}
 
 --- The bytes of a file.
+---@param caller string the public function, for errors
 ---@param path string
 ---@return string
-function source.read(path)
+function source.read(caller, path)
   local file <close>, problem = io.open(path, "rb")
   if not file then
-    options.fail("kernel: cannot read %s", problem)
+    options.fail("%s: cannot read %s", caller, problem)
   elseif (file:seek("end") or 0) > MAX_FILE_BYTES then
-    options.fail("kernel: %s is over the limit of %d MiB", path, MAX_FILE_BYTES >> 20)
+    options.fail("%s: %s is over the limit of %d MiB", caller, path, MAX_FILE_BYTES >> 20)
   end
   assert(file):seek("set")
   return assert(file):read("a") or ""
@@ -35,12 +43,13 @@ local function plain(text)
 end
 
 --- Text with no byte-order mark, and with Unix's line ends.
+---@param caller string
 ---@param text string
 ---@param path string for messages
 ---@return string
-function source.clean(text, path)
+function source.clean(caller, text, path)
   if text:find("\0", 1, true) then
-    options.fail("kernel: %s has a zero byte, so it is not UTF-8 text (is it UTF-16?)", path)
+    options.fail("%s: %s has a zero byte, so it is not UTF-8 text (is it UTF-16?)", caller, path)
   end
   return plain(text)
 end
@@ -96,7 +105,7 @@ function source.headers(spec, text)
       local path = find_header(spec, wanted, folder)
       local real = path and system.real_path(path)
       if path and real and not numbers[real] then
-        local saved = source.read(real)
+        local saved = source.read(description.caller(spec), real)
         local header = {name = wanted.name, path = real, text = plain(saved)}
         header.marked = saved:sub(1, #MARK) == MARK
         headers[#headers + 1], numbers[real] = header, #headers + 1
@@ -114,6 +123,38 @@ end
 ---@return string
 function source.line_mark(path)
   return ('#line 1 "%s"\n'):format((path:gsub('[\\"]', "\\%0")))
+end
+
+--- A user's C++, and all that it includes.
+---@class gpu.kernel.Unit
+---@field spec gpu.KernelDescription
+---@field path string as messages spell the source
+---@field text string the defines, and then the source
+---@field headers gpu.kernel.Header[] the user's, which the compiler reads from the disk
+---@field links table<string, integer> from the text to those
+---@field inputs string[] the text of the source and of each header
+---@field files string[] the paths of those that are files
+---@field version string changes whenever they do
+
+--- Reads a description's source and headers. The defines come as text and not as options, which would put
+--- them before the compiler's own headers too, where a macro called T or size breaks everything.
+---@param spec gpu.KernelDescription
+---@return gpu.kernel.Unit
+function source.unit(spec)
+  local caller, path, lines = description.caller(spec), spec.file or source.INLINE, {}
+  local own = source.clean(caller, spec.source or source.read(caller, path), path)
+  for i, name in ipairs(tables.sorted_keys(spec.defines)) do
+    lines[i] = ("#define %s %s\n"):format(name, spec.defines[name])
+  end
+  local unit = {spec = spec, path = path, inputs = {own}, files = {spec.file}}
+  unit.text = source.line_mark(source.DEFINES) .. table.concat(lines) .. source.line_mark(path) .. own
+  unit.headers, unit.links = source.headers(spec, unit.text)
+  for _, header in ipairs(unit.headers) do
+    table.insert(unit.inputs, header.text)
+    table.insert(unit.files, header.path)
+  end
+  unit.version = native.digest(table.concat(unit.inputs, "\0"))
+  return unit
 end
 
 --- What ends a comment or a string, by what starts it. No string goes past its line.
@@ -149,11 +190,20 @@ function source.split(list)
   return (#items == 1 and (items[1] == "" or items[1] == "void")) and {} or items
 end
 
---- A kernel's name with no namespace and no template arguments.
+--- A function's name, apart from the parameters that pick one of its overloads: "put" and "(int*)".
+---@param name string
+---@return string name
+---@return string? parameters
+function source.overload(name)
+  local list = name:reverse():match("^%s*%b)(")
+  return list and name:sub(1, -#list - 1) or name, list and list:reverse()
+end
+
+--- A function's name with no namespace, no template arguments and no parameters.
 ---@param name string
 ---@return string
 function source.stem(name)
-  return name:gsub("%b<>", ""):match("([%w_]*)%s*$")
+  return source.overload(name):gsub("%b<>", ""):match("([%w_]*)%s*$")
 end
 
 --- Iterates over what follows each use of a keyword, as far as the next of the characters in `stop`.
@@ -178,6 +228,36 @@ function source.kernels(texts)
     end
   end
   return kernels
+end
+
+---@class gpu.kernel.Definition
+---@field kind "kernel"|"device"|"host"
+---@field parameters string[] as they are written
+---@field is_template boolean
+
+local LONGEST_HEAD = 1000 -- bytes before a function's name that are read
+local STATEMENTS = {["if"] = true, ["for"] = true, ["while"] = true, switch = true, catch = true,
+  constexpr = true}
+
+--- The functions that some texts define, by their stems.
+---@param texts string[]
+---@return table<string, gpu.kernel.Definition[]>
+function source.definitions(texts)
+  local found = {}
+  for _, text in ipairs(texts) do
+    local code = code_of(text):gsub("%f[%w_]noexcept%f[^%w_]", ""):gsub("#[^\n]*", "")
+    for at, name, list in code:gmatch("()%f[%w_]([%a_][%w_]*)%s*(%b())%s*{") do
+      local head = code:sub(math.max(at - LONGEST_HEAD, 1), at - 1):reverse():match("^[^;{}]*"):reverse()
+      local kind = head:find("__global__") and "kernel"
+        or head:find("__device__") and not head:find("__host__") and "device" or "host"
+      if not STATEMENTS[name] and head:find("[%w_>*&:)]%s*$") then
+        found[name] = found[name] or {}
+        table.insert(found[name], {kind = kind, parameters = source.split(list:sub(2, -2)),
+          is_template = head:find("%f[%w_]template%s*<") ~= nil})
+      end
+    end
+  end
+  return found
 end
 
 --- The type of the elements of each `__constant__` variable, as it is written, by the variable's stem; false

@@ -2,14 +2,9 @@
 local native = require "gpu.native"
 local system = require "gpu.system"
 
----@class gpu.kernel.Job
----@field spec gpu.KernelDescription
+--- A unit whose `text` is all that the compiler is given.
+---@class gpu.kernel.Job: gpu.kernel.Unit
 ---@field name string the kernel's
----@field path string as messages spell the source
----@field text string all that the compiler is given
----@field headers gpu.kernel.Header[] the user's, which it reads from the disk
----@field links table<string, integer> from the text to those
----@field version string changes whenever they do
 
 local toolkit = {}
 

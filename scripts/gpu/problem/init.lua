@@ -171,6 +171,43 @@ function Problem:with(changes)
   return (make("problem:with", spec))
 end
 
+--- A candidate that calls `solve` with the arguments that the problem's `signature` names.
+---
+---     local function solve(x, y, n) y:copy(x:narrow(1, 1, n):cumsum()) end
+---     local scan = gpu.problems.scan
+---     print(gpu.race({mine = scan:candidate(solve)}, {problem = scan, at = {n = 1000}}))
+---@param solve function|gpu.HostFunction
+---@return fun(d: table, p: table)
+function Problem:candidate(solve)
+  options.self("problem:candidate", self, Problem.__name)
+  local names = self.signature
+  if type(solve) ~= "function" and not rawget(debug.getmetatable(solve) or {}, "__call") then
+    options.fail("problem:candidate: solve must be a function, got %s", options.describe(solve))
+  elseif not names then
+    options.fail("problem:candidate: %s has no 'signature' to list a function's arguments", self.name)
+  end
+  ---@cast names -nil
+  return function(d, p)
+    local arguments = {}
+    for i, name in ipairs(names) do
+      arguments[i] = d[name] == nil and p[name] or d[name]
+      if arguments[i] == nil then
+        options.fail("the problem's signature names '%s', which is neither a size nor made by setup", name)
+      end
+    end
+    solve(table.unpack(arguments))
+  end
+end
+
+--- A host function as a candidate for a problem; any other value as it is.
+---@param problem any
+---@param value any
+---@return any
+function Problem.admit(problem, value)
+  local is_bare = getmetatable(problem) == Problem and options.describe(value) == "a gpu.HostFunction"
+  return is_bare and problem:candidate(value) or value
+end
+
 --- The sizes at which a problem is timed.
 ---@param problem gpu.Problem
 ---@return table[]

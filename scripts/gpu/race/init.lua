@@ -115,7 +115,7 @@ end
 ---       power = function() return x ^ 2 end,
 ---     }, {baseline = "power", expect = x * x})
 ---     print(race, race.product.speedup)
----@param entrants table<string, function>
+---@param entrants table<string, function|gpu.HostFunction>
 ---@param opts? gpu.RaceOptions
 ---@return gpu.Race
 local function race(entrants, opts)

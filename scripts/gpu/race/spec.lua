@@ -58,6 +58,7 @@ local function check_functions(entrants, opts, methods)
   local names = tables.sorted_keys(functions)
   for _, name in ipairs(names) do
     options.argument("race", "an entrant's name", name, {type = "string"})
+    functions[name] = Problem.admit(problem, functions[name])
     options.argument("race", ("entrant '%s'"):format(name), functions[name], {type = "function"})
     if methods[name] then
       options.fail("race: an entrant cannot be named '%s', which is a method of the result", name)

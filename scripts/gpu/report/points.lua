@@ -1,7 +1,7 @@
 --- Points, which are tables from axis names to values, as text. Equal points give equal text in any process.
+local compiled = require "gpu.kernel.compiled"
 local format = require "gpu.format"
 local json = require "gpu.json"
-local kernel = require "gpu.kernel"
 local pack = require "gpu.worker.pack"
 local tables = require "gpu.tables"
 
@@ -21,7 +21,7 @@ function points.value_text(value, open)
   elseif type(value) == "function" then
     digests[value] = digests[value] or pack.digest("sweep", value, true)
     return "function#" .. digests[value]:sub(-8)
-  elseif kernel.is_kernel(value) then
+  elseif compiled.is(value) then
     return ("%s#%s"):format(value.name, value.fingerprint:sub(-8))
   elseif type(value) ~= "table" or tables.metatable(value) then
     return tostring(value)

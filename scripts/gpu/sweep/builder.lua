@@ -1,6 +1,6 @@
 --- The service of the workers that compile ahead. They fill the compile cache, and never touch a GPU.
+local compiled = require "gpu.kernel.compiled"
 local edition = require "gpu.sweep.edition"
-local kernel = require "gpu.kernel"
 local native = require "gpu.native"
 local pack = require "gpu.worker.pack"
 local points = require "gpu.report.points"
@@ -44,13 +44,13 @@ return function(spec)
   function methods.build(task)
     worker.progress("kernel", spec.compile_timeout)
     local k, sources = nil, {}
-    function kernel.observer(made)
+    function compiled.observer(made)
       edition.note(sources, made)
     end
     on_paper(function()
       k = spec.kernel(tables.merge(spec.defaults or {}, task.point))
     end)
-    kernel.observer = nil
+    compiled.observer = nil
     local rehearse = has_paper_gpu and has_impl(k, 2) or false
     return {digest = pack.digest("sweep", k, true), sources = sources, rehearse = rehearse}
   end

@@ -1,6 +1,6 @@
 --- Which version of the user's code a row was measured with. A key tells whether one row can be used again.
 --- An edition tells whether two rows can be compared: files are edited between runs, and during them.
-local kernel = require "gpu.kernel"
+local compiled = require "gpu.kernel.compiled"
 local native = require "gpu.native"
 local tables = require "gpu.tables"
 
@@ -13,10 +13,10 @@ local OUTDATED = "measured with other code than the latest rows of its problem: 
 
 --- Adds a kernel's files.
 ---@param sources gpu.Sources
----@param made gpu.Kernel
+---@param made gpu.Compiled
 function edition.note(sources, made)
   if #made.files > 0 then
-    sources[table.concat(made.files, "\n")] = kernel.revision(made)
+    sources[table.concat(made.files, "\n")] = compiled.revision(made)
   end
 end
 

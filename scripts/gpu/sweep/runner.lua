@@ -3,9 +3,9 @@
 local Examination = require "gpu.judge.examination"
 local Problem = require "gpu.problem"
 local cases = require "gpu.judge.cases"
+local compiled = require "gpu.kernel.compiled"
 local edition = require "gpu.sweep.edition"
 local interrupt = require "gpu.interrupt"
-local kernel = require "gpu.kernel"
 local native = require "gpu.native"
 local options = require "gpu.options"
 local points = require "gpu.report.points"
@@ -211,7 +211,7 @@ end
 function Runner:attempt(method, argument)
   local sources = {}
   self.in_kernel, self.in_setup = false, false
-  function kernel.observer(made) -- what `kernel` returns is in the row's key; others' sources must be watched
+  function compiled.observer(made) -- what `kernel` returns is in the row's key; others' sources must be watched
     if self.in_kernel then
       edition.note(sources, made)
     else
@@ -219,7 +219,7 @@ function Runner:attempt(method, argument)
     end
   end
   local ok, result = xpcall(method, script.message, self, argument)
-  kernel.observer = nil
+  compiled.observer = nil
   if not ok and (interrupt.requested() or status.of_error(result) == "crash") then
     error(result, 0)
   end

@@ -4,6 +4,7 @@
 --- A value is a letter and what that letter needs. Tables and functions are numbered as they first appear,
 --- and so are upvalues, which keeps cycles and sharing.
 local bytecode = require "gpu.worker.bytecode"
+local compiled = require "gpu.kernel.compiled"
 local kernel = require "gpu.kernel"
 local names = require "gpu.worker.names"
 local native = require "gpu.native"
@@ -92,7 +93,7 @@ end
 --- So one that reads `args.dtype` is the same whatever `args.sizes` is.
 ---@return boolean written
 function Packer:fields_read(prototype, upvalue, value, path)
-  if type(value) ~= "table" or self.modules[value] or kernel.is_kernel(value) then
+  if type(value) ~= "table" or self.modules[value] or compiled.is(value) then
     return false
   end
   local fields, escapes = bytecode.fields(prototype, upvalue)
@@ -141,6 +142,7 @@ function Packer:closure(fn)
   end
 end
 
+--- A kernel or a host function.
 function Packer:kernel(value, path)
   if kernel.has_constants(value) and not self.lenient then
     options.fail("%s: the constants of the kernel '%s' cannot be sent to a worker process: set them %s",
@@ -148,7 +150,7 @@ function Packer:kernel(value, path)
   end
   self:put("c1s4", "k", value.fingerprint)
   if not self.identity then
-    self:value(value:description(), path)
+    self:value(compiled.recipe(value), path)
   end
 end
 
@@ -196,7 +198,7 @@ function Packer:value(value, path, key)
     self:put("c1s4", "s", value)
   elseif self:by_name(value) or self:refer(value) then
     return
-  elseif kernel.is_kernel(value) then
+  elseif compiled.is(value) then
     self:kernel(value, extend(path, key))
   elseif kind == "table" then
     self:table(value, extend(path, key))

@@ -1,5 +1,5 @@
 --- Builds the value that gpu.worker.pack wrote. The globals that its functions name are set on the way.
-local kernel = require "gpu.kernel"
+local compiled = require "gpu.kernel.compiled"
 
 ---@class gpu.worker.Unpacker
 ---@field bytes string
@@ -56,11 +56,15 @@ function READERS:y()
 end
 
 function READERS:k()
-  self:number(false) -- its description is numbered after it
+  self:number(false) -- its recipe is numbered after it
   local number, fingerprint = self.count, self:take("s4")
-  local made = kernel.new(self:value())
+  local made = compiled.make(self:value())
   if made.fingerprint ~= fingerprint then
-    error(("the kernel %s has been edited since it was compiled: reload it"):format(made.name), 0)
+    local noun, cure = "kernel", "reload it"
+    if not made.reload then
+      noun, cure = "host function", "make it again"
+    end
+    error(("the %s %s has been edited since it was compiled: %s"):format(noun, made.name, cure), 0)
   end
   self.things[number] = made
   return made

@@ -1,0 +1,65 @@
+--- Check and time files that solve a problem.
+local args = require "gpu.args"
+local exit = require "gpu.cli.exit"
+local judge_files = require "gpu.solutions"
+local options = require "gpu.options"
+local report = require "gpu.solutions.report"
+
+local ABOUT = [[
+gpulua judge PROBLEM FILE... checks the `solve` of each file, and times those that are right.
+PROBLEM is a name from `gpulua problems`, or a .lua file that returns a problem.
+Exits with 0 if every file is right, and with 1 if not.]]
+
+local DEFAULTS = {dtype = "", entry = "solve", json = false, link = {}, at = {}, timeout = 30.0}
+
+local HELP = {
+  at = "the sizes to time, as in rows=64,cols=1000; the problem's own unless given",
+  dtype = "such as bf16; the problem's own unless given",
+  entry = "the function to call, as in ns::scan<8>",
+  json = "print JSON, and nothing else",
+  link = "libraries for the .cu files, such as cublas",
+  timeout = "seconds for one call",
+}
+
+local function misused(message, ...)
+  return exit.complain("judge", message:format(...), exit.USAGE)
+end
+
+--- The sizes of --at, or nil and the item that is none.
+local function read_sizes(items)
+  local at = {}
+  for _, item in ipairs(items) do
+    local name, base, exponent = tostring(item):match("^([%w_]+)%s*=%s*(%d+)%^?(%d*)$")
+    local size = name and math.tointeger(tonumber(base) ^ (tonumber(exponent) or 1))
+    if not size then
+      return nil, item
+    end
+    at[name] = size
+  end
+  return at
+end
+
+return function(arguments)
+  local given = args(DEFAULTS, {arguments = arguments, program = "gpulua judge", positional = "PROBLEM FILE",
+    about = ABOUT, help = HELP})
+  local at, odd_item = read_sizes(given.at)
+  if #given < 2 then
+    return misused("expected a PROBLEM and then a FILE or more, as in: gpulua judge softmax softmax.cu")
+  elseif not at then
+    return misused("each item of --at must be like n=4096 or n=2^20, got %s", options.describe(odd_item))
+  elseif not (given.timeout > 0 and given.timeout < math.huge) then
+    return misused("--timeout must be above 0, got %s", given.timeout)
+  end
+  local paths, seen = {}, {}
+  for i = 2, #given do
+    paths[#paths + 1], seen[given[i]] = not seen[given[i]] and given[i] or nil, true
+  end
+  local job = {problem = given[1], dtype = given.dtype ~= "" and given.dtype or nil, entry = given.entry,
+    link = given.link, at = next(at) and at, timeout = given.timeout}
+  local outcome, problem = judge_files(job, paths, given.json)
+  if not outcome then
+    return misused("%s", problem)
+  end
+  print((given.json and report.json or report.text)(outcome))
+  return report.ok(outcome) and 0 or exit.FAILED
+end

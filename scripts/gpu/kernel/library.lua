@@ -1,0 +1,174 @@
+--- From a description to a shared library with an entry point for each of its host functions.
+local binary = require "gpu.binary"
+local description = require "gpu.kernel.description"
+local diagnostics = require "gpu.kernel.diagnostics"
+local native = require "gpu.native"
+local nvcc = require "gpu.kernel.nvcc"
+local options = require "gpu.options"
+local signature = require "gpu.kernel.signature"
+local source = require "gpu.kernel.source"
+local tables = require "gpu.tables"
+
+---@class gpu.kernel.Export
+---@field name string
+---@field params gpu.KernelParameter[]
+---@field result? gpu.DType
+---@field symbol? string in a built library
+
+---@class gpu.kernel.Library
+---@field image string
+---@field log string
+---@field exports gpu.kernel.Export[]
+---@field inputs string[] the text or a digest of everything that it was made from
+---@field files string[] the paths of those that are files
+
+local CALLER = "host_function"
+
+--- The headers of the types that a built library's signature may name.
+local TYPE_HEADERS = "#include <cstdint>\n#include <cuda_bf16.h>\n#include <cuda_fp16.h>\n"
+
+local function add_file(unit, path, bytes)
+  table.insert(unit.inputs, native.digest(bytes))
+  table.insert(unit.files, path)
+end
+
+--- Builds a unit, with an entry point that calls each of the C++ expressions.
+local function compile(unit, expressions)
+  local lines = {}
+  for i, expression in ipairs(expressions) do
+    lines[i] = ("GPULUA_EXPORT(%d, %s)\n"):format(i, expression)
+  end
+  local text = table.concat {
+    source.line_mark("<gpulua>"),
+    binary.read("kernels/user/host_call.h"):gsub("#pragma once", "") .. "",
+    binary.read("kernels/user/host_function.cuh"),
+    unit.text,
+    "\n\n",
+    source.line_mark(source.NAME),
+    table.concat(lines),
+  }
+  local version = native.digest(table.concat(unit.inputs, "\0"))
+  local built, log = nvcc.library(tables.merge(unit, {text = text, version = version}))
+  built = built or diagnostics.fail(unit.spec, log or "", unit.inputs)
+  diagnostics.refuse_redefinition(unit.spec, built.log)
+  return built
+end
+
+--- `declared` has the parameters of the definitions that may be this one's, for their names.
+local function read_export(image, number, name, declared)
+  local result, types, sizes = signature.probed_host_types(image, number)
+  if not result then
+    options.fail("%s: these options strip the symbol that gives the signature of %s", CALLER, name)
+  end
+  local fitting = {}
+  for _, parameters in ipairs(declared) do
+    fitting[#fitting + 1] = #parameters == #types and parameters or nil
+  end
+  local params = signature.of_source(sizes, types, #fitting == 1 and fitting[1] or nil)
+  for i, type_name in ipairs(types) do
+    if type_name == "CUstream_st*" then
+      params[i] = {size = sizes[i], kind = "stream", type = "cudaStream_t", name = params[i].name}
+    end
+  end
+  return {name = name, params = params, result = signature.number_dtype(result or "")}, types
+end
+
+local function expression_of(name)
+  local bare, parameters = source.overload(name)
+  return parameters and ("gpulua::Overload<void%s>::of(%s)"):format(parameters, bare) or name
+end
+
+local builders = {}
+
+function builders.cu(spec)
+  local unit, expressions, exports = source.unit(spec), {}, {}
+  local definitions = source.definitions(unit.inputs)
+  for i, name in ipairs(spec.name) do
+    -- To C++ a kernel is a function like any other, so the compiler would not object.
+    local other_kind = diagnostics.other_kind(spec, name, definitions)
+    expressions[i] = other_kind and diagnostics.fail(spec, other_kind, {}) or expression_of(name)
+  end
+  local warnings = diagnostics.unused_defines(unit)
+  for _, library in ipairs(spec.link) do
+    if library:find("/") then
+      if library:find(nvcc.TROUBLESOME) or library:find(":") then
+        options.fail("%s: cannot link %s: its path has a mark that nvcc or the loader would misread", CALLER,
+          library)
+      end
+      add_file(unit, library, source.read(CALLER, library))
+    end
+  end
+  local built = compile(unit, expressions)
+  for i, name in ipairs(spec.name) do
+    local declared = {}
+    for j, definition in ipairs(definitions[source.stem(name)] or {}) do
+      declared[j] = definition.parameters
+    end
+    exports[i] = read_export(built.image, i, name, declared)
+  end
+  return {image = built.image, log = warnings .. built.log, exports = exports, inputs = unit.inputs,
+    files = unit.files}
+end
+
+--- The symbol of a built library's function. That of a C++ function has its parameters' types, which must be
+--- those of the signature. Otherwise the name is taken for a C function's.
+local function find_symbol(spec, image, name, types)
+  local function spelt(list)
+    return (table.concat(list, ", "):gsub("%s", ""))
+  end
+  local stem, others = source.stem(name), {}
+  for symbol in image:gmatch("%f[%w_]_Z[%w_]*") do
+    local found, parameters
+    if symbol:find(#stem .. stem, 1, true) then
+      found, parameters = signature.demangle(symbol)
+    end
+    if parameters and spelt {found} == spelt {name} then
+      if spelt(parameters) == spelt(types) then
+        return symbol
+      end
+      others[("%s(%s)"):format(found, table.concat(parameters, ", "))] = true
+    end
+  end
+  if not image:find(name .. "\0", 1, true) and next(others) then
+    options.fail("%s: the signature of %s is not %s: the library has %s", CALLER, name, spec.signature,
+      table.concat(tables.sorted_keys(others), " and "))
+  elseif not image:find(name .. "\0", 1, true) then
+    options.fail("%s: %s has no function '%s'", CALLER, spec.file, name)
+  end
+  return name
+end
+
+--- A built library gets an entry point that is compiled from the signature alone.
+function builders.so(spec)
+  local image, exports, expressions = source.read(CALLER, spec.file), {}, {}
+  if image:sub(1, 4) ~= "\127ELF" then
+    options.fail("%s: %s is not a shared library", CALLER, spec.file)
+  end
+  local headers = (spec.signature:find("half") or spec.signature:find("bfloat")) and TYPE_HEADERS
+    or TYPE_HEADERS:match(".-\n")
+  local text = ("%s%susing gpulua_Function = %s;\n"):format(headers, source.line_mark("<signature>"),
+    spec.signature)
+  local own = description.copy(spec)
+  own.file, own.source = nil, text
+  local unit = source.unit(own)
+  for i in ipairs(spec.name) do
+    expressions[i] = "(gpulua_Function *)gpulua_c->function"
+  end
+  local built = compile(unit, expressions)
+  for i, name in ipairs(spec.name) do
+    local export, types = read_export(built.image, i, name, {source.split(spec.signature:match("%((.*)%)"))})
+    exports[i] = tables.merge(export, {symbol = find_symbol(spec, image, name, types)})
+  end
+  add_file(unit, spec.file, image)
+  return {image = built.image, log = built.log, exports = exports, inputs = unit.inputs, files = unit.files}
+end
+
+--- Builds a description's library, or takes it from the cache. Nothing is loaded.
+---@param spec gpu.HostFunctionDescription
+---@return gpu.kernel.Library
+return function(spec)
+  if not binary.cuda then
+    options.fail("%s: this gpulua was built without CUDA", CALLER)
+  end
+  return builders[description.format(spec)](spec)
+end

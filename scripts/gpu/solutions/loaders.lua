@@ -1,0 +1,78 @@
+--- For each extension that `gpulua judge` takes, how a file becomes its `solve`. A loader runs in a worker,
+--- where it may crash or hang. What it returns must be able to travel to other workers.
+local host_function = require "gpu.kernel.host_function"
+local native = require "gpu.native"
+local source = require "gpu.kernel.source"
+local starter = require "gpu.catalogue.starter"
+local tables = require "gpu.tables"
+
+---@class gpu.solutions.Request
+---@field problem gpu.Problem
+---@field entry string the function's name
+---@field link string[] libraries, for C++
+
+--- Each returns a function, or a value with `__call`, that takes the arguments of the problem's `signature`.
+---@type table<string, fun(path: string, request: gpu.solutions.Request): function|gpu.HostFunction>
+local loaders = {}
+
+local function indented(text)
+  return (text:gsub("[^\n]+", "    %0"))
+end
+
+--- The launch of a file's first kernel, with its parameters' names if the problem knows them all.
+local function launch_of(definitions, problem)
+  local known = {}
+  for _, name in ipairs(problem.signature) do
+    known[name] = true
+  end
+  for _, name in ipairs(tables.sorted_keys(definitions)) do
+    if definitions[name][1].kind == "kernel" then
+      local arguments, all_known = {}, true
+      for i, parameter in ipairs(definitions[name][1].parameters) do
+        arguments[i] = parameter:match("[%w_]*$")
+        all_known = all_known and known[arguments[i]]
+      end
+      return ("%s<<<blocks, threads>>>(%s);"):format(name, all_known and table.concat(arguments, ", ") or "...")
+    end
+  end
+end
+
+--- What to add to a file that does not define the entry, if this one does not.
+local function missing_entry(path, request)
+  local read, text = pcall(source.read, "judge", path)
+  local definitions, name = source.definitions({read and text or ""}), source.stem(request.entry)
+  local own = definitions[name] and definitions[name][1]
+  local launch = launch_of(definitions, request.problem)
+  if not read or own and own.kind == "host" or not launch then
+    return nil
+  end
+  local solve = ("%s {\n    %s\n}"):format(starter.head(request.problem, name), launch)
+  return ("The judge calls a host function, which launches the kernels. %s:\n\n%s"):format(
+    own and "Rename the kernel, and add this" or "Add this", indented(solve))
+end
+
+--- Whether a function takes so many arguments, and then only streams.
+local function takes(solve, count)
+  for i = count + 1, #solve.params do
+    if solve.params[i].kind ~= "stream" then
+      return false
+    end
+  end
+  return #solve.params >= count
+end
+
+function loaders.cu(path, request)
+  local built, solve = pcall(host_function.new, {file = path, name = request.entry, link = request.link})
+  if not built then
+    local message = tostring(solve):gsub("^host_function: ", "")
+      :gsub("name that in the option 'link', as in link = \"cublas\"", "name that, as in --link cublas")
+    local advice = missing_entry(path, request)
+    native.raise(native.error_kind(solve) or "error", advice and message .. "\n" .. advice or message)
+  elseif not takes(solve, #request.problem.signature) then
+    native.raise("error", ("%s does not fit the problem, which calls\n\n%s"):format(solve.signature,
+      indented(starter.head(request.problem, source.stem(request.entry)))))
+  end
+  return solve
+end
+
+return loaders

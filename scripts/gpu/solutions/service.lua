@@ -1,0 +1,123 @@
+--- The service of the workers of `gpulua judge`. All of the users' code runs here, or in these workers' own.
+local Problem = require "gpu.problem"
+local conformance = require "gpu.conformance"
+local index = require "gpu.catalogue.index"
+local info = require "gpu.info"
+local loaders = require "gpu.solutions.loaders"
+local options = require "gpu.options"
+local pack = require "gpu.worker.pack"
+local race = require "gpu.race"
+local read_race = require "gpu.race.spec"
+local script = require "gpu.script"
+local sizes = require "gpu.problem.sizes"
+local stored = require "gpu.report.json"
+local system = require "gpu.system"
+local tables = require "gpu.tables"
+
+---@class gpu.solutions.Job
+---@field problem string a name from the catalogue, or the path of a .lua file
+---@field dtype? string
+---@field entry string
+---@field link string[]
+---@field at? table<string, integer> the sizes to time, in place of the problem's
+---@field timeout number seconds for one call
+
+local function refuse(message, ...)
+  error(message:format(...), 0)
+end
+
+local function run_file(path)
+  local chunk, why = loadfile(path)
+  script.require_from(system.parent(path))
+  local problem = (chunk or refuse("%s", why))()
+  if options.describe(problem) ~= "a gpu.Problem" then
+    refuse("%s must return a gpu.problem, got %s", path, options.describe(problem))
+  elseif not problem.signature then
+    refuse("%s: the problem needs a 'signature', which lists the arguments of its solve", path)
+  end
+  return problem
+end
+
+local function find_problem(job)
+  if job.problem:find("%.lua$") then
+    local problem = run_file(job.problem)
+    return job.dtype and problem:with {dtype = job.dtype} or problem
+  elseif not index.entry(job.problem) then
+    refuse("there is no problem %s%s", options.describe(job.problem), options.suggest(job.problem, index.names()))
+  end
+  local problem = gpu.problems[job.problem]
+  local mistake = index.dtype_mistake(problem, job.dtype or problem.dtype)
+  return mistake and refuse("%s", mistake) or problem:with {dtype = job.dtype}
+end
+
+local function load_file(path, request)
+  local kind, why = system.kind(path)
+  local loader = loaders[path:lower():match("%.(%w+)$")]
+  if kind ~= "file" then
+    refuse("cannot read %s", why or path .. ": it is no file")
+  elseif not loader then
+    refuse("the file's name must end in .%s", table.concat(tables.sorted_keys(loaders), " or ."))
+  end
+  return loader(path, request)
+end
+
+---@param job gpu.solutions.Job
+---@return table<string, function> methods
+return function(job)
+  local methods, problem, solves = {}, find_problem(job), {}
+
+  local function solve_of(path)
+    solves[path] = solves[path] or load_file(path, {problem = problem, entry = job.entry, link = job.link})
+    return solves[path]
+  end
+
+  --- One version of a file must not be checked, and another timed.
+  local function candidate_of(file)
+    local solve = solve_of(file.path)
+    if pack.digest("judge", solve, true) ~= file.digest then
+      refuse("%s was edited while it was being judged", file.path)
+    end
+    return problem:candidate(solve)
+  end
+
+  --- What the parent needs to know of the problem and the machine.
+  function methods.describe()
+    local timed = {}
+    for i, given in ipairs(job.at and {job.at} or Problem.timed(problem)) do
+      local fits, spec = pcall(read_race, {none = print}, {problem = problem, at = given}, {})
+      local at = fits and spec.at or refuse("%s", (tostring(spec):gsub("^race: ", "")))
+      timed[i] = {at = at, text = sizes.text(problem, tables.merge(at, {dtype = problem.dtype}))}
+    end
+    return {name = problem.name, dtype = problem.dtype, timed = timed, machine = stored.plain(info())}
+  end
+
+  --- Compiles a file, and returns a digest of its code.
+  function methods.load(path)
+    return pack.digest("judge", solve_of(path), true)
+  end
+
+  function methods.check(file)
+    local _, report = conformance(problem, candidate_of(file), {timeout = job.timeout})
+    return tables.merge(stored.plain(report), {text = tostring(report)})
+  end
+
+  --- Races some files at one size. Returns the rows by path, the baseline's row, and the machine.
+  function methods.race(request)
+    local entrants = {}
+    for _, file in ipairs(request.files) do
+      entrants[file.path] = candidate_of(file)
+    end
+    local result = race(entrants, {problem = problem, at = request.at, timeout = job.timeout})
+    local reply = {rows = {}, machine = stored.plain(info())}
+    for name, row in pairs(result) do
+      if entrants[name] then
+        reply.rows[name] = stored.plain(row)
+      else
+        reply.baseline = stored.plain(row)
+      end
+    end
+    return reply
+  end
+
+  return methods
+end
