@@ -3,7 +3,7 @@
 #include "bindings/native.h"
 #include "bindings/parameters.h"
 #include "bindings/value.h"
-#include "core/foreign.h"
+#include "core/exits.h"
 #include "cuda/device.h"
 #include "kernels/user/host_call.h"
 
@@ -106,7 +106,7 @@ static int host_call(lua_State *L) {
 
     GpuluaCall call = {code->arguments, code->function, .on_gpu = device->kind == DEVICE_CUDA};
     if (call.on_gpu) check_status(L, cuda_enter(device));
-    const char *ending = foreign_call(code->entry, &call);
+    const char *ending = catch_exits(code->entry, &call);
     if (call.on_gpu) check_status(L, cuda_return(device));
     if (!ending && !call.failure[0]) {
         if (code->result == DTYPE_COUNT) return 1;

@@ -35,7 +35,7 @@ add_dependency(jansson jansson)
 add_dependency(libedit libedit)
 
 # Lets C modules that `require` loads find Lua's API in the program, and every library the exit and abort
-# of host/core/foreign.c. Nothing else is exported, so that no other function of ours can take the place of one
+# of host/core/exits.c. Nothing else is exported, so that no other function of ours can take the place of one
 # in a library that is opened later.
 function(export_lua_api program)
     set(symbols ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/lua_api.list)

@@ -1,6 +1,6 @@
 /* The program has its own exit, abort and __assert_fail, so the loader binds every library's calls to these.
  * The C library's calls to its own abort, as for a damaged heap, stay its own and do end the process. */
-#include "core/foreign.h"
+#include "core/exits.h"
 
 #include <dlfcn.h>
 #include <setjmp.h>
@@ -14,7 +14,7 @@ static _Thread_local jmp_buf *way_back;
 static _Thread_local char deed[1024];
 static pid_t caller; /* a child that the code forks must really exit */
 
-const char *foreign_call(void (*function)(void *), void *argument) {
+const char *catch_exits(void (*function)(void *), void *argument) {
     jmp_buf here;
     if (!caller) caller = getpid();
     if (setjmp(here)) return deed;
