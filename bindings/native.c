@@ -36,6 +36,7 @@ int luaopen_gpu_native(lua_State *L) {
     open_kernel(L);
     open_host_function(L);
     open_bytes(L);
+    open_python(L);
     open_worker(L);
     return 1;
 }

@@ -40,4 +40,5 @@ void open_compile(lua_State *L);
 void open_kernel(lua_State *L);
 void open_host_function(lua_State *L);
 void open_bytes(lua_State *L);
+void open_python(lua_State *L);
 void open_worker(lua_State *L);

@@ -4,7 +4,7 @@
 # Further arguments are files that the build makes, embedded under their paths in the build folder.
 function(embed_files result)
     file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-         scripts/gpu/*.lua scripts/gpu/*.css scripts/gpu/*.js
+         scripts/gpu/*.lua scripts/gpu/*.css scripts/gpu/*.js scripts/gpu/*.py
          kernels/*.cu kernels/*.cuh kernels/*.h scripts/types/*.lua docs/*.md)
     list(REMOVE_ITEM files docs/reference.md) # the program makes it
     set(entries "")

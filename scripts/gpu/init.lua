@@ -59,6 +59,7 @@ local gpu = {
   host_function = require("gpu.kernel.host_function").new,
   is_kernel = kernel.is_kernel,
   kernel = kernel.new,
+  python = require("gpu.python").new,
   tensor_map = native.tensor_map,
 
   -- The device

@@ -122,6 +122,14 @@ local function one_line(caller, what, text)
   return text
 end
 
+--- The absolute path of the option `file`.
+---@param caller string
+---@param file string
+---@return string
+function description.locate_file(caller, file)
+  return locate(caller, one_line(caller, "option 'file'", file), "file")
+end
+
 local function list_of(caller, name, value)
   local list = {}
   for key in pairs(type(value) == "table" and value or {}) do
@@ -259,7 +267,7 @@ function description.new(caller, given)
   else
     check_host_fields(caller, spec)
   end
-  spec.file = spec.file and locate(caller, one_line(caller, "option 'file'", spec.file), "file")
+  spec.file = spec.file and description.locate_file(caller, spec.file)
   spec.defines = spell_defines(caller, spec.defines)
   sort_options(caller, spec)
   for i, folder in ipairs(spec.include) do
