@@ -118,7 +118,7 @@ static int read_health(lua_State *L) {
 void open_timing(lua_State *L) {
     static const luaL_Reg functions[] = {{"clock", read_clock},
                                          {"sample", sample},
-                                         {"trace", trace},
+                                         {"trace_kernels", trace},
                                          {"foreign_record", foreign_record},
                                          {"expect_persisting", expect_persisting},
                                          {"health", read_health},

@@ -304,7 +304,7 @@ function native.sample(fn, opts) end
 --- Calls `fn`, and lists the kernels that it made the default GPU run, in the order of their starts.
 ---@param fn function
 ---@return {symbol: string, time: number}[]
-function native.trace(fn) end
+function native.trace_kernels(fn) end
 
 --- What host functions and Python have done on a GPU so far.
 ---@return integer calls

@@ -212,7 +212,7 @@ function Timer:trace()
     native.flush_l2()
   end
   local kernels = {}
-  for i, kernel in ipairs(native.trace(self.opts.run)) do
+  for i, kernel in ipairs(native.trace_kernels(self.opts.run)) do
     local name = (native.demangle(kernel.symbol) or kernel.symbol):gsub("^void ", ""):gsub("%b()$", "")
     kernels[i] = {name = name, time = kernel.time}
   end
