@@ -5,6 +5,7 @@
 #include "bindings/value.h"
 #include "core/exits.h"
 #include "cuda/device.h"
+#include "cuda/foreign.h"
 #include "kernels/user/host_call.h"
 
 #include <dlfcn.h>
@@ -96,6 +97,11 @@ static void push_result(lua_State *L, DType dtype, uint64_t bytes) {
     push_value(L, dtype, value);
 }
 
+static Status leave(Device *device) {
+    Status returned = cuda_return(device), left = cuda_foreign_leave(device);
+    return left == STATUS_OK ? returned : left;
+}
+
 /* Returns true and the result, or false, the kind of failure and its text. */
 static int host_call(lua_State *L) {
     HostCode *code = check_object(L, 1, HOST_CODE, "the code");
@@ -105,9 +111,9 @@ static int host_call(lua_State *L) {
     if (!code->entry) raise_error(L, "%s has not been loaded", code->name);
 
     GpuluaCall call = {code->arguments, code->function, .on_gpu = device->kind == DEVICE_CUDA};
-    if (call.on_gpu) check_status(L, cuda_enter(device));
+    if (call.on_gpu) check_status(L, cuda_foreign_enter(device));
     const char *ending = catch_exits(code->entry, &call);
-    if (call.on_gpu) check_status(L, cuda_return(device));
+    if (call.on_gpu) check_status(L, leave(device));
     if (!ending && !call.failure[0]) {
         if (code->result == DTYPE_COUNT) return 1;
         push_result(L, code->result, call.result);

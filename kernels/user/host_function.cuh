@@ -81,6 +81,8 @@ template <class Call> void guard(GpuluaCall *call, Call run) {
         std::snprintf(call->failure, sizeof call->failure, "threw an exception that is no std::exception");
     }
     const cudaError_t error = call->on_gpu || launched ? cudaGetLastError() : cudaSuccess;
+    if (launched && !call->on_gpu && !call->failure[0])
+        std::snprintf(call->failure, sizeof call->failure, "launched a kernel, which needs a GPU");
     if (error != cudaErrorNotReady) note_error(call, "made a launch or a CUDA call that failed with", error);
 }
 
@@ -117,6 +119,11 @@ extern "C" unsigned __real___cudaPushCallConfiguration(dim3, dim3, size_t, cudaS
 extern "C" unsigned __wrap___cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, cudaStream_t stream) {
     gpulua::launched = true;
     return __real___cudaPushCallConfiguration(grid, block, shared, stream);
+}
+
+// A reset would free gpulua's tensors, and all that a program wants of it at its end is the wait.
+extern "C" cudaError_t __wrap_cudaDeviceReset() {
+    return cudaDeviceSynchronize();
 }
 
 #define GPULUA_EXPORT(gpulua_number, ...)                                                                        \

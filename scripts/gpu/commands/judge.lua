@@ -10,13 +10,14 @@ gpulua judge PROBLEM FILE... checks the `solve` of each file, and times those th
 PROBLEM is a name from `gpulua problems`, or a .lua file that returns a problem.
 Exits with 0 if every file is right, and with 1 if not.]]
 
-local DEFAULTS = {dtype = "", entry = "solve", json = false, link = {}, at = {}, timeout = 30.0}
+local DEFAULTS = {dtype = "", entry = "solve", json = false, kernels = false, link = {}, at = {}, timeout = 30.0}
 
 local HELP = {
   at = "the sizes to time, as in rows=64,cols=1000; the problem's own unless given",
   dtype = "such as bf16; the problem's own unless given",
   entry = "the function to call, as in ns::scan<8>",
   json = "print JSON, and nothing else",
+  kernels = "also list the kernels that each file runs, with their times",
   link = "libraries for the .cu files, such as cublas",
   timeout = "seconds for one call",
 }
@@ -55,7 +56,7 @@ return function(arguments)
     paths[#paths + 1], seen[given[i]] = not seen[given[i]] and given[i] or nil, true
   end
   local job = {problem = given[1], dtype = given.dtype ~= "" and given.dtype or nil, entry = given.entry,
-    link = given.link, at = next(at) and at, timeout = given.timeout}
+    link = given.link, at = next(at) and at, timeout = given.timeout, kernels = given.kernels}
   local outcome, problem = judge_files(job, paths, given.json)
   if not outcome then
     return misused("%s", problem)

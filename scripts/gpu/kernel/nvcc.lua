@@ -128,7 +128,7 @@ end
 --- libraries. The runtime is shared, since a sweep loads hundreds of these.
 local FOR_LIBRARY = {"--shared", "--cudart=shared",
   "--compiler-options=-fPIC,-fvisibility=hidden,-ffunction-sections,-fdata-sections",
-  "--linker-options=--gc-sections,--no-undefined,--wrap=__cudaPushCallConfiguration"}
+  "--linker-options=--gc-sections,--no-undefined,--wrap=__cudaPushCallConfiguration,--wrap=cudaDeviceReset"}
 
 local function library_steps(spec)
   local steps, given = {table.unpack(FOR_LIBRARY)}, " " .. table.concat(spec.options, " ")

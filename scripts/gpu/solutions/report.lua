@@ -1,4 +1,4 @@
---- What `gpulua judge` prints: text for people, and the JSON that docs/solutions.md describes.
+--- What `gpulua judge` prints: text for people, and the JSON that docs/judging-files.md describes.
 local format = require "gpu.format"
 local json = require "gpu.json"
 local native = require "gpu.native"
@@ -36,7 +36,7 @@ local function timed_row(outcome, timing)
   local row, baseline = timing.row, timing.baseline
   local fields = {sizes = timing.at, median = row.median, median_interval = row.median_interval,
     noise = row.noise, samples = row.samples, gbps = row.gbps, tflops = row.tflops, error = row.error,
-    warnings = row.warnings or {}, unchecked = row.unchecked or {}}
+    kernels = row.kernels, warnings = row.warnings or {}, unchecked = row.unchecked or {}}
   fields.of_limit, fields.limit = report.of_limit(row, outcome.machine, outcome.dtype)
   if baseline and baseline.median then
     fields.baseline, fields.baseline_median = baseline.point.entrant, baseline.median
@@ -135,6 +135,7 @@ local function race_text(outcome, place)
       local fields = timed_row(outcome, timing)
       table.insert(runners, {name = entry.path, fields = fields})
       baseline = fields.baseline and timing.baseline or baseline
+      notes[#notes + 1] = fields.kernels and ("\n%s: kernels: %s"):format(entry.path, format.kernels(fields.kernels))
       for _, warning in ipairs(fields.warnings) do
         table.insert(notes, ("\n%s: warning: %s"):format(entry.path, warning))
       end

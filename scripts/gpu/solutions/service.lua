@@ -21,6 +21,7 @@ local tables = require "gpu.tables"
 ---@field link string[]
 ---@field at? table<string, integer> the sizes to time, in place of the problem's
 ---@field timeout number seconds for one call
+---@field kernels boolean list the kernels of each row
 
 local function refuse(message, ...)
   error(message:format(...), 0)
@@ -107,7 +108,8 @@ return function(job)
     for _, file in ipairs(request.files) do
       entrants[file.path] = candidate_of(file)
     end
-    local result = race(entrants, {problem = problem, at = request.at, timeout = job.timeout})
+    local result = race(entrants,
+      {problem = problem, at = request.at, timeout = job.timeout, kernels = job.kernels})
     local reply = {rows = {}, machine = stored.plain(info())}
     for name, row in pairs(result) do
       if entrants[name] then
