@@ -1,5 +1,4 @@
 /* This room in a build without CUDA. With no CUDA device to be had, most of these can never be reached. */
-#include "cuda/cache.h"
 #include "cuda/device.h"
 #include "cuda/foreign.h"
 #include "cuda/health.h"
@@ -56,11 +55,6 @@ Status tensor_map_encode(const Tensor *tensor, const int64_t *box, int swizzle, 
 Status kernel_launch_bare(Kernel *kernel, Geometry geometry, void **arguments, int64_t count) { return absent(); }
 Status cuda_device_info(int ordinal, DeviceInfo *info) { return absent(); }
 Status compile(const CompileRequest *request, Binary *binary) { return absent(); }
-Status demangle(const char *symbol, char **name) { return absent(); }
-void binary_read_resources(Binary *binary) {}
-void binary_release(Binary *binary) {}
-bool cache_load(Hash key, Binary *binary) { return false; }
-void cache_store(Hash key, const Binary *binary) {}
 Status module_create(const Kernel *model, Module **module) { return absent(); }
 Status module_kernel(Module *module, Device *device, Kernel **kernel) { return absent(); }
 void module_retain(Module *module) {}

@@ -49,7 +49,8 @@ target_compile_definitions(cuda_headers INTERFACE GPULUA_CUDA=${with_cuda} GPULU
 function(select_cuda_sources list_name)
     set(files ${${list_name}})
     set(stand_in ${files})
-    list(FILTER stand_in INCLUDE REGEX "^host/cuda/absent\\.c$")
+    # The compile cache needs no header of the toolkit's, and with it host functions need only nvcc.
+    list(FILTER stand_in INCLUDE REGEX "^host/cuda/(absent|binary|cache|demangle)\\.c$")
     if(with_cuda)
         list(FILTER files EXCLUDE REGEX "^host/cuda/absent\\.c$")
     else()

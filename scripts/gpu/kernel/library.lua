@@ -167,8 +167,5 @@ end
 ---@param spec gpu.HostFunctionDescription
 ---@return gpu.kernel.Library
 return function(spec)
-  if not binary.cuda then
-    options.fail("%s: this gpulua was built without CUDA", CALLER)
-  end
   return builders[description.format(spec)](spec)
 end
