@@ -6,6 +6,8 @@
 #include "ops/map/copy.h"
 #include "python/dlpack.h"
 
+#include <string.h>
+
 static const char VISIT[] = "gpu.PythonVisit", OBJECT[] = "gpu.PythonObject";
 
 enum { MAX_DEPTH = 32 };
@@ -70,6 +72,10 @@ static PyObject *lend(lua_State *L, Visit *visit, const Tensor *tensor) {
 
 static PyObject *check_python_value(lua_State *L, Visit *visit, int index, int depth);
 
+static _Noreturn void refuse(lua_State *L, int index) {
+    raise_error(L, "%s cannot be passed to Python", push_description(L, index));
+}
+
 static void append(lua_State *L, PyObject *list, PyObject *item) {
     if (cpython.PyList_Append(list, item) != 0) raise_status(L, python_failure());
 }
@@ -106,6 +112,8 @@ static PyObject *check_table(lua_State *L, Visit *visit, int table, int depth) {
     if (depth > MAX_DEPTH) raise_error(L, "a table holds itself, or is nested over %d deep", MAX_DEPTH);
     luaL_checkstack(L, LUA_MINSTACK, NULL);
     int top = lua_gettop(L);
+    if (luaL_getmetafield(L, table, "__name") == LUA_TSTRING && strcmp(lua_tostring(L, -1), "gpu.Sizes") != 0)
+        refuse(L, table);
     if (luaL_getmetafield(L, table, "__pairs") != LUA_TNIL) {
         push_pairs(L, table);
         table = lua_gettop(L);
@@ -135,7 +143,7 @@ static PyObject *make_scalar(lua_State *L, Visit *visit, int index) {
     const Tensor *tensor = test_tensor(L, index, "a tensor among the arguments");
     if (tensor) return lend(L, visit, tensor);
     PyObject **object = luaL_testudata(L, index, OBJECT);
-    if (!object || !*object) raise_error(L, "%s cannot be passed to Python", push_description(L, index));
+    if (!object || !*object) refuse(L, index);
     cpython.Py_IncRef(*object);
     return *object;
 }

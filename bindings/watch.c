@@ -74,6 +74,7 @@ static void push_storage(lua_State *L, const Tensor *whole, bool blank) {
     lua_setfield(L, -2, "tensor");
     set_integer(L, "serial", whole->storage->serial);
     set_boolean(L, "blank", blank);
+    set_boolean(L, "held", whole->storage->holds > 0);
 }
 
 static int describe_storage(lua_State *L) {

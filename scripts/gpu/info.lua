@@ -1,6 +1,7 @@
 --- gpu.info(): the machine on record, as results store it and `gpulua info` prints it.
 local binary = require "gpu.binary"
 local format = require "gpu.format"
+local interpreter = require "gpu.python.interpreter"
 local native = require "gpu.native"
 local tables = require "gpu.tables"
 
@@ -77,7 +78,7 @@ return function(device)
   local info = native.properties(device) --[[@as gpu.Info]]
   info.version = binary.version
   info.cuda = binary.cuda
-  info.libraries = native.libraries()
+  info.libraries = tables.merge(native.libraries(), interpreter.versions())
   info.driver, info.libraries.driver = info.libraries.driver, nil
   info.environment = {}
   for _, name in ipairs(VARIABLES) do

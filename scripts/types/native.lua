@@ -365,6 +365,7 @@ function native.mend(t) end
 ---@field tensor gpu.Tensor all of it, as a vector
 ---@field serial integer the later it was made, the higher
 ---@field blank boolean it comes from `gpu.empty`, and nothing has written it yet
+---@field held boolean a graph, a mapping or Python needs it to stay where it is
 ---@field may_write? boolean from `watch`: it was an op's output, or a kernel's argument
 ---@field start? gpu.Tensor from `watch`: what it held before its first use
 

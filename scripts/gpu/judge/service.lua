@@ -49,7 +49,9 @@ return function(values)
 
   local function set_stage(request)
     local text = points.text(request.p)
-    if not (stage and staged == text .. tostring(request.harsh) and stage:is_sound()) then
+    local serves = stage and staged == text .. tostring(request.harsh) and stage:is_sound()
+      and not (request.side and stage:is_held())
+    if not serves then
       stage, staged = nil, text .. tostring(request.harsh)
       notice("setup")
       stage = cases.stage {caller = values.caller, problem = values.problem, p = tables.merge(request.p),

@@ -234,6 +234,17 @@ function Stage:place(side, only)
   end
 end
 
+--- Whether a candidate has kept a tensor, in a graph or in Python, so that `place` can no longer move it.
+---@return boolean
+function Stage:is_held()
+  for _, slot in ipairs(self.slots) do
+    if slot.movable and native.storage(slot.tensor).held then
+      return true
+    end
+  end
+  return false
+end
+
 --- The names of the tensors that can be laid against guard pages.
 ---@return string[]
 function Stage:movable_names()

@@ -1,7 +1,8 @@
---- What kernels and host functions have in common: a sweep watches their files, and a worker makes them again.
+--- What kernels, host functions and units of Python have in common: a sweep watches their files, and a worker
+--- makes them again.
 local native = require "gpu.native"
 
----@alias gpu.Compiled gpu.Kernel|gpu.HostFunction
+---@alias gpu.Compiled gpu.Kernel|gpu.HostFunction|gpu.python.Unit
 
 --- Plain data from which another process makes the same thing.
 ---@class gpu.kernel.Recipe
@@ -37,7 +38,7 @@ function compiled.replace(old, fresh)
   known[old] = known[fresh]
 end
 
---- Whether a value is a kernel or a host function.
+--- Whether a value is one of these.
 ---@param value any
 ---@return boolean
 function compiled.is(value)

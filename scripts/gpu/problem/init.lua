@@ -2,6 +2,7 @@
 local Space = require "gpu.sweep.space"
 local native = require "gpu.native"
 local options = require "gpu.options"
+local python_functions = require "gpu.python.functions"
 local tables = require "gpu.tables"
 
 --- In the functions, `p` has the sizes and `dtype`, and `d` is what `setup` returned.
@@ -121,7 +122,9 @@ local function make(caller, spec)
     check_by_size(caller, "multiple_of", checked.multiple_of, checked.sizes, tables.merge(SIZE, {min = 1}))
   check_lists(caller, checked)
   Space.new("problems", checked.problems or {}, caller)
-  return setmetatable(checked, Problem)
+  setmetatable(checked, Problem)
+  checked.baseline = Problem.admit(checked, checked.baseline)
+  return checked
 end
 
 --- Describes what is to be computed, for `gpu.judge`, `gpu.conformance`, `gpu.race` and `gpu.sweep`.
@@ -199,12 +202,14 @@ function Problem:candidate(solve)
   end
 end
 
---- A host function as a candidate for a problem; any other value as it is.
+--- A host function or a Python function as a candidate for a problem; any other value as it is. Where there is
+--- no `signature`, Python takes `d` and `p` as Lua does.
 ---@param problem any
 ---@param value any
 ---@return any
 function Problem.admit(problem, value)
-  local is_bare = getmetatable(problem) == Problem and options.describe(value) == "a gpu.HostFunction"
+  local is_bare = getmetatable(problem) == Problem
+    and (options.describe(value) == "a gpu.HostFunction" or problem.signature and python_functions.is(value))
   return is_bare and problem:candidate(value) or value
 end
 

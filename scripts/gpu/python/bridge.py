@@ -8,6 +8,7 @@ import contextlib
 import importlib.util
 import linecache
 import numbers
+import os
 import sys
 import traceback
 import types
@@ -200,8 +201,19 @@ def register_source(spec):
     return text
 
 
+def ready_conda_for_torch():
+    """There PyTorch opens this library through a link, and so finds what it needs only by the search path that
+    is built into the interpreter's program. By its own path it needs no such help."""
+    path = os.path.join(sys.base_prefix, "lib", "libtorch_global_deps.so")
+    if os.path.exists(path) and sys.prefix == sys.base_prefix:
+        import ctypes
+        ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
+
+
 def load(spec, **_):
     """Runs a module's code, and returns it with what `call` needs."""
+    if "torch" in spec["libraries"]:
+        ready_conda_for_torch()
     if "folder" in spec:
         import_from(spec["folder"], dict(spec["neighbours"]))
     module = sys.modules[spec["name"]] = types.ModuleType(spec["name"])

@@ -1,7 +1,9 @@
 --- For each extension that `gpulua judge` takes, how a file becomes its `solve`. A loader runs in a worker,
 --- where it may crash or hang. What it returns must be able to travel to other workers.
+local Unit = require "gpu.python.unit"
 local host_function = require "gpu.kernel.host_function"
 local native = require "gpu.native"
+local python_functions = require "gpu.python.functions"
 local source = require "gpu.kernel.source"
 local starter = require "gpu.catalogue.starter"
 local tables = require "gpu.tables"
@@ -73,6 +75,22 @@ function loaders.cu(path, request)
       indented(starter.head(request.problem, source.stem(request.entry)))))
   end
   return solve
+end
+
+--- The file is only compiled here. Its code first runs where it is checked, so a wrong file cannot change
+--- PyTorch's settings in the process that times the right ones.
+function loaders.py(path, request)
+  local unit, names = Unit.new {file = path}, request.problem.signature or {}
+  local defined, least, most = unit:outline(request.entry:match("[^.]*"))
+  local mistake = not defined and "there is no function %s"
+    or least == "kernel" and "%s is a Triton kernel, and not a function that launches one"
+    or least and (#names < least or #names > most) and "%s does not fit the problem"
+  if mistake then
+    local head = ("def %s(%s):"):format(request.entry, table.concat(names, ", "))
+    native.raise("error", ("%s. The judge calls this, which must write into the outputs that it is given:\n\n%s")
+      :format(mistake:format(request.entry), indented(head)))
+  end
+  return python_functions.new(unit, request.entry)
 end
 
 return loaders

@@ -5,6 +5,7 @@ local Problem = require "gpu.problem"
 local cases = require "gpu.judge.cases"
 local compiled = require "gpu.kernel.compiled"
 local edition = require "gpu.sweep.edition"
+local interpreter = require "gpu.python.interpreter"
 local interrupt = require "gpu.interrupt"
 local native = require "gpu.native"
 local options = require "gpu.options"
@@ -162,6 +163,9 @@ end
 ---@param request {task: gpu.Task, side?: "end"|"start", only?: string, deferred: boolean}
 ---@return gpu.judge.Reply
 function Runner:prove(request)
+  if request.side and self.staged and self.staged.stage:is_sound() and self.staged.stage:is_held() then
+    self.staged = nil
+  end
   local examination = self:examine(request.task, true)
   local found = request.side and examination:check_guarded(request.side, request.only)
     or request.deferred and examination:check_deferred() or {}
@@ -226,11 +230,12 @@ function Runner:attempt(method, argument)
   end
   native.sync() -- or the next point would be blamed for a fault in a kernel that this one had queued
   self:depend_on(native.library_files())
+  self:depend_on({interpreter.versions().python and "python"})
   return {
     [ok and "value" or "error"] = result,
     status = not ok and status.of_error(result) or nil,
     transient = not ok and (self.in_setup or native.error_kind(result) == "memory"),
-    versions = native.libraries(),
+    versions = tables.merge(native.libraries(), interpreter.versions()),
     stamps = self.stamps,
     sources = sources,
   }

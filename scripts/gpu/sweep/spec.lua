@@ -113,6 +113,7 @@ local function with_problem(given)
   end
   inherited.baseline_name = not given.baseline and problem.baseline_name or nil
   local merged = Problem.overlay(inherited, given)
+  merged.run, merged.baseline = Problem.admit(problem, merged.run), Problem.admit(problem, merged.baseline)
   merged.where = problem.where and function(p)
     return problem.where(tables.merge(defaults, p)) and (not given.where or given.where(p))
   end or given.where

@@ -142,7 +142,7 @@ function Packer:closure(fn)
   end
 end
 
---- A kernel or a host function.
+--- A kernel, a host function or a unit of Python.
 function Packer:kernel(value, path)
   if kernel.has_constants(value) and not self.lenient then
     options.fail("%s: the constants of the kernel '%s' cannot be sent to a worker process: set them %s",

@@ -62,7 +62,7 @@ function READERS:k()
   if made.fingerprint ~= fingerprint then
     local noun, cure = "kernel", "reload it"
     if not made.reload then
-      noun, cure = "host function", "make it again"
+      noun, cure = made.signature and "host function" or "Python file", "make it again"
     end
     error(("the %s %s has been edited since it was compiled: %s"):format(noun, made.name, cure), 0)
   end
