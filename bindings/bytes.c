@@ -1,9 +1,10 @@
-/* gpu.bytes, gpu.tensor_map and t:pointer: the arguments of a kernel that are neither tensors nor numbers. */
+/* The arguments of a kernel that are neither tensors nor numbers: structs, tensor maps, textures, addresses. */
 #include "bindings/bytes.h"
 
 #include "bindings/native.h"
 #include "bindings/tensor.h"
 #include "cuda/tensor_map.h"
+#include "cuda/texture.h"
 
 #include <string.h>
 
@@ -59,6 +60,22 @@ static int tensor_map_new(lua_State *L) {
     return 1;
 }
 
+static int texture_new(lua_State *L) {
+    static const char *const filters[] = {"point", "linear", NULL};
+    static const char *const addresses[] = {"wrap", "clamp", "mirror", "border", NULL};
+    const Tensor *tensor = check_tensor(L, 1, "the first argument");
+    luaL_checktype(L, 2, LUA_TTABLE);
+    TextureOptions options = {.channels = (int)option_integer(L, 2, "channels", 1, 1, 4),
+                              .address = option_name(L, 2, "address", TEXTURE_CLAMP, addresses),
+                              .linear = option_name(L, 2, "filter", 0, filters),
+                              .normalized = option_boolean(L, 2, "normalized", false),
+                              .unit = option_boolean(L, 2, "unit", false)};
+    uint64_t object = 0;
+    check_status(L, texture_object(tensor, options, &object));
+    add_storage(push_bytes(L, &object, sizeof object, 1), tensor->storage);
+    return 1;
+}
+
 static int tensor_pointer(lua_State *L) {
     check_argument_count(L, 1);
     const Tensor *tensor = check_tensor(L, 1, "the tensor");
@@ -88,7 +105,7 @@ static int bytes_gc(lua_State *L) {
 void open_bytes(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"data", bytes_data}, {"__len", bytes_len}, {"__gc", bytes_gc}, {NULL, NULL}};
-    static const luaL_Reg functions[] = {{"bytes", bytes_new}, {"tensor_map", tensor_map_new}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"bytes", bytes_new}, {"tensor_map", tensor_map_new}, {"texture", texture_new}, {NULL, NULL}};
     register_type(L, BYTES, methods);
     register_functions(L, functions);
     register_tensor_methods(L, (const luaL_Reg[]){{"pointer", tensor_pointer}, {NULL, NULL}});

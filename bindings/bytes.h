@@ -1,4 +1,4 @@
-/* Raw values for kernels: what gpu.bytes and gpu.tensor_map return. */
+/* Raw values for kernels: what gpu.bytes, gpu.tensor_map and gpu.texture return. */
 #pragma once
 
 #include "bindings/arguments.h"

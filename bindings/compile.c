@@ -99,6 +99,13 @@ static int store_cached(lua_State *L) {
     return 1;
 }
 
+static int spill_bytes(lua_State *L) {
+    Binary borrowed = {.log = (char *)check_string(L, 1, "the log"), .symbol = (char *)check_string(L, 2, "the symbol")};
+    binary_read_resources(&borrowed);
+    lua_pushinteger(L, borrowed.spill_bytes);
+    return 1;
+}
+
 static int demangle_symbol(lua_State *L) {
     const char *symbol = check_string(L, 1, "the symbol");
     Binary *owner = push_object(L, BINARY, sizeof *owner);
@@ -118,7 +125,8 @@ void open_compile(lua_State *L) {
     static const luaL_Reg functions[] = {{"compile", compile_source},
                                          {"load_cached", load_cached},
                                          {"store_cached", store_cached},
-                                         {"demangle", demangle_symbol},
+                                         {"spill_bytes", spill_bytes},
+{"demangle", demangle_symbol},
                                          {"digest", digest},
                                          {"note_compiling", note_compiling},
                                          {NULL, NULL}};

@@ -160,6 +160,9 @@ static Kernel push_model(lua_State *L) {
                                .stack_bytes = (int)option_integer(L, 1, "stack_bytes", 0, 0, INT32_MAX),
                                .shared_bytes = (int)option_integer(L, 1, "shared_bytes", 0, 0, INT32_MAX)},
                     .preference = option_name(L, 1, "prefer", PREFER_NEITHER, preferences),
+                    .limits = {option_integer(L, 1, "stack", 0, 0, INT64_MAX),
+                               option_integer(L, 1, "heap", 0, 0, INT64_MAX),
+                               option_integer(L, 1, "printf", 0, 0, INT64_MAX)},
                     .max_threads = option_integer(L, 1, "max_threads", 0, 0, INT32_MAX)};
     if (push_option(L, 1, "cluster")) check_extent(L, lua_gettop(L), "cluster", UINT16_MAX, model.cluster);
     lua_getfield(L, 1, "image");

@@ -158,6 +158,8 @@ static void *check_argument(lua_State *L, int index, Parameter *parameter, Devic
     if (bytes) return check_raw(L, bytes, parameter, device);
     switch (parameter->kind) {
     case PARAMETER_NUMBER:
+        if (parameter->dtype == DTYPE_U64 && test_tensor(L, index, parameter->label))
+            raise_expected(L, index, parameter->label, "a number, or a gpu.texture(t) for a texture object");
         parameter->word = check_scalar(L, index, parameter->label, parameter->dtype);
         break;
     case PARAMETER_POINTER: parameter->word = check_pointer(L, index, parameter, device); break;

@@ -25,6 +25,13 @@ function support.needs_compiler()
   end
 end
 
+--- Skips the running test unless nvcc is there. Host functions need no more, even in a build without CUDA.
+function support.needs_nvcc()
+  if not require("gpu.kernel.toolkit").file("bin/nvcc") then
+    pending("needs nvcc")
+  end
+end
+
 --- Skips every test of the group unless the default device has wgmma.
 function support.needs_hopper()
   before_each(function()

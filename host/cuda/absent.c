@@ -6,6 +6,7 @@
 #include "cuda/module.h"
 #include "cuda/pinned.h"
 #include "cuda/tensor_map.h"
+#include "cuda/texture.h"
 #include "cuda/timing.h"
 #include "cuda/trace.h"
 
@@ -52,6 +53,7 @@ Status tensor_windows_check(const TensorWindows *windows) { return absent(); }
 Status tensor_map_encode_windows(const Tensor *tensor, const TensorWindows *windows, int count, int swizzle, TensorMap *map) { return absent(); }
 Status tensor_map_encode_tf32(const Tensor *tensor, const int64_t *box, int swizzle, TensorMap *map) { return absent(); }
 Status tensor_map_encode(const Tensor *tensor, const int64_t *box, int swizzle, TensorMap *map) { return absent(); }
+Status texture_object(const Tensor *tensor, TextureOptions options, uint64_t *object) { return absent(); }
 Status kernel_launch_bare(Kernel *kernel, Geometry geometry, void **arguments, int64_t count) { return absent(); }
 Status cuda_device_info(int ordinal, DeviceInfo *info) { return absent(); }
 Status compile(const CompileRequest *request, Binary *binary) { return absent(); }

@@ -69,7 +69,8 @@
     X(cuStreamSynchronize)           \
     X(cuStreamWaitEvent)             \
     X(cuTensorMapEncodeIm2col)       \
-    X(cuTensorMapEncodeTiled)
+    X(cuTensorMapEncodeTiled)        \
+    X(cuTexObjectCreate)
 
 typedef struct {
     DRIVER_FUNCTIONS(LIBRARY_POINTER)

@@ -17,10 +17,16 @@ typedef struct {
 /* How an SM should divide its memory between L1 and shared memory. */
 typedef enum { PREFER_NEITHER, PREFER_L1, PREFER_SHARED } Preference;
 
+/* The bytes that a kernel needs of each of the context's limits; 0 leaves one as it is. */
+typedef struct {
+    int64_t stack, heap, printf_buffer;
+} KernelLimits;
+
 typedef struct {
     const char *name;
     Binary binary;
     Preference preference;
+    KernelLimits limits;
     int64_t max_threads; /* from __launch_bounds__, or 0 */
     int64_t cluster[3];  /* from __cluster_dims__, or zeros */
     Device *device;

@@ -80,7 +80,32 @@ static Status check_cluster(const Kernel *kernel, const Geometry *geometry) {
     return STATUS_OK;
 }
 
+/* A limit is the context's, and so only ever rises: other kernels may count on it. */
+static Status raise_limit(const Kernel *kernel, CUlimit limit, const char *name, int64_t bytes) {
+    size_t present = 0;
+    if (bytes == 0) return STATUS_OK;
+    TRY(DRIVER(cuCtxGetLimit, &present, limit));
+    if (present >= (size_t)bytes) return STATUS_OK;
+    if (kernel->device->recording)
+        return fail(STATUS_UNSUPPORTED, "%s: limits.%s cannot rise inside a graph: launch it once before",
+                    kernel->name, name);
+    TRY(cuda_trim_memory(kernel->device)); /* the room does not come from our pool */
+    CUresult result = driver.cuCtxSetLimit(limit, bytes);
+    if (result == CUDA_ERROR_INVALID_VALUE && limit != CU_LIMIT_STACK_SIZE)
+        return fail(STATUS_UNSUPPORTED,
+                    "%s: limits.%s cannot rise from %zu to %" PRId64 " bytes: that is too much, or a kernel "
+                    "that uses it has run already",
+                    kernel->name, name, present, bytes);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY)
+        return fail(STATUS_NO_MEMORY, "%s: the GPU has no room for a limits.%s of %" PRId64 " bytes",
+                    kernel->name, name, bytes);
+    return driver_status(result, "cuCtxSetLimit");
+}
+
 static Status load_module(Kernel *kernel) {
+    TRY(raise_limit(kernel, CU_LIMIT_STACK_SIZE, "stack", kernel->limits.stack));
+    TRY(raise_limit(kernel, CU_LIMIT_MALLOC_HEAP_SIZE, "heap", kernel->limits.heap));
+    TRY(raise_limit(kernel, CU_LIMIT_PRINTF_FIFO_SIZE, "printf", kernel->limits.printf_buffer));
     CUmodule module = NULL;
     CUresult result = driver.cuModuleLoadData(&module, kernel->binary.image);
     if (result == CUDA_ERROR_NO_BINARY_FOR_GPU)

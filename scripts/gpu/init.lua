@@ -60,6 +60,7 @@ local gpu = {
   is_kernel = kernel.is_kernel,
   kernel = kernel.new,
   tensor_map = native.tensor_map,
+  texture = require "gpu.kernel.texture",
 
   -- The device
   device = native.device,

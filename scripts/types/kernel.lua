@@ -77,6 +77,12 @@ function native.bytes(data) end
 ---@return gpu.Bytes
 function native.tensor_map(tensor, opts) end
 
+--- The native half of gpu.texture.
+---@param tensor gpu.Tensor
+---@param opts gpu.TextureOptions
+---@return gpu.Bytes
+function native.texture(tensor, opts) end
+
 --- The architecture of the default GPU, if there is one. It makes no CUDA context.
 ---@return string?
 function native.default_arch() end
@@ -102,6 +108,12 @@ function native.load_cached(key) end
 ---@param binary gpu.kernel.Binary
 ---@return gpu.kernel.Binary
 function native.store_cached(key, binary) end
+
+--- What ptxas's report in a log says of one kernel's spills.
+---@param log string
+---@param symbol string
+---@return integer
+function native.spill_bytes(log, symbol) end
 
 --- A symbol as C++ spells it; nil if it is not mangled.
 ---@param symbol string

@@ -36,7 +36,7 @@ describe("gpu.kernel", function()
     support.assert_contains(k:ptx(), ".entry _Z5saxpy")
     assert(not k:ptx():find("gpulua") and k.log == "")
     refused({source = "__device__ void f() {}"}, "no kernel was found")
-    refused({source = "__device__ void f() {}", name = "f"}, "no __global__ function 'f'")
+    refused({source = "__device__ void f() {}", name = "f"}, "'f' is a __device__ function")
   end)
 
   it("reads the real type of each parameter, through typedefs and templates", function()

@@ -42,7 +42,7 @@ end)
 it("every starter file has a kernel that takes the problem's signature", function()
   support.needs_compiler()
   for name, problem in pairs(gpu.problems) do
-    local kernel = gpu.kernel {source = starter(name, problem.dtype):match("^(.-\n}\n)"), arch = "sm_90"}
+    local kernel = gpu.kernel {source = starter.file(name, problem.dtype):match("^(.-\n}\n)"), arch = "sm_90"}
     local names = {}
     for i, parameter in ipairs(kernel.params) do
       names[i] = parameter.name

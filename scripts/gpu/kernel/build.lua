@@ -2,9 +2,9 @@
 local binary = require "gpu.binary"
 local cubin = require "gpu.kernel.cubin"
 local description = require "gpu.kernel.description"
+local device_code = require "gpu.kernel.device_code"
 local diagnostics = require "gpu.kernel.diagnostics"
 local nvcc = require "gpu.kernel.nvcc"
-local nvrtc = require "gpu.kernel.nvrtc"
 local options = require "gpu.options"
 local signature = require "gpu.kernel.signature"
 local source = require "gpu.kernel.source"
@@ -30,16 +30,16 @@ end
 --- The symbol that has this name. Spaces, integers' suffixes and, if that leaves no doubt, template arguments
 --- may be left out.
 local function choose_symbol(spec, symbols)
-  local function bare(name)
-    return (name:gsub("%s", ""):gsub("%f[%w_](%d+)[ul]+%f[^%w_]", "%1"))
-  end
-  local names, exact, loose = {}, {}, {}
+  local names, whole, exact, loose = {}, {}, {}, {}
   for i, symbol in ipairs(symbols) do
-    names[i] = signature.demangle(symbol)
+    local name, types = signature.demangle(symbol)
+    names[i], whole[i] = name, types and ("%s(%s)"):format(name, table.concat(types, ", ")) or name
   end
   spec.name = spec.name or only_name(names)
   for i, symbol in ipairs(symbols) do
-    exact[#exact + 1] = (symbol == spec.name or bare(names[i]) == bare(spec.name)) and symbol or nil
+    local is_exact = symbol == spec.name or signature.same_name(names[i], spec.name)
+      or signature.same_name(whole[i], spec.name)
+    exact[#exact + 1] = is_exact and symbol or nil
     loose[#loose + 1] = names[i]:gsub("%b<>$", "") == spec.name and symbol or nil
   end
   local matches = #exact > 0 and exact or loose
@@ -67,23 +67,17 @@ local builders = {}
 
 function builders.cu(spec)
   local unit = source.unit(spec)
-  local inputs, files = unit.inputs, unit.files
-  local kernels = source.kernels(inputs)
+  local inputs, kernels = unit.inputs, source.kernels(unit.inputs)
   spec.name = spec.name or only_name(tables.sorted_keys(kernels))
-
-  local probe = source.line_mark(source.NAME) .. binary.read("kernels/user/signature.cuh")
-  local text = ("%s\n\n#define GPULUA_KERNEL %s\n%s"):format(unit.text, spec.name, probe)
-  local compile = spec.compiler == "nvcc" and nvcc.compile or nvrtc
-  local compiled, log = compile(tables.merge(unit, {name = spec.name, text = text}))
-  compiled = compiled or diagnostics.fail(spec, log or "", inputs)
-  diagnostics.refuse_redefinition(spec, compiled.log)
-
-  local module = read_module(compiled.image, "what these options make")
-  local entry = entry_of(module, compiled.symbol, spec.name)
+  local warnings, code = diagnostics.unused_defines(unit), device_code(unit)
+  local entry = entry_of(code.module, code.binary.symbol, spec.name)
   local written = kernels[source.stem(spec.name)]
-  local params = signature.of_source(entry.sizes, assert(signature.probed_types(module.entries)), written)
-  return {binary = compiled, module = module, entry = entry, params = params, inputs = inputs, files = files,
-    constant_types = next(module.variables) and source.constants(inputs)}
+  if select(2, source.overload(spec.name)) then
+    written = signature.written(source.definitions(inputs)[source.stem(spec.name)], code.types)
+  end
+  return {binary = tables.merge(code.binary, {log = warnings .. code.binary.log}), module = code.module,
+    entry = entry, params = signature.of_source(entry.sizes, code.types, written), inputs = inputs,
+    files = unit.files, constant_types = next(code.module.variables) and source.constants(inputs)}
 end
 
 function builders.ptx(spec)

@@ -8,7 +8,7 @@ local tables = require "gpu.tables"
 ---@class gpu.KernelOptions
 ---@field file? string a .cu, .ptx or .cubin file, looked for in the working folder and then beside the script
 ---@field source? string CUDA C++, in place of `file`
----@field name? string as C++ spells it, such as "ns::sgemm<128, 8>"; not needed if there is only one kernel
+---@field name? string as C++ spells it: "ns::sgemm<128, 8>", "put(int*)"; not needed if there is one kernel
 ---@field defines? table<string, number|string|boolean> macros; `2^4` is 16, and booleans are 1 and 0
 ---@field include? string|string[] folders to look for headers in
 ---@field options? string|string[] for the compiler, such as "--use_fast_math"
@@ -16,6 +16,7 @@ local tables = require "gpu.tables"
 ---@field max_registers? integer a thread
 ---@field prefer? "l1"|"shared" which of the two an SM should give its memory to
 ---@field compiler? "nvrtc"|"nvcc" "nvcc" takes a whole program, with host code in it
+---@field limits? {stack?: integer, heap?: integer, printf?: integer} bytes, for recursion, `malloc` and `printf`
 
 ---@class gpu.KernelDescription: gpu.KernelOptions
 ---@field arch string
@@ -55,6 +56,7 @@ local RULES = {
     name = {type = "string"},
     prefer = {choices = {"l1", "shared"}},
     compiler = {choices = {"nvrtc", "nvcc"}},
+    limits = {type = "table"},
   }),
   host_function = tables.merge(SHARED_RULES, {
     name = {type = "string|table", required = true},
@@ -62,6 +64,9 @@ local RULES = {
     signature = {type = "string"},
   }),
 }
+
+local BYTES = {type = "integer", min = 1}
+local LIMIT_RULES = {stack = {type = "integer", min = 1, max = 511 << 10}, heap = BYTES, printf = BYTES}
 
 local description = {}
 
@@ -256,6 +261,7 @@ function description.new(caller, given)
   end
   if caller == "kernel" then
     spec.name = spec.name and one_line(caller, "option 'name'", spec.name)
+    spec.limits = spec.limits and options.check("kernel: limits", spec.limits, LIMIT_RULES)
   else
     check_host_fields(caller, spec)
   end
@@ -295,6 +301,9 @@ function description.fingerprint(spec, identity, inputs)
     table.concat(spec.options, "\n")}
   for _, name in ipairs(tables.sorted_keys(spec.defines)) do
     parts[#parts + 1] = name .. "=" .. spec.defines[name]
+  end
+  for _, name in ipairs(tables.sorted_keys(spec.limits or {})) do
+    parts[#parts + 1] = ("limits.%s=%d"):format(name, spec.limits[name])
   end
   return native.digest(table.concat(parts, "\0") .. "\0\0" .. table.concat(inputs, "\0"))
 end

@@ -17,13 +17,18 @@ local NOISE = {
   "__nv_name_map%(.-\n\n",
 }
 
--- Names that nvcc supplies unasked, or that tutorials take for granted, by the header that NVRTC needs.
+-- Names that nvcc supplies unasked, by the header that NVRTC needs.
+local IMPLICIT = {
+  ["stdint.h"] = {"int%d+_t"},
+  ["stddef.h"] = {"uint", "ushort", "ulong", "offsetof"},
+  ["math.h"] = {"INFINITY", "NAN", "HUGE_VALF?", "M_[%u%d_]+"},
+  ["limits.h"] = {"U?INT_M%u+", "U?L?LONG_M%u+", "U?SHRT_M%u+", "[SU]?CHAR_%u+"},
+}
+
+-- Names that tutorials take for granted, and that nvcc would not know either.
 local HEADERS = {
-  ["stdint.h"] = {"u?int%d+_t", "u?intptr_t"},
-  ["stddef.h"] = {"uint", "ushort"},
-  ["math.h"] = {"INFINITY", "NAN", "M_PI"},
+  ["stdint.h"] = {"uint%d+_t", "u?intptr_t", "U?INT%d+_M%u+"},
   ["float.h"] = {"FLT_%u+", "DBL_%u+"},
-  ["limits.h"] = {"U?INT_M%u+"},
   ["cuda_fp16.h"] = {"_*half2?"},
   ["cuda_bf16.h"] = {"_*nv_bfloat162?"},
 }
@@ -107,16 +112,32 @@ local function explain_ending(spec, name, problem, excerpt, definitions)
       :format(spec.link and noun or "kernel") or problem)
 end
 
-local function missing_include(log)
+--- For each of some headers, the first of its names that a log calls undefined.
+local function undefined_names(log, headers)
+  local found = {}
   for name in log:gmatch('identifier "([%w_]+)" is undefined') do
-    for header, patterns in pairs(HEADERS) do
+    for header, patterns in pairs(headers) do
       for _, pattern in ipairs(patterns) do
-        if name:find("^" .. pattern .. "$") then
-          return ("%s needs #include <%s>"):format(name, header)
-        end
+        found[header] = found[header] or name:match("^" .. pattern .. "$")
       end
     end
   end
+  return found
+end
+
+--- The `#include` lines that would give NVRTC the names that it missed and that nvcc knows.
+---@param log string
+---@return string
+function diagnostics.implicit_includes(log)
+  local found = undefined_names(log, IMPLICIT)
+  found["math.h"] = found["math.h"] or log:find("name followed by \"::\"[^\n]*\n[^\n]*std::")
+  return (table.concat(tables.sorted_keys(found), " "):gsub("(%S+) ?", "#include <%1>\n"))
+end
+
+local function missing_include(log)
+  local found = undefined_names(log, HEADERS)
+  local header = tables.sorted_keys(found)[1]
+  return header and ("%s needs #include <%s>"):format(found[header], header)
 end
 
 local function hint(spec, log)
@@ -188,11 +209,11 @@ end
 local warned = {}
 
 --- Writes a warning to the standard error, once in a process, and returns it as a line of a log.
----@param unit gpu.kernel.Unit
+---@param spec gpu.KernelDescription
 ---@param text string
 ---@return string
-function diagnostics.warn(unit, text)
-  local line = ("%s: warning: %s\n"):format(unit.path, text)
+function diagnostics.warn(spec, text)
+  local line = ("%s: warning: %s\n"):format(spec.file or source.INLINE, text)
   if not warned[line] then
     warned[line] = true
     io.stderr:write(line)
@@ -239,7 +260,7 @@ function diagnostics.unused_defines(unit)
   for _, macro in ipairs(tables.sorted_keys(spec.defines)) do
     local name = macro:match("[%w_]+")
     if not is_named(name, texts) then
-      lines[#lines + 1] = diagnostics.warn(unit,
+      lines[#lines + 1] = diagnostics.warn(spec,
         ("the source never names the define %s%s"):format(name, nearest_word(name, unit.inputs[1])))
     end
   end

@@ -3,6 +3,7 @@ local build = require "gpu.kernel.build"
 local compiled = require "gpu.kernel.compiled"
 local description = require "gpu.kernel.description"
 local diagnostics = require "gpu.kernel.diagnostics"
+local limits = require "gpu.kernel.limits"
 local native = require "gpu.native"
 local occupancy = require "gpu.kernel.occupancy"
 local options = require "gpu.options"
@@ -41,7 +42,9 @@ end
 --- The public fields of a kernel.
 local function fields_of(spec, built)
   local entry, shown, labelled = built.entry, signature.describe(spec.name, built.params)
+  local used = limits.used(built.binary.ptx, entry.symbol)
   local fields = {
+    launch = limits.watchful_launch(spec, used),
     name = spec.name,
     arch = spec.arch,
     signature = shown,
@@ -51,11 +54,11 @@ local function fields_of(spec, built)
     stack_bytes = entry.stack_bytes,
     shared_bytes = entry.shared_bytes,
     max_threads = entry.max_threads,
-    log = diagnostics.warnings(built.binary.log),
+    log = diagnostics.warnings(limits.warn(spec, used) .. built.binary.log),
     files = built.files,
     fingerprint = description.fingerprint(spec, spec.name, built.inputs),
   }
-  local model = tables.merge(fields, entry, {image = built.binary.image, prefer = spec.prefer})
+  local model = tables.merge(fields, entry, {image = built.binary.image, prefer = spec.prefer}, spec.limits or {})
   fields.code = native.code(model, labelled)
   return fields
 end

@@ -48,23 +48,24 @@ local function compile(unit, expressions)
     table.concat(lines),
   }
   local version = native.digest(table.concat(unit.inputs, "\0"))
-  local built, log = nvcc.library(tables.merge(unit, {text = text, version = version}))
+  local job = tables.merge(unit, {text = text, version = version})
+  local built, log = nvcc.library(job)
+  local mended = not built and nvcc.mend(job, log or "")
+  if mended then
+    built, log = nvcc.library(mended)
+  end
   built = built or diagnostics.fail(unit.spec, log or "", unit.inputs)
   diagnostics.refuse_redefinition(unit.spec, built.log)
   return built
 end
 
---- `declared` has the parameters of the definitions that may be this one's, for their names.
-local function read_export(image, number, name, declared)
+--- `definitions` are those that may be this function's, for the names of its parameters.
+local function read_export(image, number, name, definitions)
   local result, types, sizes = signature.probed_host_types(image, number)
   if not result then
     options.fail("%s: these options strip the symbol that gives the signature of %s", CALLER, name)
   end
-  local fitting = {}
-  for _, parameters in ipairs(declared) do
-    fitting[#fitting + 1] = #parameters == #types and parameters or nil
-  end
-  local params = signature.of_source(sizes, types, #fitting == 1 and fitting[1] or nil)
+  local params = signature.of_source(sizes, types, signature.written(definitions, types))
   for i, type_name in ipairs(types) do
     if type_name == "CUstream_st*" then
       params[i] = {size = sizes[i], kind = "stream", type = "cudaStream_t", name = params[i].name}
@@ -100,11 +101,7 @@ function builders.cu(spec)
   end
   local built = compile(unit, expressions)
   for i, name in ipairs(spec.name) do
-    local declared = {}
-    for j, definition in ipairs(definitions[source.stem(name)] or {}) do
-      declared[j] = definition.parameters
-    end
-    exports[i] = read_export(built.image, i, name, declared)
+    exports[i] = read_export(built.image, i, name, definitions[source.stem(name)])
   end
   return {image = built.image, log = warnings .. built.log, exports = exports, inputs = unit.inputs,
     files = unit.files}
@@ -156,7 +153,8 @@ function builders.so(spec)
   end
   local built = compile(unit, expressions)
   for i, name in ipairs(spec.name) do
-    local export, types = read_export(built.image, i, name, {source.split(spec.signature:match("%((.*)%)"))})
+    local declared = {parameters = source.split(spec.signature:match("%((.*)%)"))}
+    local export, types = read_export(built.image, i, name, {declared})
     exports[i] = tables.merge(export, {symbol = find_symbol(spec, image, name, types)})
   end
   add_file(unit, spec.file, image)

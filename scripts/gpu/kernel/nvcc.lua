@@ -96,7 +96,8 @@ local function through_cache(job, build)
 end
 
 --- Compiles the device code of a whole program. It stops at PTX to drop the variable that gave the kernel's
---- symbol, since ptxas builds a module differently once a kernel's address has been taken.
+--- symbol, since ptxas builds a module differently once a kernel's address has been taken. A job with an empty
+--- name has no such variable.
 ---@param job gpu.kernel.Job
 ---@return gpu.kernel.Binary? binary
 ---@return string? log of a failure
@@ -105,6 +106,8 @@ function nvcc.compile(job)
     local ptx, log = convert(job, job.text, "cu", for_device(job, "--ptx"))
     if not ptx then
       return nil, log
+    elseif job.name == "" then
+      return assemble(job, ptx, "", log)
     end
     local first, last, symbol = ptx:find("\n%.[^\n]* gpulua_address = ([^;]*);")
     if not first then
@@ -124,6 +127,41 @@ function nvcc.assemble(job)
   end)
 end
 
+local function is_relocatable(spec)
+  local given = " " .. table.concat(spec.options, " ")
+  return given:find(" %-rdc") or given:find(" %-%-relocatable")
+end
+
+--- A job that failed because a kernel launches a kernel, with the option that allows it; otherwise nil.
+---@param job gpu.kernel.Job
+---@param log string of either compiler
+---@return gpu.kernel.Job?
+function nvcc.mend(job, log)
+  local launches = log:find("requires separate compilation mode") or log:find("device%-side kernel launch")
+  if launches and not is_relocatable(job.spec) then
+    local spec = description.copy(job.spec)
+    table.insert(spec.options, "-rdc=true")
+    return tables.merge(job, {spec = spec})
+  end
+end
+
+--- Links a binary with the device's runtime if it calls that, as a kernel that launches a kernel does.
+---@param job gpu.kernel.Job
+---@param compiled gpu.kernel.Binary
+---@return gpu.kernel.Binary? binary
+---@return string? log of a failure
+function nvcc.link(job, compiled)
+  if not (is_relocatable(job.spec) and compiled.ptx:find("%.extern %.func[^;]-%s_*cuda%u")) then
+    return compiled
+  end
+  local spec = tables.merge(job.spec, {options = {}}) -- NVRTC's need not be nvcc's
+  local linking = tables.merge(job, {spec = spec, version = "linked " .. native.digest(compiled.image)})
+  return through_cache(linking, function()
+    local image, log = convert(linking, compiled.image, "cubin", {"-arch=" .. spec.arch, "--device-link", "--cubin"})
+    return image and tables.merge(compiled, {image = image}), log
+  end)
+end
+
 --- Only the exported functions and what they reach are kept, so a `main` beside them needs none of its
 --- libraries. The runtime is shared, since a sweep loads hundreds of these.
 local FOR_LIBRARY = {"--shared", "--cudart=shared",
@@ -139,7 +177,7 @@ local function library_steps(spec)
   if not given:find(" %-O%d") then
     add("-O2")
   end
-  if not (given:find(" %-rdc") or given:find(" %-%-relocatable")) then
+  if not is_relocatable(spec) then
     add("--no-device-link")
   end
   local runtime = toolkit.file("lib64/libcudart.so") or toolkit.file("lib/libcudart.so")

@@ -94,15 +94,58 @@ function signature.demangle(symbol)
   return spelt:sub(1, -#list - 1), source.split(spelt:sub(-#list + 1, -2))
 end
 
---- The types that kernels/user/signature.cuh has spelt out among these entries.
----@param entries gpu.kernel.Entry[]
----@return string[]?
-function signature.probed_types(entries)
-  for _, entry in ipairs(entries) do
-    if entry.symbol:find("gpulua_signature", 1, true) then
-      return source.split(assert(native.demangle(entry.symbol)):match("<void %(%*%)%((.*)%)>%(%)$"))
+--- Whether two spellings name the same function. Spaces and integers' suffixes do not count.
+---@param a string
+---@param b string
+---@return boolean
+function signature.same_name(a, b)
+  local function bare(name)
+    return (name:gsub("([%w_:]+) const%f[^%w_]", "const %1"):gsub("%s", ""):gsub("%f[%w_](%d+)[ul]+%f[^%w_]", "%1"))
+  end
+  return bare(a) == bare(b)
+end
+
+--- Whether each type is a number or a pointer.
+---@param types string[]
+---@return boolean
+function signature.are_plain(types)
+  for _, type_name in ipairs(types) do
+    if typed(type_name, 0).kind == "struct" then
+      return false
     end
   end
+  return true
+end
+
+--- The types that one probe of kernels/user/signature.cuh has spelt out; nil unless its function returns void.
+---@param entries gpu.kernel.Entry[]
+---@param number integer
+---@return string[]?
+function signature.probed_types(entries, number)
+  for _, entry in ipairs(entries) do
+    if entry.symbol:find(("gpulua_signatureILi%dE"):format(number), 1, true) then
+      local list = assert(native.demangle(entry.symbol)):match("<%d+, void %(%*%)%((.*)%)>%(%)$")
+      return list and source.split(list)
+    end
+  end
+end
+
+--- The parameters, as they are written, of the one among a function's overloads that has these types.
+---@param definitions? gpu.kernel.Definition[]
+---@param types string[]
+---@return string[]? parameters nil if the text leaves any doubt
+function signature.written(definitions, types)
+  local counted, spelt = {}, {}
+  for _, definition in ipairs(definitions or {}) do
+    local parameters, alike = definition.parameters, true
+    if #parameters == #types then
+      for i, parameter in ipairs(parameters) do
+        alike = alike and signature.same_name(parameter:gsub("[%w_]*%s*=.*", ""):gsub("[%w_]*$", ""), types[i])
+      end
+      counted[#counted + 1], spelt[#spelt + 1] = parameters, alike and parameters or nil
+    end
+  end
+  return #counted == 1 and counted[1] or #spelt == 1 and spelt[1] or nil
 end
 
 --- PTX less what that header added.
@@ -124,6 +167,7 @@ function signature.of_source(sizes, types, written)
     parameters[i] = typed(type_name, sizes[i])
     if written and #written == #types then
       local name = written[i]:gsub("=.*", ""):gsub("%b[]", ""):match("[%s*&>]([%a_][%w_]*)[%s)]*$")
+      parameters[i].type = written[i]:match("^cudaTextureObject_t") or parameters[i].type
       parameters[i].name = name and not DTYPES[name] and not name:match("^__") and name or nil
     end
   end
