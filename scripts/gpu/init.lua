@@ -61,6 +61,7 @@ local gpu = {
   kernel = kernel.new,
   python = require("gpu.python").new,
   tensor_map = native.tensor_map,
+  texture = require "gpu.kernel.texture",
 
   -- The device
   device = native.device,
