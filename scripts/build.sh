@@ -40,6 +40,7 @@ missing=()
 need() { "${@:2}" >/dev/null 2>&1 || missing+=("$1"); }
 
 has_lua() { pkg-config --exists lua5.4 || pkg-config --exists lua-5.4 || pkg-config --exists 'lua >= 5.4'; }
+has_libpython() { [[ $(python3 "$root/scripts/gpu/python/probe.py") == *library=/* ]]; }
 has_openblas() { [[ -e ${CONDA_PREFIX:-}/lib/libopenblas.so.0 ]] || PATH=$PATH:/sbin ldconfig -p | grep -F libopenblas.so; }
 
 install_missing() {
@@ -89,6 +90,8 @@ install_linters() {
 # The tests compare with NumPy and safetensors. Told which Python has them, they fail rather than skip.
 install_python_packages() {
     export GPULUA_PYTHON=$venv/bin/python
+    need libpython3-dev has_libpython
+    install_missing
     "$GPULUA_PYTHON" -c 'import numpy, safetensors' 2>/dev/null && return
     need python3-venv python3 -c 'import ensurepip'
     install_missing

@@ -1,5 +1,6 @@
 -- Runs every example as a user would. They time things, and so must have the machine to themselves.
 -- gpulua: alone
+local python = require "python.python"
 local support = require "support"
 local system = require "gpu.system"
 
@@ -10,6 +11,10 @@ describe("the example", function()
     if name:match("%.lua$") then
       it(name, function()
         local path = folder .. "/" .. name
+        if gpu.device() ~= "cpu" and support.read(path):find("It needs PyTorch") then
+          python.needs_library()
+          python.needs_module("torch")
+        end
         local arguments = name:match("_test%.lua$") and {"test", path} or {path}
         local result = support.gpulua(arguments, {cwd = support.folder()})
         assert(support.output_of(result):find("%S"), "it printed nothing")

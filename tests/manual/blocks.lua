@@ -1,4 +1,5 @@
 --- Makes a test of each block of Lua in a page. docs/tests.md says how a block states what it needs.
+local python = require "python.python"
 local support = require "support"
 local system = require "gpu.system"
 local tables = require "gpu.tables"
@@ -55,6 +56,11 @@ end
 local function try(page, block)
   local chunk = assert(load(block.source, "@" .. page))
   local oldest = tonumber(block.needs:match("needs a GPU from sm_(%d+)") or 0)
+  local module = block.needs:match("needs Python with (%a+)")
+  if module then
+    python.needs_library()
+    python.needs_module(module == "PyTorch" and "torch" or module:lower())
+  end
   if block.needs:find("needs a build with CUDA") then
     support.needs_compiler()
   elseif block.needs:find("needs a GPU") and (gpu.info().compute or -1) < oldest then

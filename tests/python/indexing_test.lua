@@ -113,6 +113,6 @@ it("agrees with NumPy", function()
 end)
 
 it("agrees with PyTorch", function()
-  python.needs_pytorch()
+  python.needs_module("torch")
   agree_with("PyTorch")
 end)

@@ -16,12 +16,31 @@ function python.needs_packages()
   end
 end
 
---- The same for PyTorch as well, which no Python need have.
-function python.needs_pytorch()
+local embeddable
+
+--- The same, for a test of `gpu.python`, which also needs Python's shared library.
+function python.needs_library()
   python.needs_packages()
-  local look = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('torch'))"
-  if support.run {NAMED or "python3", "-c", look}.code ~= 0 then
-    pending("needs PyTorch")
+  if embeddable == nil then
+    local probe = support.root .. "/scripts/gpu/python/probe.py"
+    embeddable = NAMED ~= nil or support.run {"python3", probe}.stdout:find("\nlibrary=/") ~= nil
+  end
+  if not embeddable then
+    pending("needs Python's shared library")
+  end
+end
+
+local installed = {}
+
+--- Skips the running test if Python lacks this module, which no Python need have.
+function python.needs_module(name)
+  python.needs_packages()
+  if installed[name] == nil then
+    local look = "import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))"
+    installed[name] = support.run {NAMED or "python3", "-c", look, name}.code == 0
+  end
+  if not installed[name] then
+    pending("needs Python with " .. name)
   end
 end
 

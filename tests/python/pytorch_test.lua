@@ -24,7 +24,7 @@ local function random_problem(i)
 end
 
 it("agrees on seeded strides, paddings, dilations and groups", function()
-  python.needs_pytorch()
+  python.needs_module("torch")
   gpu.seed(1)
   math.randomseed(1)
   local cases, results = {}, {}

@@ -92,7 +92,7 @@ it("agree with NumPy on seeded views and special values", function()
 end)
 
 it("agree with PyTorch on the same", function()
-  python.needs_pytorch()
+  python.needs_module("torch")
   agree(in_pytorch)
 end)
 

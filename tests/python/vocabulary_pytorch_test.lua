@@ -3,6 +3,6 @@ local agree = require "python.vocabulary"
 local python = require "python.python"
 
 it("elementwise, shape and reduction ops agree", function()
-  python.needs_pytorch()
+  python.needs_module("torch")
   agree("torch", {"functions", "bits", "reductions", "shapes", "products"})
 end)

@@ -219,6 +219,8 @@ def load(spec, **_):
     module = sys.modules[spec["name"]] = types.ModuleType(spec["name"])
     module.__file__ = spec["file"]
     exec(compile(register_source(spec), spec["file"], "exec"), vars(module))
+    if importlib.util.find_spec(spec["arrays"]):  # now, and not within a call's time-out
+        importlib.import_module(spec["arrays"])
     return [Opaque((module, spec["arrays"], spec["libraries"]))]
 
 
