@@ -84,3 +84,14 @@ Status python_start(const char *library_file, const char *executable, const char
     cpython.PyEval_SaveThread();
     return status;
 }
+
+#ifdef __SANITIZE_ADDRESS__
+/* Python is never finalised, and LeakSanitizer cannot see into the arenas that point to its blocks. */
+const char *__lsan_default_suppressions(void) {
+    return "leak:libpython3\nleak:/lib/python3\n";
+}
+
+const char *__lsan_default_options(void) {
+    return "print_suppressions=0";
+}
+#endif

@@ -15,6 +15,9 @@ import types
 
 MAX_DEPTH = 32
 
+IS_CONDA = os.path.isdir(os.path.join(sys.base_prefix, "conda-meta"))
+CONDA_LIBRARIES = os.path.join(sys.base_prefix, "lib")
+
 # The verdict that an exception stands for, by the name of its class or of a base.
 KINDS = {"SystemExit": "crash", "SyntaxError": "compile", "CompilationError": "compile",
          "CompileException": "compile", "NotImplementedError": "unsupported", "MemoryError": "memory",
@@ -201,19 +204,27 @@ def register_source(spec):
     return text
 
 
-def ready_conda_for_torch():
-    """There PyTorch opens this library through a link, and so finds what it needs only by the search path that
-    is built into the interpreter's program. By its own path it needs no such help."""
-    path = os.path.join(sys.base_prefix, "lib", "libtorch_global_deps.so")
-    if os.path.exists(path) and sys.prefix == sys.base_prefix:
-        import ctypes
-        ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
+def stand_in_for_conda(libraries):
+    """Conda's interpreter has its `lib` built in as a search path, which a running process cannot be given.
+    So the libraries that are known to need it are opened by their paths."""
+    import ctypes
+
+    def open_if_there(name, mode):
+        if os.path.exists(os.path.join(CONDA_LIBRARIES, name)):
+            ctypes.CDLL(os.path.join(CONDA_LIBRARIES, name), mode)
+
+    try:
+        ctypes.CDLL("libstdc++.so.6", os.RTLD_NOLOAD)
+    except OSError:
+        open_if_there("libstdc++.so.6", os.RTLD_LOCAL)
+    if "torch" in libraries and sys.prefix == sys.base_prefix:
+        open_if_there("libtorch_global_deps.so", os.RTLD_GLOBAL)
 
 
 def load(spec, **_):
     """Runs a module's code, and returns it with what `call` needs."""
-    if "torch" in spec["libraries"]:
-        ready_conda_for_torch()
+    if IS_CONDA:
+        stand_in_for_conda(spec["libraries"])
     if "folder" in spec:
         import_from(spec["folder"], dict(spec["neighbours"]))
     module = sys.modules[spec["name"]] = types.ModuleType(spec["name"])
@@ -289,13 +300,14 @@ def explain(error, arguments):
     kind = next((KINDS[each.__name__] for each in type(error).__mro__ if each.__name__ in KINDS), "error")
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [frame for frame in report.stack if frame.filename not in ("<gpulua>", ast.__file__)]
-    summary = (error.msg if isinstance(error, SyntaxError) else "".join(report.format_exception_only())).strip()
-    summary = "SyntaxError: %s" % summary if isinstance(error, SyntaxError) else summary.split("\n")[0]
+    summary = next(line for line in report.format_exception_only() if line[:1] != " ").split("\n")[0]
     lines = [" raised " + summary, "".join(report.format()).rstrip()]
     if lines[1] == summary:
         lines.pop()
     if "read-only" in summary and has_copy(arguments):
         lines.append(NUMPY_COPIES)
+    if IS_CONDA and isinstance(error, (ImportError, OSError)) and ".so" in summary:
+        lines.append("If Python by itself can do this, start gpulua with LD_LIBRARY_PATH=" + CONDA_LIBRARIES)
     return kind, "\n".join(lines)
 
 
