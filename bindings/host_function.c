@@ -2,6 +2,7 @@
 #include "bindings/device.h"
 #include "bindings/native.h"
 #include "bindings/parameters.h"
+#include "bindings/tensor.h"
 #include "bindings/value.h"
 #include "core/exits.h"
 #include "cuda/device.h"
@@ -97,6 +98,17 @@ static void push_result(lua_State *L, DType dtype, uint64_t bytes) {
     push_value(L, dtype, value);
 }
 
+/* The label of the argument that is a tensor on a GPU and holds this address, or NULL. */
+static const char *gpu_argument_at(lua_State *L, const HostCode *code, uintptr_t address) {
+    for (int i = 0; i < code->count; i++) {
+        const Tensor *tensor = test_tensor(L, i + 2, code->parameters[i].label);
+        if (tensor && tensor_device(tensor)->kind == DEVICE_CUDA &&
+            address - (uintptr_t)tensor_data(tensor) < (uintptr_t)tensor_count(tensor) * dtype_size(tensor->dtype))
+            return code->parameters[i].label;
+    }
+    return NULL;
+}
+
 static Status leave(Device *device) {
     Status returned = cuda_return(device), left = cuda_foreign_leave(device);
     return left == STATUS_OK ? returned : left;
@@ -112,9 +124,9 @@ static int host_call(lua_State *L) {
 
     GpuluaCall call = {code->arguments, code->function, .on_gpu = device->kind == DEVICE_CUDA};
     if (call.on_gpu) check_status(L, cuda_foreign_enter(device));
-    const char *ending = catch_exits(code->entry, &call);
+    Ending ending = catch_exits(code->entry, &call);
     if (call.on_gpu) check_status(L, leave(device));
-    if (!ending && !call.failure[0]) {
+    if (!ending.deed && !call.failure[0]) {
         if (code->result == DTYPE_COUNT) return 1;
         push_result(L, code->result, call.result);
         return 2;
@@ -122,8 +134,12 @@ static int host_call(lua_State *L) {
     /* A fault in a kernel is the cause of whatever the code then did about it. */
     if (call.on_gpu && !device->recording) check_status(L, device->calls->sync(device));
     lua_pushboolean(L, false);
-    lua_pushstring(L, ending ? "crash" : "error");
-    lua_pushstring(L, ending ? ending : call.failure);
+    lua_pushstring(L, ending.deed ? "crash" : "error");
+    const char *touched = ending.address ? gpu_argument_at(L, code, ending.address) : NULL;
+    if (touched)
+        lua_pushfstring(L, "touched the GPU's memory from the host: %s is on the GPU", touched);
+    else
+        lua_pushstring(L, ending.deed ? ending.deed : call.failure);
     return 3;
 }
 

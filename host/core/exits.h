@@ -1,8 +1,13 @@
-/* Calls into users' own machine code, which may try to end the process. */
+/* Calls into users' own machine code, which may end the process if it is let. */
 #pragma once
 
-#include <stddef.h>
+#include <stdint.h>
 
-/* Calls `function(argument)`. If it calls exit or abort or fails an assert, on this thread, control comes back
- * here with no destructor run. Returns NULL, or else what it did: "called exit(3)". */
-const char *catch_exits(void (*function)(void *), void *argument);
+typedef struct {
+    const char *deed;  /* "called exit(3)"; NULL if the function returned */
+    uintptr_t address; /* the memory that it could not touch, if that is what stopped it */
+} Ending;
+
+/* Calls `function(argument)`. If it calls exit or abort, fails an assert or faults, on this thread, control
+ * comes back here with no destructor run. */
+Ending catch_exits(void (*function)(void *), void *argument);

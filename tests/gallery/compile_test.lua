@@ -42,6 +42,14 @@ for _, name in ipairs(require "gallery") do
   end)
 end
 
+it("compiles kernels behind a solve, and checks the calls", function()
+  support.needs_compiler()
+  local gallery = require "gallery.twice"
+  local candidate = require "gallery.solve" (gallery.faults)(gallery.faults[1])
+  support.assert_equal(#launches_of(gallery.problem, candidate, {n = 4}), 0)
+  gpu.assert_error(function() launches_of(gallery.problem, candidate, {n = 2 ^ 31}) end, "(int n)")
+end)
+
 it("has a fault of every kind, and a file of tests for every problem", function()
   local planted, wanted = {}, {}
   for _, name in ipairs(require "gallery") do

@@ -1,5 +1,6 @@
 --- Makes the tests of one of the gallery's problems: right kernels pass the judge, and each fault gets its
 --- kind, and no time, from every driver.
+local behind_solves = require "gallery.solve"
 local support = require "support"
 
 local MAX_TIME = 0.01
@@ -57,6 +58,20 @@ end
 local function test_judge(problem, fault)
   local verdict = gpu.judge(problem, fault.make())
   assert_no_complaints(verdict, complaint(fault, verdict))
+end
+
+--- Host functions keep their variables for as long as the process lasts, so a fault that counts on its own gets
+--- a worker, or a library to itself.
+local function test_solves(gallery)
+  local candidate_of, complaints = behind_solves(gallery.faults), {}
+  for _, fault in ipairs(gallery.faults) do
+    local problem = fault.problem or gallery.problem
+    local result = fault.timed_only and gpu.judge(problem, behind_solves {fault} (fault))
+      or select(2, gpu.conformance(problem, candidate_of(fault),
+        {isolate = ISOLATED[fault.kind] or fault.kind == "stale"}))
+    complaints[#complaints + 1] = complaint(fault, result)
+  end
+  assert_no_complaints("", table.unpack(complaints))
 end
 
 local function test_race(problem, fault, right)
@@ -129,6 +144,8 @@ return function(name)
       end)
     end
   end
+
+  it("the faults get the same verdicts behind a solve", function() test_solves(gallery) end)
 
   for _, faults in ipairs(by_variant(gallery)) do
     local others = #faults > 1 and (" and %d more"):format(#faults - 1) or ""

@@ -3,7 +3,7 @@ local system = require "gpu.system"
 
 local FOLDER = system.parent(assert(system.real_path(debug.getinfo(1, "S").source:sub(2))))
 
-local kit = {BLOCK = 256, FAST_MATH = "--use_fast_math"}
+local kit = {FOLDER = FOLDER, BLOCK = 256, FAST_MATH = "--use_fast_math"}
 
 --- A new kernel, with variables of its own, from a file of this folder.
 function kit.kernel(file, name, options)

@@ -79,12 +79,20 @@ describe("a host function", function()
     equal(f.report(0), nil)
   end)
 
-  it("raises when it exits, aborts, fails an assert or throws, and the script goes on", function()
+  it("raises when it exits, aborts, fails an assert, throws or faults, and the script goes on", function()
     for way, text in ipairs {"called exit(3)", "called abort()", "failed assert(way != asserts) at " .. FILE,
-      "threw an exception: too few rows", "threw an exception that is no std::exception"} do
+      "threw an exception: too few rows", "threw an exception that is no std::exception",
+      "had a segmentation fault at address 0x10"} do
       contains(gpu.assert_error(function() f.leave(way) end, "leave " .. text), "call_test.lua")
       equal(f.leave(0), nil)
     end
+  end)
+
+  it("says which tensor it read that is on the GPU", function()
+    support.needs_gpu()
+    gpu.assert_error(function() f.scale(gpu.ones {4}, on_cpu {0, 0, 0, 0}, 4) end,
+      "argument 1 of scale (const float* x) is on the GPU")
+    equal(gpu.ones {4}:sum():item(), 4)
   end)
 
   it("is only checked on a GPU on paper", function()

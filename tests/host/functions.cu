@@ -60,7 +60,7 @@ cudaError_t report(int code) {
     return (cudaError_t)code;
 }
 
-enum Way { returns, exits, aborts, asserts, throws, throws_int, terminates };
+enum Way { returns, exits, aborts, asserts, throws, throws_int, faults };
 
 void leave(Way way) {
     if (way == exits) exit(3);
@@ -68,7 +68,8 @@ void leave(Way way) {
     assert(way != asserts);
     if (way == throws) throw std::runtime_error("too few rows");
     if (way == throws_int) throw 1;
-    if (way == terminates) std::terminate();
+    int *volatile nowhere = nullptr;
+    if (way == faults) nowhere[4] = 1;
 }
 
 __global__ void idle() {}

@@ -130,7 +130,7 @@ end
 ---@return string
 function diagnostics.implicit_includes(log)
   local found = undefined_names(log, IMPLICIT)
-  found["math.h"] = found["math.h"] or log:find("name followed by \"::\"[^\n]*\n[^\n]*std::")
+  found["math.h"] = found["math.h"] or log:find('namespace "std" has no member')
   return (table.concat(tables.sorted_keys(found), " "):gsub("(%S+) ?", "#include <%1>\n"))
 end
 

@@ -164,7 +164,7 @@ end
 
 --- Only the exported functions and what they reach are kept, so a `main` beside them needs none of its
 --- libraries. The runtime is shared, since a sweep loads hundreds of these.
-local FOR_LIBRARY = {"--shared", "--cudart=shared",
+local FOR_LIBRARY = {"--shared", "--cudart=shared", "-lpthread", "-ldl",
   "--compiler-options=-fPIC,-fvisibility=hidden,-ffunction-sections,-fdata-sections",
   "--linker-options=--gc-sections,--no-undefined,--wrap=__cudaPushCallConfiguration,--wrap=cudaDeviceReset"}
 

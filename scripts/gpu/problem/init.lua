@@ -22,7 +22,7 @@ local tables = require "gpu.tables"
 ---@field exact? boolean whether small integers must give the exact answer, or only one within the usual bound
 ---@field slack? number multiplies the bounds that come from `reference`
 ---@field signature? string[] the arguments of a function that solves it, in order: keys of `d` or of `p`
----@field baseline? fun(d: table, p: table) what speedups are relative to
+---@field baseline? gpu.HostFunction|fun(d: table, p: table) what speedups are relative to
 ---@field baseline_name? string
 ---@field flops? number|fun(p: table): number
 ---@field bytes? number|fun(p: table): number
@@ -111,6 +111,10 @@ local function check_lists(caller, checked)
 end
 
 local function make(caller, spec)
+  if type(spec) == "table" and spec.baseline then
+    local bare = setmetatable({name = spec.name or "the problem", signature = spec.signature}, Problem)
+    spec = tables.merge(spec, {baseline = Problem.admit(bare, spec.baseline)})
+  end
   local checked = options.check(caller, spec, RULES)
   if (checked.reference == nil) == (checked.expect == nil) then
     options.fail("%s: needs either 'reference' or 'expect', and got %s", caller,

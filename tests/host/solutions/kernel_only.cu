@@ -1,0 +1,1 @@
+__global__ void running_sum(const float *x, float *y, int n) {}

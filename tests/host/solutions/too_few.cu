@@ -1,0 +1,1 @@
+void solve(const float *x, float *y) {}
