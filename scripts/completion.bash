@@ -15,7 +15,7 @@ _gpulua() {
         words=$("$program" ${command:+"$command"} --help | sed -n 's/^  \(-., \)\?\(--\?[a-zA-Z][a-z-]*\).*/\2/p')
     elif [[ $command == help ]]; then
         words=$("$program" help --stubs | sed -n 's/^function \(gpu\.\|[A-Za-z]*:\)\([^(]*\).*/\2/p')
-    elif [[ $command == problems ]]; then
+    elif [[ $command == problems || $previous == judge ]]; then
         words=$("$program" problems | cut -d ' ' -f 1)
     elif [[ -z $command ]]; then
         words=$commands

@@ -1,6 +1,10 @@
 // An inclusive prefix sum in three kernels: sum each tile, scan those totals, and scan each tile from its total.
 // It reads x twice, so at best it reaches two thirds of the speed of a scan in one pass.
-constexpr int THREADS = 256, ITEMS = 8, TILE = THREADS * ITEMS;
+#ifndef ITEMS
+#define ITEMS 8
+#endif
+
+constexpr int THREADS = 256, TILE = THREADS * ITEMS;
 
 // The sum of the values of the threads before this one. `total` gets that of the whole block.
 __device__ float block_prefix(float value, float &total) {

@@ -68,7 +68,7 @@ void leave(Way way) {
     assert(way != asserts);
     if (way == throws) throw std::runtime_error("too few rows");
     if (way == throws_int) throw 1;
-    int *volatile nowhere = nullptr;
+    volatile int *volatile nowhere = nullptr;
     if (way == faults) nowhere[4] = 1;
 }
 

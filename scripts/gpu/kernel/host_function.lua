@@ -81,8 +81,9 @@ function host_function.call(self, ...)
   local returned, result, failure = native.host_call(state.code, ...)
   if not returned then
     native.raise(result, ("%s%s %s"):format(options.caller_position(), self.name, failure))
+  elseif result ~= nil then
+    return result
   end
-  return result
 end
 
 HostFunction.__call = host_function.call

@@ -45,7 +45,7 @@ Problem.SHARED_RULES = {
   scratch = {type = "table"},
   exact = {type = "boolean"},
   slack = {type = "number", above = 0},
-  baseline = {type = "function"},
+  baseline = {type = "function|gpu.HostFunction"},
   baseline_name = {type = "string"},
   flops = {type = "function|number", min = 0},
   bytes = {type = "function|number", min = 0},
@@ -111,10 +111,6 @@ local function check_lists(caller, checked)
 end
 
 local function make(caller, spec)
-  if type(spec) == "table" and spec.baseline then
-    local bare = setmetatable({name = spec.name or "the problem", signature = spec.signature}, Problem)
-    spec = tables.merge(spec, {baseline = Problem.admit(bare, spec.baseline)})
-  end
   local checked = options.check(caller, spec, RULES)
   if (checked.reference == nil) == (checked.expect == nil) then
     options.fail("%s: needs either 'reference' or 'expect', and got %s", caller,
@@ -125,7 +121,9 @@ local function make(caller, spec)
     check_by_size(caller, "multiple_of", checked.multiple_of, checked.sizes, tables.merge(SIZE, {min = 1}))
   check_lists(caller, checked)
   Space.new("problems", checked.problems or {}, caller)
-  return setmetatable(checked, Problem)
+  setmetatable(checked, Problem)
+  checked.baseline = Problem.admit(checked, checked.baseline)
+  return checked
 end
 
 --- Describes what is to be computed, for `gpu.judge`, `gpu.conformance`, `gpu.race` and `gpu.sweep`.
