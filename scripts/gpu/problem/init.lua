@@ -23,7 +23,7 @@ local tables = require "gpu.tables"
 ---@field exact? boolean whether small integers must give the exact answer, or only one within the usual bound
 ---@field slack? number multiplies the bounds that come from `reference`
 ---@field signature? string[] the arguments of a function that solves it, in order: keys of `d` or of `p`
----@field baseline? fun(d: table, p: table) what speedups are relative to
+---@field baseline? gpu.HostFunction|fun(d: table, p: table) what speedups are relative to
 ---@field baseline_name? string
 ---@field flops? number|fun(p: table): number
 ---@field bytes? number|fun(p: table): number
@@ -46,7 +46,7 @@ Problem.SHARED_RULES = {
   scratch = {type = "table"},
   exact = {type = "boolean"},
   slack = {type = "number", above = 0},
-  baseline = {type = "function"},
+  baseline = {type = "function|gpu.HostFunction"},
   baseline_name = {type = "string"},
   flops = {type = "function|number", min = 0},
   bytes = {type = "function|number", min = 0},
