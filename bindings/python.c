@@ -33,7 +33,8 @@ static PyObject *call_bridge(lua_State *L, Visit *visit, const char *name, PyObj
     long long stream = gpu ? (intptr_t)gpu->stream : 0;
     PyObject *answer = cpython.PyObject_CallMethod(python_bridge, "serve", "sOLi", name, arguments, stream,
                                                    gpu && gpu->recording);
-    Status status = answer && cpython.PyList_Append(visit->objects, answer) == 0 ? STATUS_OK : python_failure();
+    Status status =
+        answer && cpython.PyList_Append(visit->objects, answer) == 0 ? STATUS_OK : python_failure();
     cpython.Py_DecRef(answer);
     if (gpu) check_status(L, without_gil(come_back, gpu));
     check_status(L, status);
@@ -61,7 +62,8 @@ static int call(lua_State *L) {
     Visit *visit = push_visit(L);
     visit->host_copies = use == USE_HOST_COPIES;
     PyObject *arguments = check_python_list(L, visit, 3, last);
-    PyObject *answer = call_bridge(L, visit, name, arguments, use == USE_NO_DEVICE ? NULL : gpu_for(L, visit));
+    PyObject *answer =
+        call_bridge(L, visit, name, arguments, use == USE_NO_DEVICE ? NULL : gpu_for(L, visit));
     ssize_t count = cpython.PyList_Size(answer);
     for (ssize_t i = 0; i < count; i++)
         push_python_value(L, cpython.PyList_GetItem(answer, i));

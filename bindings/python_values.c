@@ -34,7 +34,8 @@ static int visit_close(lua_State *L) {
 }
 
 PyObject *visit_keep(lua_State *L, Visit *visit, PyObject *object) {
-    Status status = object && cpython.PyList_Append(visit->objects, object) == 0 ? STATUS_OK : python_failure();
+    Status status =
+        object && cpython.PyList_Append(visit->objects, object) == 0 ? STATUS_OK : python_failure();
     cpython.Py_DecRef(object);
     check_status(L, status);
     return object;
@@ -53,7 +54,8 @@ static void note_use(lua_State *L, Visit *visit, Storage *storage) {
 }
 
 static PyObject *lend(lua_State *L, Visit *visit, const Tensor *tensor) {
-    if (tensor_device(tensor)->described) raise_error(L, "a tensor on a described GPU has no values for Python");
+    if (tensor_device(tensor)->described)
+        raise_error(L, "a tensor on a described GPU has no values for Python");
     bool is_copy = visit->host_copies && tensor_device(tensor)->kind == DEVICE_CUDA;
     Tensor *copy = is_copy ? push_tensor(L, tensor->shape, tensor->dtype, cpu_device()) : NULL;
     if (copy)
@@ -238,6 +240,7 @@ static int object_gc(lua_State *L) {
 }
 
 void register_python_types(lua_State *L) {
-    register_type(L, VISIT, (const luaL_Reg[]){{"__close", visit_close}, {"__gc", visit_close}, {NULL, NULL}});
+    register_type(L, VISIT,
+                  (const luaL_Reg[]){{"__close", visit_close}, {"__gc", visit_close}, {NULL, NULL}});
     register_type(L, OBJECT, (const luaL_Reg[]){{"__gc", object_gc}, {NULL, NULL}});
 }

@@ -10,7 +10,7 @@
 typedef struct {
     PyObject *objects; /* a list; NULL once it is closed */
     int gil_state;
-    Device *gpu;     /* that of the tensors that have been lent, if they are on one */
+    Device *gpu;      /* that of the tensors that have been lent, if they are on one */
     bool host_copies; /* a GPU's tensors go as copies on the CPU */
 } Visit;
 
@@ -23,7 +23,8 @@ PyObject *visit_keep(lua_State *L, Visit *visit, PyObject *object);
 /* A list of the values from `first` to `last`. A tensor becomes (capsule, is on a GPU, is a copy). */
 PyObject *check_python_list(lua_State *L, Visit *visit, int first, int last);
 
-/* Pushes None, a bool, int, float, bytes, list, dict or capsule as Lua's, and all else as a gpu.PythonObject. */
+/* Pushes None, a bool, int, float, bytes, list, dict or capsule as Lua's, and all else as a gpu.PythonObject.
+ */
 void push_python_value(lua_State *L, PyObject *object);
 
 void register_python_types(lua_State *L);

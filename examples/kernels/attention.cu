@@ -25,7 +25,8 @@ __device__ unsigned pair_at(const bf16 *place) {
 }
 
 __device__ unsigned pair_of(float low, float high) {
-    return __bfloat16_as_ushort(__float2bfloat16(low)) | (unsigned)__bfloat16_as_ushort(__float2bfloat16(high)) << 16;
+    return __bfloat16_as_ushort(__float2bfloat16(low)) |
+           (unsigned)__bfloat16_as_ushort(__float2bfloat16(high)) << 16;
 }
 
 __device__ void load_tile(bf16 (&tile)[TILE][PITCH], const bf16 *rows) {

@@ -127,7 +127,8 @@ static Status read_layout(const Array *array, Tensor *tensor, int64_t *bytes) {
     *bytes = shape_count(shape) > 0 ? dtype_size(dtype) : 0;
     for (int d = 0; *bytes > 0 && d < shape.rank; d++) {
         if (array->strides && shape.sizes[d] > 1) tensor->strides[d] = array->strides[d];
-        if (tensor->strides[d] < 0) return fail(STATUS_INVALID, "an array has a negative stride: return a copy");
+        if (tensor->strides[d] < 0)
+            return fail(STATUS_INVALID, "an array has a negative stride: return a copy");
         *bytes += (shape.sizes[d] - 1) * tensor->strides[d] * dtype_size(dtype);
     }
     return STATUS_OK;
@@ -139,7 +140,8 @@ static Storage *lent_storage(const Device *device, const char *data, int64_t byt
         Storage *storage = loan->tensor.storage;
         uint64_t size = (storage->alias_of ? storage->alias_of : storage)->bytes;
         uint64_t start = (uintptr_t)data - (uintptr_t)storage->data;
-        if (storage->device == device && !storage->freed && start < size && start + bytes <= size) return storage;
+        if (storage->device == device && !storage->freed && start < size && start + bytes <= size)
+            return storage;
     }
     return NULL;
 }

@@ -10,8 +10,8 @@ Status dlpack_lend(const Tensor *tensor, PyObject **capsule);
 
 bool dlpack_is_capsule(PyObject *object);
 
-/* Takes over the array in a capsule. One that lies in lent memory becomes a view of the storage that was lent.
- * After a failure the tensor may still be released. */
+/* Takes over the array in a capsule. One that lies in lent memory becomes a view of the storage that was
+ * lent. After a failure the tensor may still be released. */
 Status dlpack_take(PyObject *capsule, Tensor *tensor);
 
 /* Ends the loans that Python has let go of, which it may do on any thread. */
