@@ -1,4 +1,5 @@
-/* The arguments of a kernel that are neither tensors nor numbers: structs, tensor maps, textures, addresses. */
+/* The arguments of a kernel that are neither tensors nor numbers: structs, tensor maps, textures, addresses.
+ */
 #include "bindings/bytes.h"
 
 #include "bindings/native.h"
@@ -105,7 +106,8 @@ static int bytes_gc(lua_State *L) {
 void open_bytes(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"data", bytes_data}, {"__len", bytes_len}, {"__gc", bytes_gc}, {NULL, NULL}};
-    static const luaL_Reg functions[] = {{"bytes", bytes_new}, {"tensor_map", tensor_map_new}, {"texture", texture_new}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"bytes", bytes_new}, {"tensor_map", tensor_map_new}, {"texture", texture_new}, {NULL, NULL}};
     register_type(L, BYTES, methods);
     register_functions(L, functions);
     register_tensor_methods(L, (const luaL_Reg[]){{"pointer", tensor_pointer}, {NULL, NULL}});

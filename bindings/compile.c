@@ -100,7 +100,8 @@ static int store_cached(lua_State *L) {
 }
 
 static int spill_bytes(lua_State *L) {
-    Binary borrowed = {.log = (char *)check_string(L, 1, "the log"), .symbol = (char *)check_string(L, 2, "the symbol")};
+    Binary borrowed = {.log = (char *)check_string(L, 1, "the log"),
+                       .symbol = (char *)check_string(L, 2, "the symbol")};
     binary_read_resources(&borrowed);
     lua_pushinteger(L, borrowed.spill_bytes);
     return 1;
@@ -122,14 +123,10 @@ static int digest(lua_State *L) {
 }
 
 void open_compile(lua_State *L) {
-    static const luaL_Reg functions[] = {{"compile", compile_source},
-                                         {"load_cached", load_cached},
-                                         {"store_cached", store_cached},
-                                         {"spill_bytes", spill_bytes},
-{"demangle", demangle_symbol},
-                                         {"digest", digest},
-                                         {"note_compiling", note_compiling},
-                                         {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"compile", compile_source},        {"load_cached", load_cached},
+                                         {"store_cached", store_cached},     {"spill_bytes", spill_bytes},
+                                         {"demangle", demangle_symbol},      {"digest", digest},
+                                         {"note_compiling", note_compiling}, {NULL, NULL}};
     register_type(L, BINARY, (const luaL_Reg[]){{"__gc", binary_gc}, {NULL, NULL}});
     register_functions(L, functions);
     set_string(L, "cuda_root", GPULUA_CUDA_ROOT);

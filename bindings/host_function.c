@@ -103,7 +103,8 @@ static const char *gpu_argument_at(lua_State *L, const HostCode *code, uintptr_t
     for (int i = 0; i < code->count; i++) {
         const Tensor *tensor = test_tensor(L, i + 2, code->parameters[i].label);
         if (tensor && tensor_device(tensor)->kind == DEVICE_CUDA &&
-            address - (uintptr_t)tensor_data(tensor) < (uintptr_t)tensor_count(tensor) * dtype_size(tensor->dtype))
+            address - (uintptr_t)tensor_data(tensor) <
+                (uintptr_t)tensor_count(tensor) * dtype_size(tensor->dtype))
             return code->parameters[i].label;
     }
     return NULL;
@@ -149,12 +150,9 @@ static int is_planning(lua_State *L) {
 }
 
 void open_host_function(lua_State *L) {
-    static const luaL_Reg functions[] = {{"host_code", host_code_new},
-                                         {"host_open", host_open},
-                                         {"host_link", host_link},
-                                         {"host_call", host_call},
-                                         {"is_planning", is_planning},
-{NULL, NULL}};
+    static const luaL_Reg functions[] = {{"host_code", host_code_new}, {"host_open", host_open},
+                                         {"host_link", host_link},     {"host_call", host_call},
+                                         {"is_planning", is_planning}, {NULL, NULL}};
     register_type(L, HOST_CODE, (const luaL_Reg[]){{NULL, NULL}});
     register_functions(L, functions);
 }

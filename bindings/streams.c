@@ -158,7 +158,7 @@ static int event_elapsed(lua_State *L) {
 
 void open_streams(lua_State *L) {
     static const luaL_Reg stream_methods[] = {
-        {"run", stream_run},      {"wait", stream_wait}, {"sync", stream_sync}, {"free", stream_free},
+        {"run", stream_run},       {"wait", stream_wait},    {"sync", stream_sync}, {"free", stream_free},
         {"handle", stream_handle}, {"__close", stream_free}, {"__gc", stream_free}, {NULL, NULL}};
     static const luaL_Reg event_methods[] = {{"record", event_record},
                                              {"sync", event_sync},

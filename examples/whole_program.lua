@@ -1,7 +1,8 @@
 -- Judges the launcher of a whole CUDA program, as it is, with the program's own CPU function as the answer.
 if not gpu.info().cuda then return print("whole_program needs a gpulua that was built with CUDA") end
 
-local on_gpu, on_cpu = gpu.host_function {file = "kernels/dilate.cu", name = {"dilate_on_gpu", "dilate_on_cpu"}}
+local on_gpu, on_cpu =
+  gpu.host_function {file = "kernels/dilate.cu", name = {"dilate_on_gpu", "dilate_on_cpu"}}
 print(on_gpu)
 
 local function dilate(image)
@@ -18,7 +19,9 @@ local problem = gpu.problem {
   sizes = {height = {1, 512}, width = {1, 512}},
   problems = {{height = 512, width = 1024}},
   signature = {"image", "out", "height", "width"},
-  setup = function(p, draw) return {image = draw {p.height, p.width}, out = gpu.empty {p.height, p.width}} end,
+  setup = function(p, draw)
+    return {image = draw {p.height, p.width}, out = gpu.empty {p.height, p.width}}
+  end,
   expect = function(d) return {out = dilate(d.image)} end,
   bytes = function(p) return 8 * p.height * p.width end,
 }

@@ -1,5 +1,5 @@
-// An inclusive prefix sum in three kernels: sum each tile, scan those totals, and scan each tile from its total.
-// It reads x twice, so at best it reaches two thirds of the speed of a scan in one pass.
+// An inclusive prefix sum in three kernels: sum each tile, scan those totals, and scan each tile from its
+// total. It reads x twice, so at best it reaches two thirds of the speed of a scan in one pass.
 #ifndef ITEMS
 #define ITEMS 8
 #endif

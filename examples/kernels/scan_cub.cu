@@ -4,7 +4,8 @@
 extern "C" cudaError_t solve(const float *x, float *y, int n, cudaStream_t stream) {
     void *workspace = nullptr;
     size_t bytes = 0;
-    cub::DeviceScan::InclusiveSum(workspace, bytes, x, y, n, stream); // with no workspace, it only sets `bytes`
+    cub::DeviceScan::InclusiveSum(workspace, bytes, x, y, n,
+                                  stream); // with no workspace, it only sets `bytes`
     if (cudaError_t error = cudaMallocAsync(&workspace, bytes, stream)) return error;
     const cudaError_t error = cub::DeviceScan::InclusiveSum(workspace, bytes, x, y, n, stream);
     cudaFreeAsync(workspace, stream);

@@ -71,7 +71,8 @@ static Status describe_memory(const Tensor *tensor, int rank, int channels, CUDA
     CUdeviceptr start = (uintptr_t)tensor_data(tensor);
     int64_t size = dtype_size(tensor->dtype), row = sizes[rank - 1] * channels * size;
     int64_t pitch = rank == 2 && sizes[0] > 1 ? strides[0] * size : round_up(row, PITCH_ALIGNMENT);
-    bool dense = (channels == 1 || strides[rank] == 1) && (sizes[rank - 1] == 1 || strides[rank - 1] == channels);
+    bool dense =
+        (channels == 1 || strides[rank] == 1) && (sizes[rank - 1] == 1 || strides[rank - 1] == channels);
     if (!dense || start % START_ALIGNMENT != 0 || pitch % PITCH_ALIGNMENT != 0 || pitch < row ||
         (rank == 2 && pitch > MAX_PITCH))
         return fail(STATUS_UNSUPPORTED,
@@ -107,7 +108,7 @@ static void describe_sampling(DType dtype, TextureOptions options, CUDA_TEXTURE_
 static Status find_or_create(const Description *wanted, uint64_t *object) {
     static Texture *textures;
     Texture *texture = textures;
-    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): both were cleared and copied as bytes
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison, cert-*): both were cleared as bytes
     while (texture && memcmp(&texture->description, wanted, sizeof *wanted) != 0)
         texture = texture->next;
     if (!texture) {

@@ -3,7 +3,8 @@
 //     GPULUA_EXPORT(1, solve)
 //
 // That defines gpulua_call_1, which unpacks the arguments and calls `solve`. It also instantiates
-// gpulua::signature, whose mangled name gives the types and sizes, so they are known without loading anything.
+// gpulua::signature, whose mangled name gives the types and sizes, so they are known without loading
+// anything.
 #include <cstdio>
 #include <cstring>
 #include <exception>
@@ -15,9 +16,7 @@ namespace gpulua {
 template <class P, bool = std::is_enum<P>::value> struct Plain {
     using Type = typename std::remove_cv<P>::type;
 };
-template <class P> struct Plain<P, true> {
-    using Type = typename std::underlying_type<P>::type;
-};
+template <class P> struct Plain<P, true> { using Type = typename std::underlying_type<P>::type; };
 template <class P> struct Plain<const P &, false> : Plain<P> {};
 template <class P> struct Plain<P &&, false> : Plain<P> {};
 template <class P> struct Plain<P &, false> : Plain<P *> {};
@@ -30,12 +29,8 @@ template <class P> struct Argument {
     explicit Argument(void *from) { std::memcpy(bytes, from, sizeof bytes); }
     P &&get() { return static_cast<P &&>(*reinterpret_cast<P *>(bytes)); }
 };
-template <class P> struct Argument<const P &> : Argument<P> {
-    using Argument<P>::Argument;
-};
-template <class P> struct Argument<P &&> : Argument<P> {
-    using Argument<P>::Argument;
-};
+template <class P> struct Argument<const P &> : Argument<P> { using Argument<P>::Argument; };
+template <class P> struct Argument<P &&> : Argument<P> { using Argument<P>::Argument; };
 template <class P> struct Argument<P &> : Argument<P *> {
     using Argument<P *>::Argument;
     P &get() { return *Argument<P *>::get(); }
@@ -62,7 +57,9 @@ inline void note_error(GpuluaCall *call, const char *how, cudaError_t error) {
 
 template <> struct Result<cudaError_t, false> {
     using Type = void;
-    template <class Call> static void take(GpuluaCall *call, Call run) { note_error(call, "returned", run()); }
+    template <class Call> static void take(GpuluaCall *call, Call run) {
+        note_error(call, "returned", run());
+    }
 };
 
 // With no GPU the runtime always has an error to report. It counts only if a kernel was launched.
@@ -116,7 +113,8 @@ template <class... P> struct Overload<void(P...)> {
 
 // Every <<<...>>> starts with this call, which the linker's --wrap sends here.
 extern "C" unsigned __real___cudaPushCallConfiguration(dim3, dim3, size_t, cudaStream_t);
-extern "C" unsigned __wrap___cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, cudaStream_t stream) {
+extern "C" unsigned __wrap___cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared,
+                                                       cudaStream_t stream) {
     gpulua::launched = true;
     return __real___cudaPushCallConfiguration(grid, block, shared, stream);
 }
@@ -126,7 +124,8 @@ extern "C" cudaError_t __wrap_cudaDeviceReset() {
     return cudaDeviceSynchronize();
 }
 
-#define GPULUA_EXPORT(gpulua_number, ...)                                                                        \
-    extern "C" __attribute__((__visibility__("default"))) void gpulua_call_##gpulua_number(GpuluaCall *gpulua_c) { \
-        gpulua::invoke<gpulua_number>(gpulua_c, __VA_ARGS__);                                                    \
+#define GPULUA_EXPORT(gpulua_number, ...)                                                                   \
+    extern "C"                                                                                              \
+        __attribute__((__visibility__("default"))) void gpulua_call_##gpulua_number(GpuluaCall *gpulua_c) { \
+        gpulua::invoke<gpulua_number>(gpulua_c, __VA_ARGS__);                                               \
     }

@@ -77,13 +77,15 @@ local function run(command)
 end
 
 local function judge(count)
-  local seconds, output = run {system.executable(), "judge", "softmax", "--json", table.unpack(new_files(count))}
+  local seconds, output =
+    run {system.executable(), "judge", "softmax", "--json", table.unpack(new_files(count))}
   assert(#json.decode(output).entries == count)
   return seconds
 end
 
 local first = judge(1)
-local nvcc = run {assert(system.real_path(toolkit.file("bin/nvcc") or "")), "-O2", "-arch=" .. machine.arch, "--shared",
+local nvcc = run {assert(system.real_path(toolkit.file("bin/nvcc") or "")), "-O2",
+  "-arch=" .. machine.arch, "--shared",
   "-Xcompiler=-fPIC", "-o", "plain.so", new_files(1)[1]}
 local one, many = judge(1), judge(args.files)
 

@@ -60,7 +60,7 @@ local function test_judge(problem, fault)
   assert_no_complaints(verdict, complaint(fault, verdict))
 end
 
---- Host functions keep their variables for as long as the process lasts, so a fault that counts on its own gets
+--- Host functions keep their variables for the life of the process, so a fault that counts on its own gets
 --- a worker, or a library to itself.
 local function test_solves(gallery)
   local candidate_of, complaints = behind_solves(gallery.faults), {}

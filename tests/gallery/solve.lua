@@ -40,7 +40,9 @@ return function(entries)
     return make_with(function(file, name, options)
       local unit = units[file .. (options or "")]
       local solve = unit.solves[unit.places[name]]
-      return {launch = function(_, opts, ...) solve(dim3(opts.grid), dim3(opts.block), opts.shared or 0, ...) end}
+      return {launch = function(_, opts, ...)
+        solve(dim3(opts.grid), dim3(opts.block), opts.shared or 0, ...)
+      end}
     end, entry)
   end
 end

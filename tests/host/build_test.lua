@@ -35,7 +35,8 @@ it("shows the script's line for a compile error", function()
 end)
 
 it("refuses a parameter that owns memory", function()
-  refused({name = "f", source = "struct S { ~S(); }; void f(S) {}"}, "Lua cannot pass a class that owns memory")
+  refused({name = "f", source = "struct S { ~S(); }; void f(S) {}"},
+    "Lua cannot pass a class that owns memory")
 end)
 
 it("refuses bad options", function()
@@ -71,7 +72,8 @@ describe("a built library", function()
     equal(gpu.host_function {file = path, name = "twice", signature = "int(int)"}(21), 42)
     local opts = {file = path, name = "ns::last", signature = "float(const float *x, int n)"}
     equal(gpu.host_function(opts)(gpu.tensor({1, 2.5}, {device = "cpu"}), 2), 2.5)
-    refused({file = path, name = "ns::last", signature = "int(int)"}, "the library has ns::last(float const*, int)")
+    refused({file = path, name = "ns::last", signature = "int(int)"},
+      "the library has ns::last(float const*, int)")
     refused({file = path, name = "thrice", signature = "int(int)"}, "has no function 'thrice'")
   end)
 

@@ -4,8 +4,8 @@ local support = require "support"
 local contains, equal = support.assert_contains, support.assert_equal
 
 local FILE = support.root .. "/tests/host/functions.cu"
-local NAMES = {"scale", "sums::strided<double, 2>", "put(float*)", "put(int *x)", "count", "has_counted", "apply",
-  "stream_address", "report", "leave", "launch_too_many"}
+local NAMES = {"scale", "sums::strided<double, 2>", "put(float*)", "put(int *x)", "count", "has_counted",
+  "apply", "stream_address", "report", "leave", "launch_too_many"}
 
 local function on_cpu(values, dtype)
   return gpu.tensor(values, {device = "cpu", dtype = dtype or "f32"})
@@ -15,7 +15,8 @@ local f = {}
 
 before_each(function()
   support.needs_nvcc()
-  for i, made in ipairs(next(f) and {} or {gpu.host_function {file = FILE, name = NAMES, defines = {FACTOR = 3}}}) do
+  local opts = {file = FILE, name = NAMES, defines = {FACTOR = 3}}
+  for i, made in ipairs(next(f) and {} or {gpu.host_function(opts)}) do
     f[NAMES[i]:match("^sums::(%a+)") or NAMES[i]] = made
   end
 end)
@@ -25,7 +26,8 @@ describe("a host function", function()
     local y = on_cpu {0, 0, 0}
     equal(f.scale(on_cpu {1, 2, 3}, y, 3), nil)
     equal(y:totable(), {3, 6, 9})
-    equal({f.scale.signature, f.scale.files, f.scale.log}, {"scale(const float* x, float* y, int n)", {FILE}, ""})
+    equal({f.scale.signature, f.scale.files, f.scale.log},
+      {"scale(const float* x, float* y, int n)", {FILE}, ""})
     contains(tostring(f.scale), "host function scale(")
   end)
 
@@ -52,7 +54,8 @@ describe("a host function", function()
     equal({f.stream_address(0), f.stream_address(0, stream)}, {0, stream:handle()})
     stream:run(function() equal(f.stream_address(0), stream:handle()) end)
     assert((stream:handle() ~= 0) == (gpu.device() ~= "cpu"))
-    gpu.assert_error(function() f.stream_address(0, "side") end, "argument 2 of stream_address (cudaStream_t stream)")
+    gpu.assert_error(function() f.stream_address(0, "side") end,
+      "argument 2 of stream_address (cudaStream_t stream)")
   end)
 
   it("has its arguments checked", function()
@@ -140,7 +143,8 @@ describe("with a problem, a host function", function()
     local by_expect = triple:with {expect = answer}
     assert(gpu.conformance(by_expect, candidate))
     assert(not gpu.conformance(by_expect, function(d) d.y:copy(d.x) end, {isolate = false}))
-    gpu.assert_error(function() gpu.conformance(triple:with {reference = answer}, candidate, {isolate = false}) end,
+    local by_reference = triple:with {reference = answer}
+    gpu.assert_error(function() gpu.conformance(by_reference, candidate, {isolate = false}) end,
       "call it in 'expect'")
   end)
 
@@ -156,7 +160,9 @@ describe("with a problem, a host function", function()
     local results = gpu.sweep {
       problem = triple,
       params = {FACTOR = {3, 4}},
-      kernel = function(p) return (gpu.host_function {file = FILE, name = NAMES, defines = {FACTOR = p.FACTOR}}) end,
+      kernel = function(p)
+        return (gpu.host_function {file = FILE, name = NAMES, defines = {FACTOR = p.FACTOR}})
+      end,
       run = function(d, p, scale) scale(d.x, d.y, p.n) end,
       timing = {max_time = 0.01},
     }

@@ -32,7 +32,8 @@ it("prints a verdict for each file, the smallest failing case, and times against
   for _, part in ipairs {
     "right.cu: ok\n",
     "short.cu: unwritten at n = 101\n",
-    'extern "C" void solve(const float *x, float *y, int n) {\n          running_sum<<<blocks, threads>>>(x, y, n);',
+    'extern "C" void solve(const float *x, float *y, int n) {\n',
+    '  running_sum<<<blocks, threads>>>(x, y, n);',
     "too_few.cu: error\n  solve(const float* x, float* y) does not fit the problem",
     "gone.cu: error\n  cannot read",
     "\nn = 5000\nfile ",

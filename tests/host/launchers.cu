@@ -12,7 +12,8 @@ __device__ unsigned long long nanoseconds() {
 
 // y = 2 x, after 300 us.
 __global__ void slowly_double(const float *x, float *y, int n) {
-    for (const unsigned long long start = nanoseconds(); nanoseconds() - start < 300000;) {}
+    for (const unsigned long long start = nanoseconds(); nanoseconds() - start < 300000;) {
+    }
     for (int i = threadIdx.x; i < n; i += blockDim.x)
         y[i] = 2 * x[i];
 }

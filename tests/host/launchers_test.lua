@@ -6,8 +6,8 @@ local support = require "support"
 local contains, equal = support.assert_contains, support.assert_equal
 
 local FILE = support.root .. "/tests/host/launchers.cu"
-local NAMES = {"on_stream", "waits", "allocates", "on_side_stream", "resets", "on_late_thread", "join_threads",
-  "dot_by_cublas"}
+local NAMES = {"on_stream", "waits", "allocates", "on_side_stream", "resets", "on_late_thread",
+  "join_threads", "dot_by_cublas"}
 local WORK = 295e-6 -- seconds of each one's kernel, less a tick
 
 local problem = gpu.problem {
@@ -47,7 +47,8 @@ it("calls a library that it is linked with", function()
 end)
 
 it("launches a kernel that launches a kernel", function()
-  assert_doubles(gpu.host_function {file = FILE, name = "through_a_child", defines = {CHILD = 1}, link = "cublas"})
+  assert_doubles(gpu.host_function {file = FILE, name = "through_a_child", defines = {CHILD = 1},
+    link = "cublas"})
 end)
 
 it("is recorded by a graph if it takes the stream", function()
@@ -60,7 +61,8 @@ it("is recorded by a graph if it takes the stream", function()
 end)
 
 it("has all of its work timed, and its kernels listed", function()
-  local race = gpu.race({plain = f.on_stream, waits = f.waits, allocates = f.allocates, side = f.on_side_stream},
+  local race = gpu.race(
+    {plain = f.on_stream, waits = f.waits, allocates = f.allocates, side = f.on_side_stream},
     {problem = problem, kernels = true, max_samples = 20})
   for _, row in pairs(race) do
     assert(row.status == "ok" and row.min >= WORK, tostring(race))
@@ -71,7 +73,8 @@ end)
 it("gets no time for work that a thread starts after the return", function()
   local x, y = gpu.ones {1000}, gpu.empty {1000}
   f.on_side_stream(x, y, 1000)
-  local race = gpu.race({late = function() f.on_late_thread(x, y, 1000) end}, {min_samples = 50, max_samples = 50})
+  local race = gpu.race({late = function() f.on_late_thread(x, y, 1000) end},
+    {min_samples = 50, max_samples = 50})
   f.join_threads()
   assert(not race.late.median, tostring(race))
   contains(race.late.message, "after the call had returned")
@@ -87,7 +90,8 @@ it("is judged from the command line, where a fault of the device costs one entry
   local result = support.gpulua({"judge", "scan", "wild.cu", support.root .. "/examples/kernels/scan.cu",
     "starter.cu", "on_host.cu", "--at", "n=2^22", "--kernels", "--json"}, {cwd = folder})
   local wild, right, empty, on_host = table.unpack(assert(json.decode(result.stdout), result.stderr).entries)
-  assert(right.ok and wild.kind == "crash" and empty.kind == "unwritten" and on_host.kind == "crash", result.stdout)
+  assert(right.ok and wild.kind == "crash" and empty.kind == "unwritten" and on_host.kind == "crash",
+    result.stdout)
   contains(on_host.message, "is on the GPU")
   local row = right.rows[1]
   equal({result.code, #row.kernels, row.limit}, {1, 3, "memory"})

@@ -32,7 +32,8 @@ end
 
 describe("a texture", function()
   local function reader(texel, fetch)
-    return gpu.kernel {source = ("__global__ void read(cudaTextureObject_t t, %s *y) { *y = %s; }"):format(texel, fetch)}
+    return gpu.kernel {source = ("__global__ void read(cudaTextureObject_t t, %s *y) { *y = %s; }")
+      :format(texel, fetch)}
   end
 
   kernels.it_plans("is what a cudaTextureObject_t takes", function()
@@ -85,7 +86,8 @@ describe("a texture", function()
     equal(read("float", "tex2D<float>(t, 3.0f, 1.5f)", gpu.texture(image, {filter = "linear"})), 19.5)
     equal(read("float", "tex2D<float>(t, 99.0f, 0.5f)", gpu.texture(image)), 16)
     equal(read("float", "tex2D<float>(t, 99.0f, 0.5f)", gpu.texture(image, {address = "border"})), 0)
-    equal(read("float", "tex2D<float>(t, 1.1f, 0.0f)", gpu.texture(image, {address = "wrap", normalized = true})), 2)
+    equal(read("float", "tex2D<float>(t, 1.1f, 0.0f)",
+      gpu.texture(image, {address = "wrap", normalized = true})), 2)
     local white = gpu.full({3, 3}, 255, {dtype = "u8"})
     equal(read("float", "tex2D<float>(t, 1.5f, 1.5f)", gpu.texture(white, {unit = true, copy = true})), 1)
     x:fill(7)
@@ -133,7 +135,8 @@ describe("the context's limits", function()
     local _, warnings = run [[gpu.plan(function()
       gpu.kernel {source = source, name = "recurse", limits = {stack = 2^14}}
       gpu.kernel {source = source, name = "allocate", limits = {heap = 2^26}}
-      gpu.kernel {source = source, name = "chatter", limits = {printf = 2^26}}:launch {grid = 400, block = 256}
+      gpu.kernel {source = source, name = "chatter", limits = {printf = 2^26}}
+        :launch {grid = 400, block = 256}
       gpu.kernel {source = source, name = "chatter"}:launch {grid = 4, block = 256}
     end)]]
     assert(not warnings:find("warning"), warnings)
@@ -160,7 +163,8 @@ describe("the context's limits", function()
     ]]
     equal(output, "")
     output = run [[
-      gpu.kernel {source = source, name = "chatter", limits = {printf = 2^26}}:launch {grid = 400, block = 256}
+      gpu.kernel {source = source, name = "chatter", limits = {printf = 2^26}}
+        :launch {grid = 400, block = 256}
       gpu.sync()
     ]]
     equal(select(2, output:gsub("line %d+\n", "")), 102400)

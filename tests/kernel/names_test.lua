@@ -43,7 +43,8 @@ it("warns of a define that the source never names", function()
   local source = "__global__ void f(int *p) { const int tile_size_x = 2; *p = tile_size_x * USED; }"
   local code = ("print(gpu.kernel {source = %q, defines = {tile_sizex = 4, USED = 1, NDEBUG = 1}}.log)")
   local result = support.gpulua {"-e", code:format(source)}
-  local warning = "<source>: warning: the source never names the define tile_sizex (did you mean 'tile_size_x'?)\n"
+  local warning =
+    "<source>: warning: the source never names the define tile_sizex (did you mean 'tile_size_x'?)\n"
   equal(support.output_of(result), warning)
   contains(result.stderr, warning)
 end)

@@ -79,7 +79,8 @@ local function read_signature(problem, shapes)
     local value = d[name]
     if gpu.is_tensor(value) then
       parameters[i] = ("%s%s *%s"):format(answers[name] and "" or "const ", C_TYPES[value.dtype], name)
-      lines[#lines + 1] = ("//     %-5s  %s%s"):format(answers[name] and "write" or "read", name, shapes[name])
+      lines[#lines + 1] =
+        ("//     %-5s  %s%s"):format(answers[name] and "write" or "read", name, shapes[name])
     else
       parameters[i] = (math.type(value) == "float" and "float " or "int ") .. name
     end

@@ -10,7 +10,8 @@ gpulua judge PROBLEM FILE... checks the `solve` of each file, and times those th
 PROBLEM is a name from `gpulua problems`, or a .lua file that returns a problem.
 Exits with 0 if every file is right, and with 1 if not.]]
 
-local DEFAULTS = {dtype = "", entry = "solve", json = false, kernels = false, link = {}, at = {}, timeout = 30.0}
+local DEFAULTS = {dtype = "", entry = "solve", json = false, kernels = false, link = {}, at = {},
+  timeout = 30.0}
 
 local HELP = {
   at = "the sizes to time, as in rows=64,cols=1000; the problem's own unless given",

@@ -18,18 +18,21 @@ Remote.__index = Remote
 
 local MOST_COMPILERS = 15
 
-local has_compiled_ahead = false
+--- Whether this process, or the one that it works for, has started the compilers.
+Remote.has_compiled_ahead = false
 
 --- Once in a process, puts the spare cores to compiling. Nobody waits for them.
-local function compile_ahead(caller)
+---@param caller string
+---@return gpu.Worker[] compilers
+function Remote.compile_ahead(caller)
   local compilers, arch = {}, native.properties(native.device()).arch
-  local shares = arch and not has_compiled_ahead and math.min(system.cores() - 1, MOST_COMPILERS) or 0
+  local shares = arch and not Remote.has_compiled_ahead and math.min(system.cores() - 1, MOST_COMPILERS) or 0
   for share = 1, shares do
     local parcel = worker.parcel(caller, {arch = arch, share = share, shares = shares})
     compilers[share] = worker.new("gpu.judge.ahead", parcel, {device = "cpu", quiet = true})
     compilers[share]:start("compile", nil, worker.COMPILE_TIMEOUT)
   end
-  has_compiled_ahead = true
+  Remote.has_compiled_ahead = true
   return compilers
 end
 
@@ -52,7 +55,7 @@ function Remote.new(values, isolate)
   else
     self.methods = service(values)
   end
-  self.compilers = compile_ahead(values.caller)
+  self.compilers = Remote.compile_ahead(values.caller)
   return self
 end
 

@@ -1,4 +1,4 @@
---- What kernels and host functions have in common: a sweep watches their files, and a worker makes them again.
+--- What kernels and host functions have in common: a sweep watches their files, and a worker remakes them.
 local native = require "gpu.native"
 
 ---@alias gpu.Compiled gpu.Kernel|gpu.HostFunction

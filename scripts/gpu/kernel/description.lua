@@ -16,7 +16,7 @@ local tables = require "gpu.tables"
 ---@field max_registers? integer a thread
 ---@field prefer? "l1"|"shared" which of the two an SM should give its memory to
 ---@field compiler? "nvrtc"|"nvcc" "nvcc" takes a whole program, with host code in it
----@field limits? {stack?: integer, heap?: integer, printf?: integer} bytes, for recursion, `malloc` and `printf`
+---@field limits? {stack?: integer, heap?: integer, printf?: integer} bytes for recursion, malloc and printf
 
 ---@class gpu.KernelDescription: gpu.KernelOptions
 ---@field arch string
@@ -131,7 +131,8 @@ local function list_of(caller, name, value)
   local list = {}
   for key in pairs(type(value) == "table" and value or {}) do
     if math.type(key) ~= "integer" or key < 1 or key > #value then
-      options.fail("%s: option '%s' must be a list, but it has the key %s", caller, name, options.describe(key))
+      options.fail("%s: option '%s' must be a list, but it has the key %s", caller, name,
+        options.describe(key))
     end
   end
   for i, item in ipairs(type(value) == "table" and value or {value}) do

@@ -58,7 +58,8 @@ local function compile_alone(unit)
   compiled = compiled or diagnostics.fail(spec, log or "", unit.inputs)
   local module = read(spec, compiled)
   return {binary = compiled, module = module,
-    types = signature.probed_types(module.entries, 1) or options.fail("kernel: '%s' is not a __global__ function",
+    types = signature.probed_types(module.entries, 1)
+      or options.fail("kernel: '%s' is not a __global__ function",
       spec.name)}
 end
 
@@ -81,7 +82,8 @@ local function probes_of(stems)
   for i, stem in ipairs(stems) do
     stand_ins[i], probes[i] = ("int %s();"):format(stem), PROBE:format(i, "::" .. stem)
   end
-  return ("namespace gpulua_absent { %s }\nusing namespace gpulua_absent;\n%s"):format(table.concat(stand_ins),
+  return ("namespace gpulua_absent { %s }\nusing namespace gpulua_absent;\n%s")
+    :format(table.concat(stand_ins),
     table.concat(probes))
 end
 
@@ -101,7 +103,7 @@ local function find_by_symbol(module, name)
   return symbol, types and signature.are_plain(types) and types or nil
 end
 
---- nvcc takes seconds, so one compile of a source serves all its kernels. That leaves out only the instances of
+--- nvcc takes seconds, so one compile of a source serves all its kernels. It lacks only the instances of
 --- templates that the source does not launch. Where they are the point, as in a sweep, it is not tried.
 local function find_in_whole(unit, definitions)
   local spec, text = unit.spec, table.concat(unit.inputs, "\n")

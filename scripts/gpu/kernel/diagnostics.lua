@@ -98,7 +98,8 @@ end
 local function explain_ending(spec, name, problem, excerpt, definitions)
   local stem, noun = source.stem(name), NOUNS[description.caller(spec)]
   local fitting, names = candidates(spec, definitions, stem)
-  local is_about_name = excerpt:find("decltype") or excerpt:find("nv_mangled_name") or excerpt:find("_address")
+  local is_about_name = excerpt:find("decltype") or excerpt:find("nv_mangled_name")
+    or excerpt:find("_address")
     or excerpt:find("gpulua_call_") and not problem:find("linkage specification")
   if not is_about_name then
     return "the source ends too soon: is a } or a ; missing?"

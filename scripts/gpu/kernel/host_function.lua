@@ -17,7 +17,7 @@ local system = require "gpu.system"
 ---@field signature string such as "solve(const float* x, float* y, int n)"
 ---@field params gpu.KernelParameter[]
 ---@field log string the compiler's warnings
----@field files string[] the paths of the source, of the user's headers and of libraries that were given by path
+---@field files string[] the paths of the source, of the user's headers and of libraries given by path
 ---@field fingerprint string a hash of those files and of the options, wherever the files lie
 local HostFunction = {__name = "gpu.HostFunction"}
 
@@ -26,7 +26,7 @@ local host_function = {}
 --- What each keeps out of sight: its native code, and until its first call, the function that loads it.
 local hidden = setmetatable({}, {__mode = "k"})
 
---- The libraries that this process has loaded, by a digest of what they were made from. None is unloaded, so a
+--- The libraries that have been loaded, by a digest of what they were made from. None is unloaded, so a
 --- function that is made again gets the same one, with its variables as they are.
 local loaded = {}
 

@@ -58,7 +58,8 @@ local function fields_of(spec, built)
     files = built.files,
     fingerprint = description.fingerprint(spec, spec.name, built.inputs),
   }
-  local model = tables.merge(fields, entry, {image = built.binary.image, prefer = spec.prefer}, spec.limits or {})
+  local model = tables.merge(fields, entry, {image = built.binary.image, prefer = spec.prefer},
+    spec.limits or {})
   fields.code = native.code(model, labelled)
   return fields
 end

@@ -41,8 +41,8 @@ function limits.used(ptx, symbol)
 end
 
 local ADVICE = {
-  stack = "%s is recursive, and a thread's stack has 1 KiB: if it faults, raise that with limits = {stack = BYTES}",
-  heap = "%s allocates, and the heap has 8 MiB: if it gets null, raise that with limits = {heap = BYTES}",
+  stack = "%s is recursive, and a thread's stack has 1 KiB: if it faults, set limits = {stack = BYTES}",
+  heap = "%s allocates, and the heap has 8 MiB: if it gets null, set limits = {heap = BYTES}",
 }
 
 --- Warns of recursion and of allocation, unless the description gives those limits.

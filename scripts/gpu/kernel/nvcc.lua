@@ -96,7 +96,7 @@ local function through_cache(job, build)
 end
 
 --- Compiles the device code of a whole program. It stops at PTX to drop the variable that gave the kernel's
---- symbol, since ptxas builds a module differently once a kernel's address has been taken. A job with an empty
+--- symbol, since ptxas builds a module differently once a kernel's address has been taken. A job with no
 --- name has no such variable.
 ---@param job gpu.kernel.Job
 ---@return gpu.kernel.Binary? binary
@@ -157,7 +157,8 @@ function nvcc.link(job, compiled)
   local spec = tables.merge(job.spec, {options = {}}) -- NVRTC's need not be nvcc's
   local linking = tables.merge(job, {spec = spec, version = "linked " .. native.digest(compiled.image)})
   return through_cache(linking, function()
-    local image, log = convert(linking, compiled.image, "cubin", {"-arch=" .. spec.arch, "--device-link", "--cubin"})
+    local image, log = convert(linking, compiled.image, "cubin",
+      {"-arch=" .. spec.arch, "--device-link", "--cubin"})
     return image and tables.merge(compiled, {image = image}), log
   end)
 end

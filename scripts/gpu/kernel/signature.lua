@@ -100,7 +100,8 @@ end
 ---@return boolean
 function signature.same_name(a, b)
   local function bare(name)
-    return (name:gsub("([%w_:]+) const%f[^%w_]", "const %1"):gsub("%s", ""):gsub("%f[%w_](%d+)[ul]+%f[^%w_]", "%1"))
+    return (name:gsub("([%w_:]+) const%f[^%w_]", "const %1"):gsub("%s", "")
+      :gsub("%f[%w_](%d+)[ul]+%f[^%w_]", "%1"))
   end
   return bare(a) == bare(b)
 end
@@ -117,7 +118,7 @@ function signature.are_plain(types)
   return true
 end
 
---- The types that one probe of kernels/user/signature.cuh has spelt out; nil unless its function returns void.
+--- The types that one probe of kernels/user/signature.cuh spells out; nil unless its function is void.
 ---@param entries gpu.kernel.Entry[]
 ---@param number integer
 ---@return string[]?
@@ -140,7 +141,8 @@ function signature.written(definitions, types)
     local parameters, alike = definition.parameters, true
     if #parameters == #types then
       for i, parameter in ipairs(parameters) do
-        alike = alike and signature.same_name(parameter:gsub("[%w_]*%s*=.*", ""):gsub("[%w_]*$", ""), types[i])
+        alike = alike
+          and signature.same_name(parameter:gsub("[%w_]*%s*=.*", ""):gsub("[%w_]*$", ""), types[i])
       end
       counted[#counted + 1], spelt[#spelt + 1] = parameters, alike and parameters or nil
     end

@@ -43,7 +43,7 @@ end
 ---
 ---     -- needs a GPU
 ---     local k = gpu.kernel {source = [[
----       __global__ void blend(cudaTextureObject_t image, float *y) { *y = tex2D<float>(image, 1.0f, 0.5f); }]]}
+---       __global__ void blend(cudaTextureObject_t t, float *y) { *y = tex2D<float>(t, 1.0f, 0.5f); }]]}
 ---     local y = gpu.empty {}
 ---     k:launch({grid = 1, block = 1}, gpu.texture(gpu.rand {64, 64}, {filter = "linear"}), y)
 ---@param tensor gpu.Tensor on a GPU

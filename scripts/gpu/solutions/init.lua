@@ -1,5 +1,6 @@
 --- Judges files that each hold a `solve`, for `gpulua judge`. They are compiled side by side and checked side
 --- by side. Those that are right are then timed with the GPU to themselves, in one race for each size.
+local Remote = require "gpu.judge.remote"
 local system = require "gpu.system"
 local tables = require "gpu.tables"
 local verdict = require "gpu.judge.verdict"
@@ -108,7 +109,7 @@ end
 
 --- Stops all but so many workers.
 local function keep(workers, count)
-  while #workers > math.max(count, 1) do
+  while #workers > count do
     table.remove(workers):stop()
   end
 end
@@ -125,9 +126,10 @@ return function(job, paths, quiet)
     entries[i] = {path = path, timings = {}}
     workers[i] = i <= system.cores() and worker.new("gpu.solutions.service", parcel, {quiet = quiet}) or nil
   end
+  local compilers = Remote.compile_ahead("judge") -- of the judge's own kernels, while nvcc runs
   local _ <close> = setmetatable({}, {__close = function()
-    keep(workers, 1)
-    workers[1]:stop()
+    keep(workers, 0)
+    keep(compilers, 0)
   end})
   local described = workers[1]:call("describe", nil, LOAD_TIMEOUT)
   if described.status ~= "ok" then
@@ -137,7 +139,7 @@ return function(job, paths, quiet)
 
   share_out(workers, entries, "load", LOAD_TIMEOUT, function(entry) return entry.path end,
     function(entry, digest) entry.digest = digest end)
-  keep(workers, math.min(MOST_CHECKERS, outcome.machine.memory_bytes // BYTES_A_CHECKER))
+  keep(workers, math.max(math.min(MOST_CHECKERS, outcome.machine.memory_bytes // BYTES_A_CHECKER), 1))
   share_out(workers, right_ones(entries), "check", CHECK_TIMEOUT, file_of, take_report)
   keep(workers, 1)
   for _, size in ipairs(outcome.timed) do

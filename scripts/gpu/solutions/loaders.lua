@@ -32,7 +32,8 @@ local function launch_of(definitions, problem)
         arguments[i] = parameter:match("[%w_]*$")
         all_known = all_known and known[arguments[i]]
       end
-      return ("%s<<<blocks, threads>>>(%s);"):format(name, all_known and table.concat(arguments, ", ") or "...")
+      return ("%s<<<blocks, threads>>>(%s);")
+        :format(name, all_known and table.concat(arguments, ", ") or "...")
     end
   end
 end

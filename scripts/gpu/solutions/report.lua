@@ -92,7 +92,7 @@ end
 
 local function verdict_text(entry)
   local checked = entry.conformance
-  if checked and checked.kind == entry.kind then -- its first line has the problem's name where the file's goes
+  if checked and checked.kind == entry.kind then -- it starts with the problem's name, not the file's
     return entry.path .. checked.text:match(", %w+(: .*)", #checked.op + 1)
   end
   return ("%s: %s\n%s"):format(entry.path, entry.kind, (entry.message:gsub("[^\n]+", "  %0")))
@@ -104,7 +104,8 @@ local function cells_of(name, fields)
   local function show(value, how)
     return value and how(value) or nil
   end
-  return {name, format.time(fields.median), show(fields.noise, format.percent), show(fields.gbps, format.number),
+  return {name, format.time(fields.median), show(fields.noise, format.percent),
+    show(fields.gbps, format.number),
     show(fields.tflops, format.number), fields.speedup and ("%.2fx"):format(fields.speedup),
     fields.limit and ("%s of %s"):format(format.percent(fields.of_limit), fields.limit)}
 end
@@ -135,7 +136,8 @@ local function race_text(outcome, place)
       local fields = timed_row(outcome, timing)
       table.insert(runners, {name = entry.path, fields = fields})
       baseline = fields.baseline and timing.baseline or baseline
-      notes[#notes + 1] = fields.kernels and ("\n%s: kernels: %s"):format(entry.path, format.kernels(fields.kernels))
+      notes[#notes + 1] = fields.kernels
+        and ("\n%s: kernels: %s"):format(entry.path, format.kernels(fields.kernels))
       for _, warning in ipairs(fields.warnings) do
         table.insert(notes, ("\n%s: warning: %s"):format(entry.path, warning))
       end
@@ -147,10 +149,12 @@ local function race_text(outcome, place)
   runners[#runners + 1] = baseline and {name = baseline.point.entrant .. " (baseline)",
     fields = timed_row(outcome, {row = baseline, baseline = baseline})}
   local rows = {}
-  for i, runner in ipairs(tables.sort_stably(runners, function(a, b) return a.fields.median < b.fields.median end)) do
+  runners = tables.sort_stably(runners, function(a, b) return a.fields.median < b.fields.median end)
+  for i, runner in ipairs(runners) do
     rows[i] = cells_of(runner.name, runner.fields)
   end
-  return #rows > 0 and ("%s\n%s%s"):format(outcome.timed[place].text, filled_table(rows), table.concat(notes)) or nil
+  return #rows > 0
+    and ("%s\n%s%s"):format(outcome.timed[place].text, filled_table(rows), table.concat(notes)) or nil
 end
 
 --- A verdict for each file, and then a table for each timed size.

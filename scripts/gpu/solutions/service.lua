@@ -1,5 +1,6 @@
 --- The service of the workers of `gpulua judge`. All of the users' code runs here, or in these workers' own.
 local Problem = require "gpu.problem"
+local Remote = require "gpu.judge.remote"
 local conformance = require "gpu.conformance"
 local index = require "gpu.catalogue.index"
 local info = require "gpu.info"
@@ -44,7 +45,8 @@ local function find_problem(job)
     local problem = run_file(job.problem)
     return job.dtype and problem:with {dtype = job.dtype} or problem
   elseif not index.entry(job.problem) then
-    refuse("there is no problem %s%s", options.describe(job.problem), options.suggest(job.problem, index.names()))
+    refuse("there is no problem %s%s", options.describe(job.problem),
+      options.suggest(job.problem, index.names()))
   end
   local problem = gpu.problems[job.problem]
   local mistake = index.dtype_mistake(problem, job.dtype or problem.dtype)
@@ -66,6 +68,7 @@ end
 ---@return table<string, function> methods
 return function(job)
   local methods, problem, solves = {}, find_problem(job), {}
+  Remote.has_compiled_ahead = true
 
   local function solve_of(path)
     solves[path] = solves[path] or load_file(path, {problem = problem, entry = job.entry, link = job.link})

@@ -212,7 +212,7 @@ end
 function Runner:attempt(method, argument)
   local sources = {}
   self.in_kernel, self.in_setup = false, false
-  function compiled.observer(made) -- what `kernel` returns is in the row's key; others' sources must be watched
+  function compiled.observer(made) -- what `kernel` returns is in the row's key; other sources are watched
     if self.in_kernel then
       edition.note(sources, made)
     else
