@@ -8,7 +8,7 @@ local flash = gpu.kernel {file = "kernels/attention.cu", arch = has_bf16 and gpu
 print(flash)
 if not has_bf16 then return print("compiled; running it needs a GPU from sm_80 on") end
 
-local torch = gpu.python {source = "from torch.nn.functional import scaled_dot_product_attention as attention"}
+local py = gpu.python {source = "from torch.nn.functional import scaled_dot_product_attention as attention"}
 
 local shape, bf16 = {1, args.heads, args.length, 64}, {dtype = "bf16"}
 local q, k, v = gpu.randn(shape, bf16), gpu.randn(shape, bf16), gpu.randn(shape, bf16)
@@ -19,7 +19,7 @@ local race = gpu.race({
     flash:launch({grid = {args.length // 64, args.heads}, block = 128}, q, k, v, o, args.length)
     return o
   end,
-  pytorch = function() return torch.attention(q, k, v) end,
+  pytorch = function() return py.attention(q, k, v) end,
   cudnn = function() return gpu.attention(q, k, v, {impl = "cudnn"}) end,
 }, {
   name = "attention",

@@ -21,7 +21,8 @@ def softmax_row(x, y, cols, BLOCK: tl.constexpr):
     total = tl.sum(totals, axis=0)
     for first in range(0, cols, BLOCK):
         values = tl.load(x + start + first + lanes, mask=first + lanes < cols, other=float("-inf"))
-        tl.store(y + start + first + lanes, tl.exp(values.to(tl.float32) - top) / total, mask=first + lanes < cols)
+        weights = tl.exp(values.to(tl.float32) - top)
+        tl.store(y + start + first + lanes, weights / total, mask=first + lanes < cols)
 
 
 def solve(x, y, rows, cols):

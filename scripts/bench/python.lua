@@ -31,12 +31,14 @@ for _, dtype in ipairs(args.dtypes) do
     local race = gpu.race({lua = function() gpu.gemm(a, b, opts) end, torch = function() mm(a, b, c) end},
       {baseline = "lua", out = c, expect = gpu.reference.gemm(a, b), mode = args.mode, kernels = true})
     race:assert_ok()
-    local same = on_gpu and race.lua.kernels[#race.lua.kernels].name == race.torch.kernels[#race.torch.kernels].name
+    local ours, theirs = race.lua.kernels, race.torch.kernels
+    local same = on_gpu and ours[#ours].name == theirs[#theirs].name
     rows[#rows + 1] = {dtype, tostring(n), format.time(race.lua.median), format.time(race.torch.median),
       ("%+.1f%%"):format(100 * (race.torch.median / race.lua.median - 1)), same and "yes" or "no"}
   end
 end
-print(format.table(format.columns({"dtype"}, {"n", "from Lua", "torch.mm", "difference", "same kernel"}), rows))
+local columns = format.columns({"dtype"}, {"n", "from Lua", "torch.mm", "difference", "same kernel"})
+print(format.table(columns, rows))
 
 local x = gpu.zeros {16, 16}
 nothing(x, x, x)

@@ -11,7 +11,7 @@ local native = {}
 ---@param bridge string source
 function native.python_start(library, executable, bridge) end
 
---- Calls a function of the bridge. Unless `use` is "no device", the call is kept in order with the GPU's work.
+--- Calls a function of the bridge. Unless `use` is "no device", it is kept in order with the GPU's work.
 ---@param use "no device"|"tensors"|"host copies" the last passes a GPU's tensors as copies on the CPU
 ---@param name string
 ---@param ... any

@@ -60,7 +60,8 @@ end)
 
 describe("values", function()
   it("keep their types", function()
-    local values = {3, math.mininteger, 2.0, -math.huge, true, false, "é\0\255", {1, {2, "a"}}, {a = {}, [5] = 1}}
+    local values = {3, math.mininteger, 2.0, -math.huge, true, false, "é\0\255", {1, {2, "a"}},
+      {a = {}, [5] = 1}}
     equal({py.same(table.unpack(values))}, values)
     equal({math.type(py.same(2.0)), math.type(py.same(2))}, {"float", "integer"})
     equal(py.shown(nil, 1, 1.0, "é", {1, 2}, {k = true}, {[2] = 0}, gpu.zeros({2, 3}, CPU).shape),
@@ -110,9 +111,10 @@ end)
 
 describe("a tensor", function()
   it("crosses both ways in every dtype that NumPy has", function()
+    local lacks_bool = py.evaluate "np.lib.NumpyVersion(np.__version__) < '1.25.0'"
     for _, dtype in ipairs(gpu.dtypes) do
       local x = gpu.tensor({1, 0, 100}, CPU):to(dtype)
-      if dtype == "bf16" then
+      if dtype == "bf16" or dtype == "bool" and lacks_bool then
         contains(failure(py.same, x), "NumPy lacks the dtype")
       else
         local copy = py.evaluate("x.copy()", x)
@@ -215,7 +217,8 @@ describe("an exception", function()
   end)
 
   it("in a module's own code comes at first use, and again at the next", function()
-    local broken, failing = gpu.python {source = "x = 1\ndef f(:"}, gpu.python {source = "import nonesuch"}
+    local broken, failing = gpu.python {source = "x = 1\ndef f(:"},
+      gpu.python {source = "import nonesuch"}
     for _ = 1, 2 do
       local problem, kind = failure(function() return broken.x end)
       assert(kind == "compile" and problem:find("SyntaxError.*line 2"), problem)
@@ -236,9 +239,10 @@ describe("a file", function()
   local TEXT = "import inspect\ndef f():\n    return 'é' + inspect.getsource(f)[:8]\n"
 
   it("may have CRLF, a byte-order mark and any path", function()
-    local path = support.file("mes données/numpy.py", "\xEF\xBB\xBF" .. TEXT:gsub("\n", "\r\n") .. "import numpy")
-    local module = gpu.python {file = path}
-    equal({module.f(), module["numpy.pi"], gpu.python {source = TEXT}.f()}, {"édef f():", math.pi, "édef f():"})
+    local saved = "\xEF\xBB\xBF" .. TEXT:gsub("\n", "\r\n") .. "import numpy"
+    local module = gpu.python {file = support.file("mes données/numpy.py", saved)}
+    equal({module.f(), module["numpy.pi"], gpu.python {source = TEXT}.f()},
+      {"édef f():", math.pi, "édef f():"})
     contains(failure(gpu.python, {file = support.file("a.py", "x\0=\0001\0")}), "UTF-16")
   end)
 
@@ -298,7 +302,7 @@ describe("the interpreter", function()
       [{GPULUA_PYTHON = false, PATH = support.folder()}] = "install Python 3",
       [stand_in "printf '\\nexecutable=static\\nlibrary=\\npython=3.12.3\\n'"] = "install libpython3.12",
       [stand_in "printf '\\nexecutable=old\\nlibrary=\\npython=3.8.1\\n'"] = "needs 3.9 or later",
-      [stand_in "printf '\\nexecutable=odd\\nlibrary=/dev/null\\npython=3.12.3\\n'"] = "cannot load Python's library",
+      [stand_in "printf '\\nexecutable=odd\\nlibrary=/dev/null\\npython=3.12.3\\n'"] = "cannot load",
       [stand_in "echo damaged; exit 1"] = "is no working Python 3",
     } do
       local result = run('local py = gpu.python {source = "x = 1"} print("made") print(py.x)', env)

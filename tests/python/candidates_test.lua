@@ -86,7 +86,8 @@ describe("a Python function", function()
   end)
 
   it("takes `d` and `p` where there is no signature", function()
-    local plain = gpu.problem {sizes = twice.sizes, cases = twice.cases, setup = twice.setup, expect = py.answers}
+    local plain = gpu.problem {sizes = twice.sizes, cases = twice.cases, setup = twice.setup,
+      expect = py.answers}
     assert(gpu.conformance(plain, py.by_name))
   end)
 
@@ -102,8 +103,9 @@ describe("a sweep", function()
     local folder = support.folder {["scale.py"] = "def scale(x, y, factor): y[:] = factor * x"}
     local function sweep()
       local module = gpu.python {file = folder .. "/scale.py"}
-      local results = gpu.sweep {problem = twice, params = {factor = {2, 3}}, baseline = py.right, timing = QUICK,
-        run = function(d, p) module.scale(d.x, d.y, p.factor) end, journal = folder .. "/journal.jsonl"}
+      local results = gpu.sweep {problem = twice, params = {factor = {2, 3}}, baseline = py.right,
+        run = function(d, p) module.scale(d.x, d.y, p.factor) end, timing = QUICK,
+        journal = folder .. "/journal.jsonl"}
       return results:best().point.factor, results
     end
     equal(sweep(), 2)

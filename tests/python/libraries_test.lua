@@ -6,8 +6,6 @@ local support = require "support"
 
 local contains, equal = support.assert_contains, support.assert_equal
 
-local QUICK = {min_time = 0, max_time = 0.02}
-
 local torch = gpu.python {source = [[
   import threading, time
   import torch
@@ -160,7 +158,7 @@ describe("Triton", function()
     local x, y = gpu.randn {5000}, gpu.empty {5000}
     for _, mode in ipairs {"cold", "graph"} do
       gpu.race({triton = function() triton.add(x, y, 256) end},
-        {out = y, expect = x + 1, mode = mode, min_time = QUICK.min_time, max_time = QUICK.max_time}):assert_ok()
+        {out = y, expect = x + 1, mode = mode, min_time = 0, max_time = 0.02}):assert_ok()
     end
   end)
 
@@ -181,7 +179,8 @@ describe("CuPy", function()
     do
       local x = gpu.arange(1, 6):view {2, 3}
       local doubled, reversed, column = cupy.evaluate("x * 2, x[0, ::-1], x[1]", x:t())
-      equal({doubled.device, doubled:totable(), reversed:totable()}, {x.device, (x:t() * 2):totable(), {4, 1}})
+      equal({doubled.device, doubled:totable(), reversed:totable()},
+        {x.device, (x:t() * 2):totable(), {4, 1}})
       equal({native.storage(column).serial, column:totable()}, {native.storage(x).serial, {2, 5}})
       cupy.evaluate("x.fill(7)", x[2])
       equal(x:totable(), {{1, 2, 3}, {7, 7, 7}})

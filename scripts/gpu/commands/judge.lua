@@ -8,9 +8,11 @@ local report = require "gpu.solutions.report"
 local ABOUT = [[
 gpulua judge PROBLEM FILE... checks the `solve` of each file, and times those that are right.
 PROBLEM is a name from `gpulua problems`, or a .lua file that returns a problem.
+A FILE is CUDA C++ (.cu) or Python (.py).
 Exits with 0 if every file is right, and with 1 if not.]]
 
-local DEFAULTS = {dtype = "", entry = "solve", json = false, kernels = false, link = {}, at = {}, timeout = 30.0}
+local DEFAULTS = {dtype = "", entry = "solve", json = false, kernels = false, link = {}, at = {},
+  timeout = 30.0}
 
 local HELP = {
   at = "the sizes to time, as in rows=64,cols=1000; the problem's own unless given",

@@ -202,8 +202,8 @@ function Problem:candidate(solve)
   end
 end
 
---- A host function or a Python function as a candidate for a problem; any other value as it is. Where there is
---- no `signature`, Python takes `d` and `p` as Lua does.
+--- A host function or a Python function as a candidate for a problem; any other value as it is. Where there
+--- is no `signature`, Python takes `d` and `p` as Lua does.
 ---@param problem any
 ---@param value any
 ---@return any

@@ -104,7 +104,8 @@ def capsule_of(array, stream):
     if is_a(array, "cupy", "ndarray"):
         return (array.copy() if has_odd_strides(array) else array).__dlpack__(stream=-1)
     if is_a(array, "numpy", "ndarray"):
-        if has_odd_strides(array) or not (array.flags.writeable and array.flags.aligned and array.dtype.isnative):
+        is_plain = array.flags.writeable and array.flags.aligned and array.dtype.isnative
+        if has_odd_strides(array) or not is_plain:
             array = array.astype(array.dtype.newbyteorder("="), order="C")
         return array.__dlpack__()
     on_gpu = array.__dlpack_device__()[0] == 2
@@ -183,7 +184,7 @@ neighbours = {}  # the path and digest of each module that was found in one, by 
 
 
 def import_from(folder, wanted):
-    """The folder comes after the packages, so a file may be named triton.py. `wanted` is like `neighbours`."""
+    """The folder comes after the packages, so a file may be named triton.py."""
     if folder not in folders and folder not in sys.path:
         folders.append(folder)
     if folder in folders:
@@ -200,7 +201,8 @@ def import_from(folder, wanted):
 def register_source(spec):
     """Tracebacks and Triton read a function's source from this cache. With no time, an entry stays."""
     text = importlib.util.decode_source(spec["text"].encode("utf-8", "surrogateescape"))
-    linecache.cache[spec["file"]] = (len(text), None, [line + "\n" for line in text.split("\n")], spec["file"])
+    lines = [line + "\n" for line in text.split("\n")]
+    linecache.cache[spec["file"]] = (len(text), None, lines, spec["file"])
     return text
 
 
@@ -280,7 +282,8 @@ def outline(spec, name, **_):
     if not isinstance(node, ast.FunctionDef) or node not in tree.body:
         return [bool(bindings)]
     if node.decorator_list:
-        return [True] + [b"kernel" for each in node.decorator_list if ast.unparse(each).startswith("triton.jit")]
+        is_kernel = any(ast.unparse(each).startswith("triton.jit") for each in node.decorator_list)
+        return [True, b"kernel" if is_kernel else None]
     count = len(node.args.posonlyargs + node.args.args)
     return [True, count - len(node.args.defaults), float("inf") if node.args.vararg else count]
 

@@ -1,4 +1,4 @@
---- Python's functions as Lua's. They are plain closures, so they go wherever a function does, to a worker too.
+--- Python's functions as Lua's. They are plain closures, so they go wherever one does, to a worker too.
 local functions = {}
 
 ---@param unit gpu.python.Unit
@@ -10,7 +10,7 @@ function functions.new(unit, name)
   end
 end
 
-local MODEL = debug.getinfo(functions.new({} --[[@as gpu.python.Unit]], ""), "S")
+local MODEL = debug.getinfo(functions.new(functions --[[@as any]], ""), "S")
 
 --- Whether a value was made by `functions.new`, in this process or in the one that sent it.
 ---@param value any

@@ -22,7 +22,8 @@ local function names_in(text, package)
     local from, list = statement:match("^%s*from%s+(" .. NAME .. ")%s+import%s+(.*)")
     if from and from:find("^%.") then
       local dots, rest = from:match("^%.(%.*)(.*)")
-      from = (("." .. package):gsub(("%.[^.]*"):rep(#dots) .. "$", "", 1) .. "." .. rest):match("^%.*(.-)%.*$")
+      local base = ("." .. package):gsub(("%.[^.]*"):rep(#dots) .. "$", "", 1)
+      from = (base .. "." .. rest):match("^%.*(.-)%.*$")
     end
     names[#names + 1] = from
     for item in (list or statement:match("^%s*import%s+(.*)") or ""):gmatch("[^,]+") do
@@ -64,9 +65,9 @@ function imports.follow(text, folder)
         end
         seen[name] = true
         if path then
-          local neighbour = {name = name, path = path, text = source.clean("python", source.read("python", path), path)}
-          table.insert(neighbours, neighbour)
-          visit(neighbour.text, inside)
+          local own = source.clean("python", source.read("python", path), path)
+          table.insert(neighbours, {name = name, path = path, text = own})
+          visit(own, inside)
         end
       end
     end

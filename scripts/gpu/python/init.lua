@@ -6,7 +6,7 @@ local options = require "gpu.options"
 ---@class gpu.PythonOptions
 ---@field file? string a .py file, looked for in the working folder and then beside the script
 ---@field source? string Python, in place of `file`; it may be indented
----@field arrays? "torch"|"cupy"|"numpy" what its functions get tensors as; the library that it imports unless given
+---@field arrays? "torch"|"cupy"|"numpy" what tensors become; the library that it imports unless given
 
 --- The functions and values of a Python module, by name. A name may have dots, as in `py["torch.mm"]`.
 ---@class gpu.PythonModule
@@ -51,7 +51,7 @@ function python.new(opts)
     __name = "gpu.PythonModule",
     __index = function(_, name) return python.index(unit, name) end,
     __newindex = function()
-      options.fail("python: a module's variables cannot be set from Lua: pass the value to one of its functions")
+      options.fail("python: a module's variables cannot be set from Lua: pass the value to a function")
     end,
     __tostring = function() return "Python module of " .. unit.name end,
   })

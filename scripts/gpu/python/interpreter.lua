@@ -10,13 +10,17 @@ local interpreter = {}
 local OLDEST_MINOR = 9
 local PROBE_TIMEOUT = 60 -- seconds
 local CHOOSE = "activate an environment that has one, or set GPULUA_PYTHON to an interpreter"
+local NO_PYTHON = "there is no Python (%s): install Python 3 (on Debian, python3-dev), %s"
+local NO_LIBRARY = "%s has no shared library, libpython%s.so, and gpulua runs Python through that. On Debian "
+  .. "or Ubuntu, install libpython%s. With pyenv, build it with PYTHON_CONFIGURE_OPTS=--enable-shared. "
+  .. "The Python of conda-forge has one"
 
 --- What probe.py prints, or nil and why it does not.
 local function probe(program)
   local child <close>, problem = process.spawn({program, "-c", assert(binary.read("gpu/python/probe.py"))},
     {stdout = "pipe", stderr = "stdout"})
   if not child then
-    return nil, ("there is no Python (%s): install Python 3 (on Debian, python3-dev), %s"):format(problem, CHOOSE)
+    return nil, NO_PYTHON:format(problem, CHOOSE)
   end
   local printed, deadline, code = "", native.clock() + PROBE_TIMEOUT, nil
   while not code and native.clock() < deadline do
@@ -33,10 +37,6 @@ local function probe(program)
   end
   return found
 end
-
-local NO_LIBRARY = "%s has no shared library, libpython%s.so, and gpulua runs Python through that. On Debian or "
-  .. "Ubuntu, install libpython%s. With pyenv, build it with PYTHON_CONFIGURE_OPTS=--enable-shared. The Python "
-  .. "of conda-forge has one"
 
 --- The interpreter's `executable`, `library` and versions, or nil and what to install.
 local function find()

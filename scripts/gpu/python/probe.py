@@ -1,4 +1,4 @@
-"""Run by the environment's interpreter, to tell gpulua how to load it. Each line that it prints is KEY=VALUE."""
+"""Run by the environment's interpreter, to tell gpulua how to load it. It prints KEY=VALUE lines."""
 import sys
 
 sys.path[:] = [folder for folder in sys.path if folder]  # the working folder may have an os.py

@@ -1,5 +1,5 @@
---- A Python file or source, as this process knows it. Making one only reads it, so a process that merely passes
---- it on, or compiles a sweep's kernels, starts no Python and imports no PyTorch.
+--- A Python file or source, as this process knows it. Making one only reads it, so a process that merely
+--- passes it on, or compiles a sweep's kernels, starts no Python and imports no PyTorch.
 local compiled = require "gpu.kernel.compiled"
 local description = require "gpu.kernel.description"
 local imports = require "gpu.python.imports"
@@ -18,9 +18,13 @@ local tables = require "gpu.tables"
 local Unit = {}
 Unit.__index = Unit
 
-local RULES = {file = {type = "string"}, source = {type = "string"}, arrays = {choices = {"torch", "cupy", "numpy"}}}
+local RULES = {
+  file = {type = "string"},
+  source = {type = "string"},
+  arrays = {choices = {"torch", "cupy", "numpy"}},
+}
 
---- The modules that this process has run. One that is made again gets the same, with its variables as they are.
+--- The modules that this process has run. One that is made again gets the same, variables and all.
 local loaded = {}
 
 --- Takes off the indentation that all lines share, as those of a long string in Lua do.
@@ -44,7 +48,8 @@ function Unit.new(opts)
     options.fail("python: give either 'file' or 'source'")
   end
   given.file = given.file and description.locate_file("python", given.file)
-  local name, folder = given.file and given.file:match("[^/]*$") or "the source", given.file and system.parent(given.file)
+  local name = given.file and given.file:match("[^/]*$") or "the source"
+  local folder = given.file and system.parent(given.file)
   local text = source.clean("python", given.source or source.read("python", given.file), name)
   text = given.source and dedented(text) or text
   local libraries, neighbours = imports.follow(text, folder)
@@ -58,8 +63,8 @@ function Unit.new(opts)
   local fingerprint = native.digest(table.concat(inputs, "\0"))
   local key = native.digest(fingerprint .. (given.file or "")):sub(-12)
   libraries = tables.merge(libraries, {[arrays] = true, torch = libraries.triton})
-  local spec = {name = "gpulua_" .. key, file = given.file or ("<source %s>"):format(key:sub(-6)), text = text,
-    folder = folder, neighbours = origins, arrays = arrays, libraries = libraries}
+  local spec = {name = "gpulua_" .. key, file = given.file or ("<source %s>"):format(key:sub(-6)),
+    text = text, folder = folder, neighbours = origins, arrays = arrays, libraries = libraries}
   local self = setmetatable({name = name, files = files, fingerprint = fingerprint, spec = spec}, Unit)
   compiled.register(self, {maker = "gpu.python.unit", spec = given, inputs = inputs})
   return self
@@ -69,7 +74,8 @@ end
 local function results(subject, returned, ...)
   if not returned then
     local kind, text = ...
-    native.raise(kind, options.caller_position() .. (kind == "unsupported" and "unsupported: " or "") .. subject .. text)
+    local mark = kind == "unsupported" and "unsupported: " or ""
+    native.raise(kind, options.caller_position() .. mark .. subject .. text)
   end
   return ...
 end
@@ -82,7 +88,8 @@ function Unit:load()
     native.note_compiling(true)
     local _ <close> = setmetatable({}, {__close = function() native.note_compiling(false) end})
     interpreter.start()
-    loaded[self.spec.name] = results("python: " .. self.name, native.python_call("tensors", "load", self.spec))
+    loaded[self.spec.name] =
+      results("python: " .. self.name, native.python_call("tensors", "load", self.spec))
   end
   return loaded[self.spec.name]
 end

@@ -34,7 +34,8 @@ local function launch_of(definitions, problem)
         arguments[i] = parameter:match("[%w_]*$")
         all_known = all_known and known[arguments[i]]
       end
-      return ("%s<<<blocks, threads>>>(%s);"):format(name, all_known and table.concat(arguments, ", ") or "...")
+      return ("%s<<<blocks, threads>>>(%s);")
+        :format(name, all_known and table.concat(arguments, ", ") or "...")
     end
   end
 end
@@ -87,7 +88,7 @@ function loaders.py(path, request)
     or least and (#names < least or #names > most) and "%s does not fit the problem"
   if mistake then
     local head = ("def %s(%s):"):format(request.entry, table.concat(names, ", "))
-    native.raise("error", ("%s. The judge calls this, which must write into the outputs that it is given:\n\n%s")
+    native.raise("error", ("%s. The judge calls this, which must write into the outputs:\n\n%s")
       :format(mistake:format(request.entry), indented(head)))
   end
   return python_functions.new(unit, request.entry)
