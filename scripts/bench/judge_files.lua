@@ -85,8 +85,7 @@ end
 
 local first = judge(1)
 local nvcc = run {assert(system.real_path(toolkit.file("bin/nvcc") or "")), "-O2",
-  "-arch=" .. machine.arch, "--shared",
-  "-Xcompiler=-fPIC", "-o", "plain.so", new_files(1)[1]}
+  "-arch=" .. machine.arch, "--shared", "-Xcompiler=-fPIC", "-o", "plain.so", new_files(1)[1]}
 local one, many = judge(1), judge(args.files)
 
 print(("%s, %d cores"):format(machine.name, system.cores()))

@@ -71,10 +71,9 @@ function builders.cu(spec)
   spec.name = spec.name or only_name(tables.sorted_keys(kernels))
   local warnings, code = diagnostics.unused_defines(unit), device_code(unit)
   local entry = entry_of(code.module, code.binary.symbol, spec.name)
-  local written = kernels[source.stem(spec.name)]
-  if select(2, source.overload(spec.name)) then
-    written = signature.written(source.definitions(inputs)[source.stem(spec.name)], code.types)
-  end
+  local stem, is_overload = source.stem(spec.name), select(2, source.overload(spec.name)) ~= nil
+  local written = is_overload and signature.written(source.definitions(inputs)[stem], code.types)
+    or not is_overload and kernels[stem] or nil
   return {binary = tables.merge(code.binary, {log = warnings .. code.binary.log}), module = code.module,
     entry = entry, params = signature.of_source(entry.sizes, code.types, written), inputs = inputs,
     files = unit.files, constant_types = next(code.module.variables) and source.constants(inputs)}
@@ -87,7 +86,7 @@ function builders.ptx(spec)
   end
   local symbol = choose_symbol(spec, symbols)
   local compiled, log = nvcc.assemble({spec = spec, name = symbol, path = spec.file, text = text,
-    headers = {}, links = {}, version = ""})
+    headers = {}, links = {}, version = "", inputs = {}, files = {}})
   compiled = compiled or diagnostics.fail(spec, log or "", {})
   local module = read_module(compiled.image, "what these options make")
   local entry = entry_of(module, symbol, spec.name)

@@ -77,6 +77,13 @@ function description.caller(spec)
   return spec.link and "host_function" or "kernel"
 end
 
+--- The names of the functions that a description is for.
+---@param spec table
+---@return string[]
+function description.names(spec)
+  return type(spec.name) == "table" and spec.name or {spec.name}
+end
+
 --- The paths of the Lua files that are calling, the nearest first, and last the script's own: after a tail
 --- call, as in a sweep's `return gpu.kernel{...}`, the stack may have no other trace of it.
 ---@return string[]

@@ -57,10 +57,9 @@ local function compile_alone(unit)
   local compiled, log = compile(with_probes(unit, expression, probes))
   compiled = compiled or diagnostics.fail(spec, log or "", unit.inputs)
   local module = read(spec, compiled)
-  return {binary = compiled, module = module,
-    types = signature.probed_types(module.entries, 1)
-      or options.fail("kernel: '%s' is not a __global__ function",
-      spec.name)}
+  local types = signature.probed_types(module.entries, 1)
+    or options.fail("kernel: '%s' is not a __global__ function", spec.name)
+  return {binary = compiled, module = module, types = types}
 end
 
 --- The kernels that a bare name picks, in a fixed order, and whether the source defines several of any sort.
@@ -83,8 +82,7 @@ local function probes_of(stems)
     stand_ins[i], probes[i] = ("int %s();"):format(stem), PROBE:format(i, "::" .. stem)
   end
   return ("namespace gpulua_absent { %s }\nusing namespace gpulua_absent;\n%s")
-    :format(table.concat(stand_ins),
-    table.concat(probes))
+    :format(table.concat(stand_ins), table.concat(probes))
 end
 
 --- The only kernel with this name among those that the source has by itself. Its mangled name must tell all

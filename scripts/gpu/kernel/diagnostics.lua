@@ -188,21 +188,22 @@ end
 ---@param inputs string[] the text of the source and its headers
 ---@return any never
 function diagnostics.fail(spec, log, inputs)
-  local caller, advice, definitions = description.caller(spec), hint(spec, log), source.definitions(inputs)
+  local caller, definitions = description.caller(spec), source.definitions(inputs)
+  local advice = hint(spec, log) or ""
   local place, line, problem, excerpt = log:match("([^\n(]*)%((%d+)%): error: ([^\n]*)(.-)\n\n")
-  local names = type(spec.name) == "table" and spec.name or {spec.name} -- a host function has a line for each
+  local names = description.names(spec) -- a host function has a line for each
   local name = place == source.NAME and names[tonumber(line)] or names[1]
   local other_kind = diagnostics.other_kind(spec, name, definitions)
   local is_ours = place == source.NAME or place == "__nv_name_map"
   if other_kind and (is_ours or log:find("host function")) then
-    log, advice = other_kind, nil
+    log, advice = other_kind, ""
   elseif is_ours then
     log = explain_ending(spec, name, problem, excerpt, definitions)
   elseif spec.source then
     log = point_at_script(log, source.clean(caller, spec.source, source.INLINE))
   end
   log = shortened(diagnostics.warnings(log))
-  advice = advice and "\nhint: " .. advice or ""
+  advice = advice ~= "" and "\nhint: " .. advice or ""
   local message = ("%s: compile error: %s\n%s%s"):format(caller, name, log, advice)
   return native.raise("compile", options.caller_position() .. message)
 end
@@ -253,8 +254,7 @@ end
 ---@return string log
 function diagnostics.unused_defines(unit)
   local spec, lines = unit.spec, {}
-  local texts = {type(spec.name) == "table" and table.concat(spec.name, " ") or spec.name,
-    table.unpack(unit.inputs)}
+  local texts = {table.concat(description.names(spec), " "), table.unpack(unit.inputs)}
   for _, value in pairs(spec.defines) do
     texts[#texts + 1] = value
   end

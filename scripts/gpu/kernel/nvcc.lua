@@ -204,6 +204,8 @@ function nvcc.library(job)
   local steps = library_steps(job.spec)
   return through_cache(tables.merge(job, {name = table.concat(steps, " ")}), function()
     local image, log = convert(job, job.text, "cu", steps)
+    log = log:gsub("[^\n]*tmpxft_[^\n]*: (in function [^\n]*\n)", "%1") -- the linker names temporary files
+      :gsub("[^\n]*: (undefined reference)", "  %1"):gsub("collect2: [^\n]*\n", "")
     return image and {image = image, symbol = "", ptx = "", log = log}, log
   end)
 end

@@ -47,9 +47,10 @@ local function missing_entry(path, request)
   if not read or own and own.kind == "host" or not launch then
     return nil
   end
+  launch = launch:gsub("^" .. name .. "<<<", name .. "_kernel<<<")
   local solve = ("%s {\n    %s\n}"):format(starter.head(request.problem, name), launch)
   return ("The judge calls a host function, which launches the kernels. %s:\n\n%s"):format(
-    own and "Rename the kernel, and add this" or "Add this", indented(solve))
+    own and ("Rename the kernel to %s_kernel, and add this"):format(name) or "Add this", indented(solve))
 end
 
 --- Whether a function takes so many arguments, and then only streams.

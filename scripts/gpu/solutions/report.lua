@@ -105,8 +105,8 @@ local function cells_of(name, fields)
     return value and how(value) or nil
   end
   return {name, format.time(fields.median), show(fields.noise, format.percent),
-    show(fields.gbps, format.number),
-    show(fields.tflops, format.number), fields.speedup and ("%.2fx"):format(fields.speedup),
+    show(fields.gbps, format.number), show(fields.tflops, format.number),
+    fields.speedup and ("%.2fx"):format(fields.speedup),
     fields.limit and ("%s of %s"):format(format.percent(fields.of_limit), fields.limit)}
 end
 
