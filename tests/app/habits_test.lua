@@ -58,6 +58,8 @@ describe("what is an error gives the spelling:", function()
     ["return t.strides[-1]"] = "its last shape[#shape]",
     ["t.sum()"] = "with a colon", ["t.view {24}"] = "with a colon", ["t.maximum(t)"] = "with a colon",
     ["t.tril()"] = "with a colon", ["gpu.event().record()"] = "with a colon",
+    ["gpu.reference.of(function(x) return x.sum() end, t)"] = "with a colon",
+    ["gpu.reference.of(function(x) return x.softmax(2) end, t)"] = "with a colon",
     ["t:cuda()"] = 'use t:to("cuda")', ["t:half()"] = 'use t:to("f16")', ["return t.size"] = "t.shape",
     ["return t @ t"] = "gpu.matmul(a, b)",
     ["return t[:, 1]"] = "t[{{}, 1}]", ["return t[1:2]"] = "t[{{}, 1}]", ["return t[1, 2]"] = "t[{{}, 1}]",
@@ -67,6 +69,8 @@ describe("what is an error gives the spelling:", function()
     ["t:sum(dim = 2)"] = "t:sum {dim = 2}",
     ["gpu.zeros((2, 3))"] = "{2, 3}", ["gpu.zeros([2, 3])"] = "{2, 3}",
     ["gpu.exp(t)"] = "t:exp(", ["gpu.concatenate {t}"] = "gpu.cat(",
+    ["t:chunk(2)"] = "t:narrow(", ["t:scatter_add_(1, t, t)"] = "t:copy(t:scatter_add(...))",
+    ["t:mul_(2)"] = "copy a * b back", ["gpu.argsort(t)"] = "t:sort(dim)", ["gpu.outer(t, t)"] = "unsqueeze",
     ["torch.zeros(3)"] = "the global gpu",
     ["exit()"] = "os.exit()",
   } do
@@ -76,7 +80,10 @@ describe("what is an error gives the spelling:", function()
   end
 
   it("and other errors get no hint", function()
-    for _, code in ipairs {"gpu.zeros()", "t:view()", "return 1 +", "nonesuch()"} do
+    for _, code in ipairs {
+      "gpu.zeros()", "t:view()", "return 1 +", "nonesuch()", "t:nonesuch_()",
+      "gpu.reference.of(function(x) return x:topk() end, t)",
+    } do
       local _, message = xpcall(run, script.message, code)
       assert(not message:find("hint") and not message:find("colon"), message)
     end
@@ -102,7 +109,9 @@ describe("hints reach", function()
   end)
 
   it("help", function()
-    for topic, entry in pairs {slice = "Tensor:narrow", transpose = "swapped", astype = "Tensor:to"} do
+    for topic, entry in pairs {
+      slice = "Tensor:narrow", transpose = "swapped", astype = "Tensor:to", float16 = '"f16"',
+    } do
       local text, found = answer(topic)
       assert(found, topic)
       contains(text, entry)
