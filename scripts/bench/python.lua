@@ -32,7 +32,7 @@ for _, dtype in ipairs(args.dtypes) do
       {baseline = "lua", out = c, expect = gpu.reference.gemm(a, b), mode = args.mode, kernels = true})
     race:assert_ok()
     local ours, theirs = race.lua.kernels, race.torch.kernels
-    local same = on_gpu and ours[#ours].name == theirs[#theirs].name
+    local same = ours and theirs and ours[#ours].name == theirs[#theirs].name
     rows[#rows + 1] = {dtype, tostring(n), format.time(race.lua.median), format.time(race.torch.median),
       ("%+.1f%%"):format(100 * (race.torch.median / race.lua.median - 1)), same and "yes" or "no"}
   end

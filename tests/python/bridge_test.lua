@@ -210,8 +210,8 @@ describe("an exception", function()
   end)
 
   it("has the kind that its class stands for", function()
-    for name, kind in pairs {SystemExit = "crash", NotImplementedError = "unsupported", MemoryError = "memory",
-      KeyboardInterrupt = "error"} do
+    for name, kind in pairs {SystemExit = "crash", NotImplementedError = "unsupported",
+      MemoryError = "memory", KeyboardInterrupt = "error"} do
       equal(select(2, failure(py.throw, name)), kind)
     end
   end)
