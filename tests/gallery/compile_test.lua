@@ -47,7 +47,7 @@ it("compiles kernels behind a solve, and checks the calls", function()
   local gallery = require "gallery.twice"
   local candidate = require "gallery.solve" (gallery.faults)(gallery.faults[1])
   support.assert_equal(#launches_of(gallery.problem, candidate, {n = 4}), 0)
-  gpu.assert_error(function() launches_of(gallery.problem, candidate, {n = 2 ^ 31}) end, "(int n)")
+  gpu.assert_error(function() launches_of(gallery.problem, candidate, {n = 2 ^ 31}) end, "argument 6")
 end)
 
 it("has a fault of every kind, and a file of tests for every problem", function()

@@ -156,10 +156,10 @@ describe("the context's limits", function()
     support.needs_gpu()
     local output = run [[
       local x, one = gpu.zeros({}, {dtype = "i32"}), {grid = 1, block = 1}
-      gpu.kernel {source = source, name = "recurse", limits = {stack = 2^14}}:launch(one, x, 100)
-      assert(x:item() == 5050)
       gpu.kernel {source = source, name = "allocate", limits = {heap = 2^26}}:launch(one, x, 2^25)
       assert(x:item() == 1)
+      gpu.kernel {source = source, name = "recurse", limits = {stack = 2^14}}:launch(one, x, 100)
+      assert(x:item() == 5050)
     ]]
     equal(output, "")
     output = run [[
