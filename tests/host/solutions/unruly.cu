@@ -1,6 +1,8 @@
 // Exits, hangs or is killed, as the first letter of $UNRULY says.
 #include <csignal>
 #include <cstdlib>
+#include <fstream>
+#include <string>
 #include <unistd.h>
 
 static void scan(const float *x, float *y, int n) {
@@ -9,16 +11,18 @@ static void scan(const float *x, float *y, int n) {
         y[i] = sum += x[i];
 }
 
-// At the timed size, and only after the calls that a worker screens.
-static bool is_timed(int n) {
-    static int calls;
-    return n == 5000 && ++calls > 40;
+// The process that times is the command's own child. Those that only check are further down.
+static bool is_timed() {
+    std::string program, command;
+    std::ifstream arguments("/proc/" + std::to_string(getppid()) + "/cmdline");
+    std::getline(std::getline(arguments, program, '\0'), command, '\0');
+    return command == "judge";
 }
 
 void solve(const float *x, float *y, int n) {
     const char *way = std::getenv("UNRULY");
     if (*way == 'e' && n > 50) std::exit(0);
     if (*way == 'h' && n == 1) sleep(5);
-    if (*way == 'k' && is_timed(n)) std::raise(SIGKILL);
+    if (*way == 'k' && n == 5000 && is_timed()) std::raise(SIGKILL);
     scan(x, y, n);
 }
