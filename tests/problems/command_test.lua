@@ -24,6 +24,11 @@ it("prints a starter file in the dtype that is asked for", function()
   contains(output("problems", "saxpy"), "solve(float a, const float *x, float *y, int n)")
 end)
 
+it("a starter file tells an array that is updated from one that is only written", function()
+  contains(starter.file("saxpy", "f32"), "read    x[n]\n//     update  y[n]")
+  contains(starter.file("scan", "f32"), "write   y[n]")
+end)
+
 it("names the cause of a wrong command line", function()
   for message, arguments in pairs {
     ["did you mean 'softmax'"] = {"sofmax"},

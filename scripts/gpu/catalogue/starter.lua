@@ -54,33 +54,37 @@ local function bracketed(opening, items, closing)
   return wrap(table.concat(items, ", ") .. closing, ",", opening, indent .. (" "):rep(#opening - #indent))
 end
 
---- The problem's data at its smallest sizes, and which of them a `solve` writes.
+--- The problem's data at its smallest sizes, and what a `solve` does with those that it does not only read.
 local function smallest_case(problem)
   local p = tables.merge(Problem.defaults(problem), Problem.timed(problem)[1] or {})
   for name, range in pairs(problem.sizes) do
     local unit = problem.multiple_of[name] or 1
     p[name] = (range[1] + unit - 1) // unit * unit
   end
+  local drawn, uses = {}, {}
   local d = problem.setup(p, function(shape, limits)
-    return gpu.zeros(shape, {dtype = limits and limits.dtype or p.dtype})
+    local tensor = gpu.zeros(shape, {dtype = limits and limits.dtype or p.dtype})
+    drawn[tensor] = true
+    return tensor
   end)
-  local written = tables.merge((problem.reference or problem.expect)(d, p))
-  for _, name in ipairs(problem.scratch or {}) do
-    written[name] = true
+  for name in pairs((problem.reference or problem.expect)(d, p)) do
+    uses[name] = drawn[d[name]] and "update" or "write"
   end
-  return d, written
+  for _, name in ipairs(problem.scratch or {}) do
+    uses[name] = "write"
+  end
+  return d, uses
 end
 
 --- The parameters of `solve` in C, and a line about each that is no size.
 local function read_signature(problem, shapes)
-  local d, answers = smallest_case(problem)
+  local d, uses = smallest_case(problem)
   local parameters, lines = {}, {}
   for i, name in ipairs(problem.signature) do
     local value = d[name]
     if gpu.is_tensor(value) then
-      parameters[i] = ("%s%s *%s"):format(answers[name] and "" or "const ", C_TYPES[value.dtype], name)
-      lines[#lines + 1] =
-        ("//     %-5s  %s%s"):format(answers[name] and "write" or "read", name, shapes[name])
+      parameters[i] = ("%s%s *%s"):format(uses[name] and "" or "const ", C_TYPES[value.dtype], name)
+      lines[#lines + 1] = ("//     %-6s  %s%s"):format(uses[name] or "read", name, shapes[name])
     else
       parameters[i] = (math.type(value) == "float" and "float " or "int ") .. name
     end
