@@ -110,11 +110,6 @@ static const char *gpu_argument_at(lua_State *L, const HostCode *code, uintptr_t
     return NULL;
 }
 
-static Status leave(Device *device) {
-    Status returned = cuda_return(device), left = cuda_foreign_leave(device);
-    return left == STATUS_OK ? returned : left;
-}
-
 /* Returns true and the result, or false, the kind of failure and its text. */
 static int host_call(lua_State *L) {
     HostCode *code = check_object(L, 1, HOST_CODE, "the code");
@@ -126,7 +121,7 @@ static int host_call(lua_State *L) {
     GpuluaCall call = {code->arguments, code->function, .on_gpu = device->kind == DEVICE_CUDA};
     if (call.on_gpu) check_status(L, cuda_foreign_enter(device));
     Ending ending = catch_exits(code->entry, &call);
-    if (call.on_gpu) check_status(L, leave(device));
+    if (call.on_gpu) check_status(L, cuda_foreign_leave(device));
     if (!ending.deed && !call.failure[0]) {
         if (code->result == DTYPE_COUNT) return 1;
         push_result(L, code->result, call.result);

@@ -21,11 +21,6 @@ static Status without_gil(Status (*wait)(Device *), Device *gpu) {
     return status;
 }
 
-static Status come_back(Device *gpu) {
-    Status returned = cuda_return(gpu), left = cuda_foreign_leave(gpu);
-    return returned == STATUS_OK ? left : returned;
-}
-
 /* A list: true and the results, or false, the kind of failure and its text. */
 static PyObject *call_bridge(lua_State *L, Visit *visit, const char *name, PyObject *arguments, Device *gpu) {
     fflush(stdout); /* Python has a buffer of its own */
@@ -36,7 +31,7 @@ static PyObject *call_bridge(lua_State *L, Visit *visit, const char *name, PyObj
     Status status =
         answer && cpython.PyList_Append(visit->objects, answer) == 0 ? STATUS_OK : python_failure();
     cpython.Py_DecRef(answer);
-    if (gpu) check_status(L, without_gil(come_back, gpu));
+    if (gpu) check_status(L, without_gil(cuda_foreign_leave, gpu));
     check_status(L, status);
     /* A fault in a kernel is the cause of whatever Python then raised. */
     bool raised = cpython.PyList_GetItem(answer, 0) == cpython._Py_FalseStruct;

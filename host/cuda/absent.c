@@ -24,7 +24,6 @@ Status cuda_device_count(int *count) { return absent(); }
 Status cuda_device(int ordinal, Device **device) { return absent(); }
 Status cuda_described_device(const char *arch, Device **device) { return absent(); }
 Status cuda_enter(Device *device) { return absent(); }
-Status cuda_return(Device *device) { return absent(); }
 bool cuda_has_context(Device *device) { return false; }
 Status cuda_health(Device *device, Health *health) { return absent(); }
 Status cuda_gate_close(Device *device) { return absent(); }

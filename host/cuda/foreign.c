@@ -110,6 +110,7 @@ Status cuda_foreign_enter(Device *device) {
 
 Status cuda_foreign_leave(Device *device) {
     depth--;
+    TRY(cuda_return(device));
     return wait_unless_timed(device);
 }
 

@@ -68,6 +68,8 @@ local WORKING = {
   ["Tensor:unpin"] = function() return on_host():pin() end,
   ["Tensor:mapped"] = function() return gpu.ones({4}, {pinned = true}) end,
   ["gpu.tensor_map"] = function() return gpu.ones {4, 4}, {box = {4, 4}} end,
+  ["gpu.texture"] = function() return gpu.ones {4}, {} end,
+  ["Problem:candidate"] = function() return gpu.problems.scan, print end,
   ["Kernel:launch"] = function() return kernel(), {grid = 1, block = 1}, gpu.ones {1}, 1 end,
   ["Kernel:set_constant"] = function() return kernel(), "a", gpu.ones {4} end,
 }

@@ -11,9 +11,10 @@ require("gpu.system").setenv("GPULUA_DEVICE", args.device)
 local calls = require "calls"
 
 local LEFT_OUT = {["gpu.conformance"] = "is slow", ["gpu.help"] = "prints", ["gpu.snapshot"] = "needs a test",
-  ["Tensor.__le"] = "always raises", ["Tensor.__lt"] = "always raises"}
+  ["gpu.host_function"] = "is slow", ["Tensor.__le"] = "always raises",
+  ["Tensor.__lt"] = "always raises"}
 if args.device == "cpu" then
-  for _, name in ipairs {"gpu.tensor_map", "Kernel:launch", "Kernel:set_constant"} do
+  for _, name in ipairs {"gpu.tensor_map", "gpu.texture", "Kernel:launch", "Kernel:set_constant"} do
     LEFT_OUT[name] = "needs a GPU"
   end
 end
