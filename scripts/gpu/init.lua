@@ -56,9 +56,12 @@ local gpu = {
 
   -- Your own kernels
   bytes = native.bytes,
+  host_function = require("gpu.kernel.host_function").new,
   is_kernel = kernel.is_kernel,
   kernel = kernel.new,
+  python = require("gpu.python").new,
   tensor_map = native.tensor_map,
+  texture = require "gpu.kernel.texture",
 
   -- The device
   device = native.device,

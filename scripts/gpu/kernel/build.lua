@@ -2,10 +2,9 @@
 local binary = require "gpu.binary"
 local cubin = require "gpu.kernel.cubin"
 local description = require "gpu.kernel.description"
+local device_code = require "gpu.kernel.device_code"
 local diagnostics = require "gpu.kernel.diagnostics"
-local native = require "gpu.native"
 local nvcc = require "gpu.kernel.nvcc"
-local nvrtc = require "gpu.kernel.nvrtc"
 local options = require "gpu.options"
 local signature = require "gpu.kernel.signature"
 local source = require "gpu.kernel.source"
@@ -31,16 +30,16 @@ end
 --- The symbol that has this name. Spaces, integers' suffixes and, if that leaves no doubt, template arguments
 --- may be left out.
 local function choose_symbol(spec, symbols)
-  local function bare(name)
-    return (name:gsub("%s", ""):gsub("%f[%w_](%d+)[ul]+%f[^%w_]", "%1"))
-  end
-  local names, exact, loose = {}, {}, {}
+  local names, whole, exact, loose = {}, {}, {}, {}
   for i, symbol in ipairs(symbols) do
-    names[i] = signature.demangle(symbol)
+    local name, types = signature.demangle(symbol)
+    names[i], whole[i] = name, types and ("%s(%s)"):format(name, table.concat(types, ", ")) or name
   end
   spec.name = spec.name or only_name(names)
   for i, symbol in ipairs(symbols) do
-    exact[#exact + 1] = (symbol == spec.name or bare(names[i]) == bare(spec.name)) and symbol or nil
+    local is_exact = symbol == spec.name or signature.same_name(names[i], spec.name)
+      or signature.same_name(whole[i], spec.name)
+    exact[#exact + 1] = is_exact and symbol or nil
     loose[#loose + 1] = names[i]:gsub("%b<>$", "") == spec.name and symbol or nil
   end
   local matches = #exact > 0 and exact or loose
@@ -64,54 +63,30 @@ local function read_module(image, what)
   return cubin.read(image) or options.fail("kernel: %s is not a cubin, or is cut short", what)
 end
 
---- The defines come as text and not as options, which would put them before the compiler's own headers too,
---- where a macro called T or size breaks everything.
-local function with_defines(spec, path, text)
-  local lines = {source.line_mark(diagnostics.DEFINES)}
-  for _, name in ipairs(tables.sorted_keys(spec.defines)) do
-    lines[#lines + 1] = ("#define %s %s\n"):format(name, spec.defines[name])
-  end
-  return table.concat(lines) .. source.line_mark(path) .. text
-end
-
 local builders = {}
 
 function builders.cu(spec)
-  local path = spec.file or diagnostics.INLINE
-  local own = source.clean(spec.source or source.read(spec.file), path)
-  local text = with_defines(spec, path, own)
-  local headers, links = source.headers(spec, text)
-  local inputs, files = {own}, {spec.file}
-  for _, header in ipairs(headers) do
-    inputs[#inputs + 1], files[#files + 1] = header.text, header.path
-  end
-  local kernels = source.kernels(inputs)
+  local unit = source.unit(spec)
+  local inputs, kernels = unit.inputs, source.kernels(unit.inputs)
   spec.name = spec.name or only_name(tables.sorted_keys(kernels))
-
-  local probe = source.line_mark(diagnostics.NAME) .. binary.read("kernels/user/signature.cuh")
-  text = ("%s\n\n#define GPULUA_KERNEL %s\n%s"):format(text, spec.name, probe)
-  local compile = spec.compiler == "nvcc" and nvcc.compile or nvrtc
-  local compiled, log = compile({spec = spec, name = spec.name, path = path,
-    text = text, headers = headers, links = links, version = native.digest(table.concat(inputs, "\0"))})
-  compiled = compiled or diagnostics.fail(spec, log or "", kernels)
-  diagnostics.refuse_redefinition(spec, compiled.log)
-
-  local module = read_module(compiled.image, "what these options make")
-  local entry = entry_of(module, compiled.symbol, spec.name)
-  local written = kernels[source.stem(spec.name)]
-  local params = signature.of_source(entry.sizes, assert(signature.probed_types(module.entries)), written)
-  return {binary = compiled, module = module, entry = entry, params = params, inputs = inputs, files = files,
-    constant_types = next(module.variables) and source.constants(inputs)}
+  local warnings, code = diagnostics.unused_defines(unit), device_code(unit)
+  local entry = entry_of(code.module, code.binary.symbol, spec.name)
+  local stem, is_overload = source.stem(spec.name), select(2, source.overload(spec.name)) ~= nil
+  local written = is_overload and signature.written(source.definitions(inputs)[stem], code.types)
+    or not is_overload and kernels[stem] or nil
+  return {binary = tables.merge(code.binary, {log = warnings .. code.binary.log}), module = code.module,
+    entry = entry, params = signature.of_source(entry.sizes, code.types, written), inputs = inputs,
+    files = unit.files, constant_types = next(code.module.variables) and source.constants(inputs)}
 end
 
 function builders.ptx(spec)
-  local text, symbols = source.clean(source.read(spec.file), spec.file), {}
+  local text, symbols = source.clean("kernel", source.read("kernel", spec.file), spec.file), {}
   for symbol in text:gsub("//[^\n]*", ""):gmatch("%.entry%s+([%w_$%%]+)%s*%b()%s*[^;%s]") do
     symbols[#symbols + 1] = symbol
   end
   local symbol = choose_symbol(spec, symbols)
   local compiled, log = nvcc.assemble({spec = spec, name = symbol, path = spec.file, text = text,
-    headers = {}, links = {}, version = ""})
+    headers = {}, links = {}, version = "", inputs = {}, files = {}})
   compiled = compiled or diagnostics.fail(spec, log or "", {})
   local module = read_module(compiled.image, "what these options make")
   local entry = entry_of(module, symbol, spec.name)
@@ -120,7 +95,7 @@ function builders.ptx(spec)
 end
 
 function builders.cubin(spec)
-  local image, symbols = source.read(spec.file), {}
+  local image, symbols = source.read("kernel", spec.file), {}
   local module = read_module(image, spec.file)
   for i, entry in ipairs(module.entries) do
     symbols[i] = entry.symbol

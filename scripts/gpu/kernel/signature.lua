@@ -1,11 +1,12 @@
 --- What each of a kernel's parameters takes, from its C++ type or, failing that, from its size.
 local native = require "gpu.native"
 local source = require "gpu.kernel.source"
+local tables = require "gpu.tables"
 
 --- One parameter of a kernel's signature.
 ---@class gpu.KernelParameter
 ---@field size integer bytes
----@field kind "number"|"pointer"|"struct"|"integer"|"untyped" the last two are those of a .ptx or .cubin file
+---@field kind "number"|"pointer"|"struct"|"stream"|"integer"|"untyped" the last two in a .ptx or .cubin
 ---@field type? string as C++ spells it: "const float*"
 ---@field name? string
 ---@field dtype? gpu.DType of a number, or of what a pointer points to; nil for a pointer that takes any
@@ -93,15 +94,60 @@ function signature.demangle(symbol)
   return spelt:sub(1, -#list - 1), source.split(spelt:sub(-#list + 1, -2))
 end
 
---- The types that kernels/user/signature.cuh has spelt out among these entries.
----@param entries gpu.kernel.Entry[]
----@return string[]?
-function signature.probed_types(entries)
-  for _, entry in ipairs(entries) do
-    if entry.symbol:find("gpulua_signature", 1, true) then
-      return source.split(assert(native.demangle(entry.symbol)):match("<void %(%*%)%((.*)%)>%(%)$"))
+--- Whether two spellings name the same function. Spaces and integers' suffixes do not count.
+---@param a string
+---@param b string
+---@return boolean
+function signature.same_name(a, b)
+  local function bare(name)
+    return (name:gsub("([%w_:]+) const%f[^%w_]", "const %1"):gsub("%s", "")
+      :gsub("%f[%w_](%d+)[ul]+%f[^%w_]", "%1"))
+  end
+  return bare(a) == bare(b)
+end
+
+--- Whether each type is a number or a pointer.
+---@param types string[]
+---@return boolean
+function signature.are_plain(types)
+  for _, type_name in ipairs(types) do
+    if typed(type_name, 0).kind == "struct" then
+      return false
     end
   end
+  return true
+end
+
+--- The types that one probe of kernels/user/signature.cuh spells out; nil unless its function is void.
+---@param entries gpu.kernel.Entry[]
+---@param number integer
+---@return string[]?
+function signature.probed_types(entries, number)
+  for _, entry in ipairs(entries) do
+    if entry.symbol:find(("gpulua_signatureILi%dE"):format(number), 1, true) then
+      local list = assert(native.demangle(entry.symbol)):match("<%d+, void %(%*%)%((.*)%)>%(%)$")
+      return list and source.split(list)
+    end
+  end
+end
+
+--- The parameters, as they are written, of the one among a function's overloads that has these types.
+---@param definitions? gpu.kernel.Definition[]
+---@param types string[]
+---@return string[]? parameters nil if the text leaves any doubt
+function signature.written(definitions, types)
+  local counted, spelt = {}, {}
+  for _, definition in ipairs(definitions or {}) do
+    local parameters, alike = definition.parameters, true
+    if #parameters == #types then
+      for i, parameter in ipairs(parameters) do
+        alike = alike
+          and signature.same_name(parameter:gsub("[%w_]*%s*=.*", ""):gsub("[%w_]*$", ""), types[i])
+      end
+      counted[#counted + 1], spelt[#spelt + 1] = parameters, alike and parameters or nil
+    end
+  end
+  return #counted == 1 and counted[1] or #spelt == 1 and spelt[1] or nil
 end
 
 --- PTX less what that header added.
@@ -112,7 +158,7 @@ function signature.without_probe(ptx)
   return (ptx:gsub(entry, ""):gsub("\n[^\n]*gpulua_signature[^\n]*", ""))
 end
 
---- The parameters of a kernel compiled from C++.
+--- The parameters of a function compiled from C++.
 ---@param sizes integer[]
 ---@param types string[]
 ---@param written? string[] the parameters as the source declares them, for their names
@@ -123,10 +169,34 @@ function signature.of_source(sizes, types, written)
     parameters[i] = typed(type_name, sizes[i])
     if written and #written == #types then
       local name = written[i]:gsub("=.*", ""):gsub("%b[]", ""):match("[%s*&>]([%a_][%w_]*)[%s)]*$")
+      parameters[i].type = written[i]:match("^cudaTextureObject_t") or parameters[i].type
       parameters[i].name = name and not DTYPES[name] and not name:match("^__") and name or nil
     end
   end
   return parameters
+end
+
+--- What kernels/user/host_function.cuh has spelt out in a library about one of its functions.
+---@param image string
+---@param number integer
+---@return string? result its type; nil if the library does not say
+---@return string[] types of the parameters
+---@return integer[] sizes
+function signature.probed_host_types(image, number)
+  local symbol = image:match(("_ZN6gpulua9signatureILi%dE[%%w_]*"):format(number))
+  local parts = source.split(symbol and assert(native.demangle(symbol)):match("<(.*)>") or "")
+  local sizes = {}
+  for i = 4, #parts do
+    sizes[#sizes + 1] = math.tointeger(tonumber(parts[i]))
+  end
+  return parts[2], source.split(symbol and parts[3]:match("<(.*)>") or ""), sizes
+end
+
+--- The dtype of a type that Lua has as a number or a boolean.
+---@param type_name string
+---@return gpu.DType?
+function signature.number_dtype(type_name)
+  return DTYPES[type_name]
 end
 
 local function declared_in_ptx(ptx, symbol)
@@ -158,6 +228,21 @@ end
 ---@return string
 function signature.show(parameter)
   return (parameter.type or parameter.size .. " bytes") .. (parameter.name and " " .. parameter.name or "")
+end
+
+--- A function's signature as messages show it, and copies of its parameters that have a `label` each.
+---@param name string
+---@param parameters gpu.KernelParameter[]
+---@return string signature
+---@return table[] labelled
+function signature.describe(name, parameters)
+  local shown, labelled = {}, {}
+  name = source.overload(name)
+  for i, parameter in ipairs(parameters) do
+    shown[i] = signature.show(parameter)
+    labelled[i] = tables.merge(parameter, {label = ("argument %d of %s (%s)"):format(i, name, shown[i])})
+  end
+  return ("%s(%s)"):format(name, table.concat(shown, ", ")), labelled
 end
 
 return signature

@@ -1,8 +1,9 @@
 --- gpu.problem: what is to be computed, with no word on how.
 local Space = require "gpu.sweep.space"
-local native = require "gpu.native"
 local counts = require "gpu.timing.counts"
+local native = require "gpu.native"
 local options = require "gpu.options"
+local python_functions = require "gpu.python.functions"
 local tables = require "gpu.tables"
 
 --- In the functions, `p` has the sizes and `dtype`, and `d` is what `setup` returned.
@@ -23,7 +24,7 @@ local tables = require "gpu.tables"
 ---@field exact? boolean whether small integers must give the exact answer, or only one within the usual bound
 ---@field slack? number multiplies the bounds that come from `reference`
 ---@field signature? string[] the arguments of a function that solves it, in order: keys of `d` or of `p`
----@field baseline? fun(d: table, p: table) what speedups are relative to
+---@field baseline? gpu.HostFunction|fun(d: table, p: table) what speedups are relative to
 ---@field baseline_name? string
 ---@field flops? number|fun(p: table): number
 ---@field bytes? number|fun(p: table): number
@@ -46,7 +47,7 @@ Problem.SHARED_RULES = {
   scratch = {type = "table"},
   exact = {type = "boolean"},
   slack = {type = "number", above = 0},
-  baseline = {type = "function"},
+  baseline = {type = "function|gpu.HostFunction"},
   baseline_name = {type = "string"},
   flops = {type = "function|number", min = 0},
   bytes = {type = "function|number", min = 0},
@@ -122,7 +123,9 @@ local function make(caller, spec)
     check_by_size(caller, "multiple_of", checked.multiple_of, checked.sizes, tables.merge(SIZE, {min = 1}))
   check_lists(caller, checked)
   Space.new("problems", checked.problems or {}, caller)
-  return setmetatable(checked, Problem)
+  setmetatable(checked, Problem)
+  checked.baseline = Problem.admit(checked, checked.baseline)
+  return checked
 end
 
 --- Describes what is to be computed, for `gpu.judge`, `gpu.conformance`, `gpu.race` and `gpu.sweep`.
@@ -170,6 +173,45 @@ function Problem:with(changes)
   local spec = Problem.overlay(self, changes)
   spec.sizes = type(changes.sizes) == "table" and tables.merge(self.sizes, changes.sizes) or spec.sizes
   return (make("problem:with", spec))
+end
+
+--- A candidate that calls `solve` with the arguments that the problem's `signature` names.
+---
+---     local function solve(x, y, n) y:copy(x:narrow(1, 1, n):cumsum()) end
+---     local scan = gpu.problems.scan
+---     print(gpu.race({mine = scan:candidate(solve)}, {problem = scan, at = {n = 1000}}))
+---@param solve function|gpu.HostFunction
+---@return fun(d: table, p: table)
+function Problem:candidate(solve)
+  options.self("problem:candidate", self, Problem.__name)
+  local names = self.signature
+  if type(solve) ~= "function" and not rawget(debug.getmetatable(solve) or {}, "__call") then
+    options.fail("problem:candidate: solve must be a function, got %s", options.describe(solve))
+  elseif not names then
+    options.fail("problem:candidate: %s has no 'signature' to list a function's arguments", self.name)
+  end
+  ---@cast names -nil
+  return function(d, p)
+    local arguments = {}
+    for i, name in ipairs(names) do
+      arguments[i] = d[name] == nil and p[name] or d[name]
+      if arguments[i] == nil then
+        options.fail("the problem's signature names '%s', which is neither a size nor made by setup", name)
+      end
+    end
+    solve(table.unpack(arguments))
+  end
+end
+
+--- A host function or a Python function as a candidate for a problem; any other value as it is. Where there
+--- is no `signature`, Python takes `d` and `p` as Lua does.
+---@param problem any
+---@param value any
+---@return any
+function Problem.admit(problem, value)
+  local is_bare = getmetatable(problem) == Problem
+    and (options.describe(value) == "a gpu.HostFunction" or problem.signature and python_functions.is(value))
+  return is_bare and problem:candidate(value) or value
 end
 
 --- The sizes at which a problem is timed. On the emulator they are cut down.
