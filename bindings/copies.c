@@ -61,7 +61,7 @@ static int tensor_to(lua_State *L) {
     check_argument_count(L, 3);
     for (int i = 2; i == 2 || (i == 3 && !lua_isnil(L, i)); i++) {
         const char *name = check_string(L, i, "the dtype or device");
-        if (name[0] == 'c' || strncmp(name, "gpu", 3) == 0)
+        if (name[0] == 'c' || strncmp(name, "gpu", 3) == 0 || strncmp(name, "emu", 3) == 0)
             device = check_device(L, i); /* no dtype starts so */
         else
             dtype = check_dtype(L, i);

@@ -43,7 +43,7 @@ PyObject *visit_keep(lua_State *L, Visit *visit, PyObject *object) {
 
 static void note_use(lua_State *L, Visit *visit, Storage *storage) {
     Device *device = storage->device;
-    if (device->kind == DEVICE_CUDA) {
+    if (device_is_real_gpu(device)) {
         if (visit->gpu && device != visit->gpu)
             raise_error(L, "one tensor is on %s, and another on %s", visit->gpu->label, device->label);
         visit->gpu = device;
@@ -56,13 +56,13 @@ static void note_use(lua_State *L, Visit *visit, Storage *storage) {
 static PyObject *lend(lua_State *L, Visit *visit, const Tensor *tensor) {
     if (tensor_device(tensor)->described)
         raise_error(L, "a tensor on a described GPU has no values for Python");
-    bool is_copy = visit->host_copies && tensor_device(tensor)->kind == DEVICE_CUDA;
+    bool is_copy = visit->host_copies && device_is_real_gpu(tensor_device(tensor));
     Tensor *copy = is_copy ? push_tensor(L, tensor->shape, tensor->dtype, cpu_device()) : NULL;
     if (copy)
         CHECK_RETRYING(L, op_copy(copy, tensor));
     else
         note_use(L, visit, tensor->storage);
-    bool on_gpu = !copy && tensor_device(tensor)->kind == DEVICE_CUDA;
+    bool on_gpu = !copy && device_is_real_gpu(tensor_device(tensor));
     PyObject *capsule = NULL;
     check_status(L, dlpack_lend(copy ? copy : tensor, &capsule));
     if (copy) {

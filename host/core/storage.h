@@ -23,6 +23,7 @@ struct Storage {
     DType dtype;             /* of the tensor that it was made for */
     int64_t serial;          /* `storages_made`, just after it was made */
     bool blank;              /* it comes from gpu.empty, and nothing has written it yet */
+    bool workspace;          /* it belongs to one run of an op */
     bool anchored;           /* its address may be kept somewhere, so its memory should not move */
     int references;          /* tensors and holders; the struct lives while there are any */
     int holds;               /* graphs and mappings that still need the memory, even after a free */

@@ -11,7 +11,7 @@ static inline bool kernel_is_emulated(const Kernel *kernel) {
 }
 
 /* The GPU whose limits hold. On the CPU, that is one of the architecture that the kernel was compiled for. */
-static inline const DeviceInfo *kernel_limits(const Kernel *kernel) {
+static inline const DeviceInfo *kernel_gpu(const Kernel *kernel) {
     return kernel->device->kind == DEVICE_CPU ? cuda_typical_info(kernel->compute) : &kernel->device->info;
 }
 

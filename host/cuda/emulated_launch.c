@@ -38,7 +38,7 @@ static int argument_for(const EmulatedLaunch *launch, const Storage *storage, ui
 
 static void describe(const EmulatedLaunch *launch, const Storage *storage, Extent *extent) {
     const Kernel *kernel = launch->context;
-    *extent = (Extent){storage->data, storage->bytes, dtype_size(storage->dtype), "a tensor"};
+    *extent = (Extent){storage->data, storage->bytes, dtype_size(storage->dtype), "a tensor", storage->workspace};
     if (!kernel->labels) { /* the built-in ops also fill and check guards */
         extent->data -= storage->guard.before;
         extent->bytes += storage->guard.before + storage->guard.after;
@@ -85,7 +85,7 @@ static bool find_tensor(const EmulatedLaunch *launch, uint64_t address, bool ind
 }
 
 static int64_t resident_blocks(const Kernel *kernel, const Geometry *geometry) {
-    const DeviceInfo *info = kernel_limits(kernel);
+    const DeviceInfo *info = kernel_gpu(kernel);
     int64_t threads = round_up(geometry->block[0] * geometry->block[1] * geometry->block[2], 32);
     int64_t registers = threads * round_up(max_i64(kernel->binary.registers, 1), 8);
     int64_t shared = max_i64(kernel->binary.shared_bytes + geometry->shared_bytes, 1);
@@ -99,7 +99,7 @@ Status emulated_run(Kernel *kernel, const Geometry *geometry, void **arguments) 
                              .name = kernel->name,
                              .shared_bytes = geometry->shared_bytes,
                              .cooperative = geometry->cooperative,
-                             .sm_count = kernel_limits(kernel)->sm_count,
+                             .sm_count = kernel_gpu(kernel)->sm_count,
                              .resident_blocks = resident_blocks(kernel, geometry),
                              .arguments = arguments,
                              .find = find_tensor,

@@ -48,21 +48,21 @@ static Status check_resources(const Kernel *kernel, const Geometry *geometry) {
     if (ceil_div(threads, 128) * 32 * round_up(kernel->binary.registers, 8) > REGISTERS_PER_SCHEDULER)
         return fail(STATUS_UNSUPPORTED, "%s: %" PRId64 " threads of %d registers each do not fit in an SM",
                     kernel->name, threads, kernel->binary.registers);
-    if (geometry->shared_bytes > kernel_limits(kernel)->shared_per_block - kernel->binary.shared_bytes)
+    if (geometry->shared_bytes > kernel_gpu(kernel)->shared_per_block - kernel->binary.shared_bytes)
         return fail(STATUS_UNSUPPORTED,
                     "%s: a block needs %d static and %" PRId64 " dynamic bytes of shared memory, "
                     "and the limit is %d",
                     kernel->name, kernel->binary.shared_bytes, geometry->shared_bytes,
-                    kernel_limits(kernel)->shared_per_block);
+                    kernel_gpu(kernel)->shared_per_block);
     return STATUS_OK;
 }
 
 static Status check_cluster(const Kernel *kernel, const Geometry *geometry) {
     bool fixed = kernel->cluster[0] > 0, asked = volume(geometry->cluster) > 1;
     if (!fixed && !asked) return STATUS_OK;
-    if (kernel_limits(kernel)->compute < 90)
+    if (kernel_gpu(kernel)->compute < 90)
         return fail(STATUS_UNSUPPORTED, "%s: clusters need sm_90, got %s", kernel->name,
-                    kernel_limits(kernel)->arch);
+                    kernel_gpu(kernel)->arch);
     const int64_t *cluster = asked ? geometry->cluster : kernel->cluster;
     if (volume(cluster) > MAX_CLUSTER)
         return fail(STATUS_UNSUPPORTED, "%s: a cluster has %" PRId64 " blocks, and the limit is %d",

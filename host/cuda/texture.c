@@ -131,6 +131,7 @@ Status texture_object(const Tensor *tensor, TextureOptions options, uint64_t *ob
     memset(&wanted, 0, sizeof wanted);
     wanted.device = tensor_device(tensor);
     int rank = tensor->shape.rank - (options.channels > 1);
+    if (wanted.device->emulated) return fail(STATUS_UNSUPPORTED, "the emulator does not have textures");
     if (wanted.device->kind != DEVICE_CUDA)
         return fail(STATUS_INVALID, "a texture needs a tensor on a GPU, got one on %s", wanted.device->label);
     TRY(check_shape(tensor, rank, options.channels));

@@ -30,6 +30,7 @@ typedef struct {
     int64_t bytes;
     int element_bytes;
     char name[160]; /* for messages */
+    bool workspace; /* it is no output, so its padding may get uninitialised values */
 } Extent;
 
 typedef struct EmulatedLaunch EmulatedLaunch;

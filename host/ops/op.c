@@ -54,6 +54,7 @@ Status context_tensor(Context *context, Shape shape, DType dtype, Tensor *tensor
     if (context->workspace_count == MAX_WORKSPACES)
         return fail(STATUS_FAILED, "an op took too many workspaces");
     TRY(tensor_create(tensor, shape, dtype, context->device));
+    tensor->storage->workspace = true;
     context->workspaces[context->workspace_count++] = tensor->storage;
     return op_input(context->device, tensor, "workspace");
 }

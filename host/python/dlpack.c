@@ -65,7 +65,7 @@ Status dlpack_lend(const Tensor *tensor, PyObject **capsule) {
     const Device *device = tensor_device(tensor);
     *loan = (Loan){.tensor = *tensor, .next = loans};
     loan->array = (Array){.data = tensor_data(tensor),
-                          .device_type = device->kind == DEVICE_CUDA ? DL_CUDA : DL_CPU,
+                          .device_type = device_is_real_gpu(device) ? DL_CUDA : DL_CPU,
                           .device_id = device->ordinal,
                           .rank = tensor->shape.rank,
                           .code = code_of(tensor->dtype),

@@ -180,7 +180,7 @@ bool undefined_store(Warp *warp, const Access *access, unsigned lane, const uint
             fresh |= *own == NEVER_WRITTEN;
             region->undefined_count += (mark != 0) - (*own != 0);
             *own = mark;
-        } else if (mark) {
+        } else if (mark && !region->workspace) {
             report(warp, access->instruction, lane, mark, position_text(region, (int64_t)access->offsets[lane]).text);
         }
     }

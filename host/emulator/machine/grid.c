@@ -175,7 +175,7 @@ static void run_grid(void *argument) {
     for (int i = 0; i < signature->count; i++)
         memcpy(run->parameters.data + signature->list[i].offset, run->launch->arguments[i], signature->list[i].bytes);
     if (run->launch->cooperative) {
-        Extent extent = {arena_take(&run->arena, GRID_BARRIER_BYTES), GRID_BARRIER_BYTES, 4, "the grid's barrier"};
+        Extent extent = {arena_take(&run->arena, GRID_BARRIER_BYTES), GRID_BARRIER_BYTES, 4, "the grid's barrier", false};
         run->grid_barrier = memory_add_extent(run, &extent)->start;
     }
     run_blocks(run);

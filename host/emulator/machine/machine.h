@@ -26,6 +26,7 @@ typedef struct Region {
     char *data;
     uint64_t start, bytes; /* `start` is its generic address */
     Space space;
+    bool workspace; /* as in an Extent */
     const char *name;
     int element_bytes;   /* 0 if unknown */
     struct Page **pages; /* for the checker of races */

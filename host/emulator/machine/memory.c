@@ -22,6 +22,7 @@ Region *memory_add_extent(Run *run, const Extent *extent) {
     return add_region(run, (Region){.data = extent->data,
                                     .bytes = extent->bytes,
                                     .space = SPACE_GLOBAL,
+.workspace = extent->workspace,
                                     .name = arena_text(&run->arena, extent->name, strlen(extent->name)),
                                     .element_bytes = extent->element_bytes > 0 ? extent->element_bytes : 1});
 }
@@ -43,7 +44,7 @@ static Region *global_region(Run *run, uint64_t address) {
         return add_region(run, (Region){.data = variable->data, .bytes = variable->bytes, .space = variable->space, .name = variable->name});
     for (const Allocation *block = program_heap(run->program)->blocks; block; block = block->next)
         if (address - (uintptr_t)block->data + HEAP_MARGIN < (uint64_t)block->bytes + 2 * (uint64_t)HEAP_MARGIN)
-            return memory_add_extent(run, &(Extent){block->data, block->bytes, 1, "a block from malloc"});
+            return memory_add_extent(run, &(Extent){block->data, block->bytes, 1, "a block from malloc", false});
     Extent extent = {0};
     bool found = address >= NULL_PAGE && run->launch->find(run->launch, address, run->code->loads_addresses, &extent);
     return found ? memory_add_extent(run, &extent) : NULL;
