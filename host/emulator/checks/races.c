@@ -90,9 +90,9 @@ static inline bool conflicts(const Visit *visit, Stamp earlier, bool is_read) {
     return !may_overlap(visit, earlier) && !races_is_ordered(visit->warp, visit->lane, earlier, is_read);
 }
 
-static const char *verb(Stamp stamp, bool writes) {
-    if (!writes) return "reads";
-    return stamp.manner >= MANNER_ATOMIC ? "atomically writes" : "writes";
+static const char *verb(Stamp stamp, bool writes, bool past) {
+    static const char *const verbs[][2] = {{"reads", "read"}, {"writes", "wrote"}, {"atomically writes", "atomically wrote"}};
+    return verbs[writes + (writes && stamp.manner >= MANNER_ATOMIC)][past];
 }
 
 static const char *missing_order(const Visit *visit, Stamp earlier) {
@@ -105,9 +105,9 @@ static _Noreturn void report(const Visit *visit, bool writes, Stamp earlier, boo
     Run *run = visit->warp->run;
     const Instruction *code = run->code->instructions;
     report_fault(run, STATUS_RACE, "at %s, %s %s %s; at %s, %s %s it, %s", place_text(&code[visit->stamp.instruction].place).text,
-                 lane_text(visit->warp, visit->lane).text, verb(visit->stamp, writes),
+                 lane_text(visit->warp, visit->lane).text, verb(visit->stamp, writes, false),
                  position_text(visit->region, (int64_t)visit->offset).text, place_text(&code[earlier.instruction].place).text,
-                 thread_text(run, earlier.block, earlier.thread).text, verb(earlier, wrote), missing_order(visit, earlier));
+                 thread_text(run, earlier.block, earlier.thread).text, verb(earlier, wrote, true), missing_order(visit, earlier));
 }
 
 /* Whether the lane has seen this write to a flag, or a later one. */

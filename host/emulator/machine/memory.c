@@ -9,7 +9,7 @@
 
 /* A stray address is described by the nearest region only if it is this near. */
 #define NEARBY ((int64_t)1 << 32)
-enum { NULL_PAGE = 1 << 20, HEAP_MARGIN = 16 };
+enum { NULL_PAGE = 1 << 20, HEAP_MARGIN = 16, NEAR_A_TENSOR = 16 << 10 };
 
 static Region *add_region(Run *run, Region region) {
     region.next = run->regions;
@@ -61,7 +61,8 @@ static Region *region_near(Warp *warp, uint64_t address) {
 static Words stray_text(const Warp *warp, const Region *region, unsigned lane, uint64_t address) {
     Words words;
     int64_t offset = region ? (int64_t)(address - region->start) : NEARBY;
-    if (offset > -NEARBY && offset < NEARBY) {
+    int64_t reach = region && region->space == SPACE_GLOBAL ? 2 * (int64_t)region->bytes + NEAR_A_TENSOR : NEARBY;
+    if (offset > -reach && offset < reach) {
         uint64_t bytes = region == &warp->local ? warp->top[lane] : region->bytes;
         bool in_elements = region->element_bytes > 1 && offset % region->element_bytes == 0;
         snprintf(words.text, sizeof words.text, "%.500s, which has %" PRIu64 "%s", position_text(region, offset).text,
