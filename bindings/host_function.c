@@ -6,6 +6,7 @@
 #include "bindings/value.h"
 #include "core/exits.h"
 #include "cuda/device.h"
+#include "cuda/emulated_host.h"
 #include "cuda/foreign.h"
 #include "kernels/user/host_call.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     void (*entry)(void *call); /* NULL until host_link */
     void *function;            /* a built library's, which `entry` calls */
     DType result;              /* DTYPE_COUNT if Lua gets nothing */
+    bool emulated;             /* it was built with the stand-in for the CUDA runtime */
     char name[200], signature[400];
     void **arguments; /* room for a pointer a parameter, after the parameters */
     int count, least; /* parameters, and those before the streams at the end */
@@ -38,6 +40,7 @@ static int host_code_new(lua_State *L) {
     copy_field(L, "name", code->name, sizeof code->name);
     copy_field(L, "signature", code->signature, sizeof code->signature);
     code->result = option_name(L, 1, "result", DTYPE_COUNT, dtype_names);
+    code->emulated = option_boolean(L, 1, "emulated", false);
     code->arguments = (void **)(code->parameters + count);
     for (; code->count < count; lua_pop(L, 1)) {
         lua_rawgeti(L, 2, code->count + 1);
@@ -87,8 +90,11 @@ static Device *check_call(lua_State *L, HostCode *code) {
     for (int i = 0; i < code->count; i++)
         if (code->parameters[i].kind == PARAMETER_STREAM && lua_isnil(L, i + 2))
             code->parameters[i].word = (uintptr_t)device->stream;
-    if (device->kind == DEVICE_CPU && device->recording)
+    if ((device->kind == DEVICE_CPU || device->emulated) && device->recording)
         check_status(L, fail(STATUS_UNSUPPORTED, "a graph on the cpu cannot record a host function"));
+    if (!device->described && device->emulated != code->emulated)
+        check_status(L, fail(STATUS_UNSUPPORTED, "%s was built %s the emulator, and its tensors are on %s: see --device",
+                             code->name, code->emulated ? "for" : "without", device->label));
     return device;
 }
 
@@ -119,9 +125,10 @@ static int host_call(lua_State *L) {
     if (!code->entry) raise_error(L, "%s has not been loaded", code->name);
 
     GpuluaCall call = {code->arguments, code->function, .on_gpu = device->kind == DEVICE_CUDA};
-    if (call.on_gpu) check_status(L, cuda_foreign_enter(device));
+    if (device->emulated) call.emulator = emulated_host_enter(device);
+    if (device_is_real_gpu(device)) check_status(L, cuda_foreign_enter(device));
     Ending ending = catch_exits(code->entry, &call);
-    if (call.on_gpu) check_status(L, cuda_foreign_leave(device));
+    if (call.on_gpu) check_status(L, device->emulated ? emulated_host_leave() : cuda_foreign_leave(device));
     if (!ending.deed && !call.failure[0]) {
         if (code->result == DTYPE_COUNT) return 1;
         push_result(L, code->result, call.result);

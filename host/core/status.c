@@ -2,8 +2,10 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 static _Thread_local char message[MAX_MESSAGE_BYTES + 32];
+static _Thread_local size_t reason_at;
 
 const char *status_kind(Status status) {
     switch (status) {
@@ -36,8 +38,13 @@ void status_record(Status status, const char *format, ...) {
     va_end(arguments);
     const char *prefix = prefix_of(status);
     snprintf(message, sizeof message, "%s%s%s", prefix, *prefix ? ": " : "", text);
+    reason_at = *prefix ? strlen(prefix) + strlen(": ") : 0;
 }
 
 const char *status_message(void) {
     return message;
+}
+
+const char *status_reason(void) {
+    return message + reason_at;
 }

@@ -41,6 +41,9 @@ void status_record(Status status, const char *format, ...) __attribute__((format
 /* The message of this thread's latest failure. */
 const char *status_message(void);
 
+/* The same, without what was put in front. */
+const char *status_reason(void);
+
 /* Returns from the calling function if `call` fails. Only for use while nothing needs releasing. */
 #define TRY(call)                                       \
     do {                                                \

@@ -1,5 +1,6 @@
 /* This room in a build without CUDA. With no CUDA device to be had, most of these can never be reached. */
 #include "cuda/device.h"
+#include "cuda/emulated_host.h"
 #include "cuda/foreign.h"
 #include "cuda/health.h"
 #include "cuda/kernel.h"
@@ -24,6 +25,8 @@ Status cuda_device_count(int *count) { return absent(); }
 Status cuda_device(int ordinal, Device **device) { return absent(); }
 Status cuda_described_device(const char *arch, Device **device) { return absent(); }
 Status cuda_emulated_device(const char *arch, Device **device) { return absent(); }
+const GpuluaEmulator *emulated_host_enter(Device *device) { return NULL; }
+Status emulated_host_leave(void) { return absent(); }
 Status cuda_enter(Device *device) { return absent(); }
 bool cuda_has_context(Device *device) { return false; }
 Status cuda_health(Device *device, Health *health) { return absent(); }

@@ -47,7 +47,9 @@ static void describe(const EmulatedLaunch *launch, const Storage *storage, Exten
     uint64_t offset = 0;
     int index = argument_for(launch, storage, &offset);
     if (index < 0) return;
-    const char *label = kernel->labels;
+    char numbered[32];
+    snprintf(numbered, sizeof numbered, "argument %d", index + 1);
+    const char *label = *kernel->labels ? kernel->labels : numbered;
     for (int i = 0; i < index && strchr(label, '\n'); i++)
         label = strchr(label, '\n') + 1;
     bool in_struct = program_parameter_bytes(kernel->module, launch->symbol, index) > POINTER_BYTES;

@@ -10,6 +10,10 @@
 #include <exception>
 #include <type_traits>
 
+#ifdef GPULUA_EMULATED
+extern const GpuluaEmulator *gpulua_emulator;
+#endif
+
 namespace gpulua {
 
 // What Lua passes for a parameter of type P. An enum goes as its integer, and `T &` as a pointer.
@@ -100,6 +104,9 @@ template <int NUMBER, class R, class... P> void invoke(GpuluaCall *call, R (*fun
     void (*described)() = signature<NUMBER, typename Result<R>::Type, List<typename Plain<P>::Type...>,
                                     sizeof(typename Plain<P>::Type)...>;
     __asm__ volatile("" : : "r"(described)); // keeps the symbol
+#ifdef GPULUA_EMULATED
+    gpulua_emulator = call->emulator;
+#endif
     guard(call, [&] { unpack(call, function, CountTo<sizeof...(P)>()); });
 }
 

@@ -192,7 +192,7 @@ static void run_other_warps(void *argument) {
  * better report, so the block's other warps go on as far as they can. */
 static Status prefer_race(Run *run) {
     char first[MAX_MESSAGE_BYTES];
-    snprintf(first, sizeof first, "%s", strchr(status_message(), ' ') + 1);
+    snprintf(first, sizeof first, "%s", status_reason());
     Status status = STATUS_UNINITIALISED;
     while (status == STATUS_UNINITIALISED) {
         run->current->frozen = true;

@@ -105,7 +105,8 @@ local function make(spec, library, place, key)
     files = {table.unpack(library.files)},
     fingerprint = native.digest(key .. place),
   }, HostFunction)
-  local code = native.host_code({name = export.name, signature = shown, result = export.result}, labelled)
+  local code = native.host_code({name = export.name, signature = shown, result = export.result,
+    emulated = library.emulated}, labelled)
   hidden[self] = {code = code, library = library, place = place, key = key, file = spec.file}
   compiled.register(self,
     {maker = "gpu.kernel.host_function", spec = spec, place = place, inputs = library.inputs})

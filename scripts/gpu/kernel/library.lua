@@ -18,6 +18,7 @@ local tables = require "gpu.tables"
 ---@class gpu.kernel.Library
 ---@field image string
 ---@field log string
+---@field emulated? boolean whether its kernels run on the emulator
 ---@field exports gpu.kernel.Export[]
 ---@field inputs string[] the text or a digest of everything that it was made from
 ---@field files string[] the paths of those that are files
@@ -32,15 +33,38 @@ local function add_file(unit, path, bytes)
   table.insert(unit.files, path)
 end
 
+--- Whether the default device is an emulated GPU. It is not opened to find out.
+local function is_emulated()
+  return (os.getenv("GPULUA_DEVICE") or ""):find("^emu") ~= nil
+end
+
+local function refuse(what)
+  native.raise("unsupported", ("%s%s: unsupported: the emulator does not have %s"):format(options.caller_position(),
+    CALLER, what))
+end
+
+local function refuse_missing_calls(log)
+  local missing = {}
+  for name in log:gmatch("undefined reference to `([%w_]+)") do
+    missing[name] = (name:find("^_*cu") or name:find("^nccl")) or nil
+  end
+  if next(missing) then
+    refuse(table.concat(tables.sorted_keys(missing), ", "))
+  end
+end
+
 --- Builds a unit, with an entry point that calls each of the C++ expressions.
 local function compile(unit, expressions)
   local lines = {}
   for i, expression in ipairs(expressions) do
     lines[i] = ("GPULUA_EXPORT(%d, %s)\n"):format(i, expression)
   end
+  local call = binary.read("kernels/user/host_call.h"):gsub("#pragma once", "")
+  local runtime = is_emulated() and call .. binary.read("kernels/user/emulated_runtime.cuh") or nil
   local text = table.concat {
     source.line_mark("<gpulua>"),
-    binary.read("kernels/user/host_call.h"):gsub("#pragma once", "") .. "",
+    call,
+    runtime and "#define GPULUA_EMULATED\n" or "",
     binary.read("kernels/user/host_function.cuh"),
     unit.text,
     "\n\n",
@@ -48,11 +72,15 @@ local function compile(unit, expressions)
     table.concat(lines),
   }
   local version = native.digest(table.concat(unit.inputs, "\0"))
-  local job = tables.merge(unit, {text = text, version = version})
+  local job = tables.merge(unit, {text = text, version = version .. native.digest(runtime or ""), runtime = runtime})
   local built, log = nvcc.library(job)
   local mended = not built and nvcc.mend(job, log or "")
-  if mended then
+  if mended and runtime then
+    refuse("kernels that launch kernels")
+  elseif mended then
     built, log = nvcc.library(mended)
+  elseif runtime and not built then
+    refuse_missing_calls(log or "")
   end
   built = built or diagnostics.fail(unit.spec, log or "", unit.inputs)
   diagnostics.refuse_redefinition(unit.spec, built.log)
@@ -104,7 +132,7 @@ function builders.cu(spec)
     exports[i] = read_export(built.image, i, name, definitions[source.stem(name)])
   end
   return {image = built.image, log = warnings .. built.log, exports = exports, inputs = unit.inputs,
-    files = unit.files}
+    files = unit.files, emulated = is_emulated()}
 end
 
 --- The symbol of a built library's function. That of a C++ function has its parameters' types, which must be
@@ -140,6 +168,8 @@ function builders.so(spec)
   local image, exports, expressions = source.read(CALLER, spec.file), {}, {}
   if image:sub(1, 4) ~= "\127ELF" then
     options.fail("%s: %s is not a shared library", CALLER, spec.file)
+  elseif is_emulated() then
+    refuse("built libraries: give it the source")
   end
   local headers = (spec.signature:find("half") or spec.signature:find("bfloat")) and TYPE_HEADERS
     or TYPE_HEADERS:match(".-\n")

@@ -65,6 +65,10 @@ local function convert(job, text, from, steps)
   local real_names = {[input] = text == job.text and job.path or "<ptx>"}
   assert(system.write_file(input, text))
   local arguments = {"-o", output, input, table.unpack(steps)}
+  if job.runtime then
+    table.insert(arguments, scratch.path .. "/gpulua_runtime.cpp")
+    assert(system.write_file(arguments[#arguments], job.runtime))
+  end
   local flags = toolkit.flags(job.spec, header_folders(job, scratch.path, real_names))
   local done, log = run(job.spec, table.move(flags, 1, #flags, #arguments + 1, arguments), scratch.path)
   log = log:gsub(scratch.path:gsub("%p", "%%%0") .. "/gpulua_[%w.]+", real_names)
@@ -165,16 +169,23 @@ end
 
 --- Only the exported functions and what they reach are kept, so a `main` beside them needs none of its
 --- libraries. The runtime is shared, since a sweep loads hundreds of these.
-local FOR_LIBRARY = {"--shared", "--cudart=shared", "-lpthread", "-ldl",
+local FOR_LIBRARY = {"--shared", "-lpthread", "-ldl",
   "--compiler-options=-fPIC,-fvisibility=hidden,-ffunction-sections,-fdata-sections",
   "--linker-options=--gc-sections,--no-undefined,--wrap=__cudaPushCallConfiguration,--wrap=cudaDeviceReset"}
 
-local function library_steps(spec)
+--- For the emulator the library keeps its PTX as text, and links none of NVIDIA's libraries, so that the linker
+--- names what it would need of them.
+local function library_steps(spec, emulated)
   local steps, given = {table.unpack(FOR_LIBRARY)}, " " .. table.concat(spec.options, " ")
   local function add(...)
     table.move({...}, 1, select("#", ...), #steps + 1, steps)
   end
   add(("--generate-code=arch=compute_%s,code=%s"):format(spec.arch:sub(4), spec.arch))
+  add("--cudart=" .. (emulated and "none" or "shared"))
+  if emulated then
+    add(("--generate-code=arch=compute_%s,code=compute_%s"):format(spec.arch:sub(4), spec.arch:sub(4)),
+      "-Xfatbin=-compress=false")
+  end
   if not given:find(" %-O%d") then
     add("-O2")
   end
@@ -189,7 +200,7 @@ local function library_steps(spec)
     local folder, file = library:match("^(.*)/(.*)$")
     if folder then
       add("-L" .. folder, "-l:" .. file, "--linker-options=-rpath", "-Xlinker", ('"%s"'):format(folder))
-    else
+    elseif not (emulated and (library:find("^cu") or library:find("^nccl"))) then
       add("-l" .. library)
     end
   end
@@ -201,7 +212,7 @@ end
 ---@return gpu.kernel.Binary? binary
 ---@return string? log of a failure
 function nvcc.library(job)
-  local steps = library_steps(job.spec)
+  local steps = library_steps(job.spec, job.runtime ~= nil)
   return through_cache(tables.merge(job, {name = table.concat(steps, " ")}), function()
     local image, log = convert(job, job.text, "cu", steps)
     log = log:gsub("[^\n]*tmpxft_[^\n]*: (in function [^\n]*\n)", "%1") -- the linker names temporary files

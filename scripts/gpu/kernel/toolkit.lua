@@ -4,6 +4,7 @@ local system = require "gpu.system"
 
 --- A unit whose `text` is all that the compiler is given.
 ---@class gpu.kernel.Job: gpu.kernel.Unit
+---@field runtime? string for the emulator: C++ that takes the place of the CUDA runtime
 ---@field name string the kernel's
 
 local toolkit = {}

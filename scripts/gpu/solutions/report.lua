@@ -36,12 +36,12 @@ local function timed_row(outcome, timing)
   local row, baseline = timing.row, timing.baseline
   local fields = {sizes = timing.at, median = row.median, median_interval = row.median_interval,
     noise = row.noise, samples = row.samples, gbps = row.gbps, tflops = row.tflops, error = row.error,
-    kernels = row.kernels, warnings = row.warnings or {}, unchecked = row.unchecked or {}}
+    counts = row.counts, kernels = row.kernels, warnings = row.warnings or {}, unchecked = row.unchecked or {}}
   fields.of_limit, fields.limit = report.of_limit(row, outcome.machine, outcome.dtype)
   if baseline and baseline.median then
     fields.baseline, fields.baseline_median = baseline.point.entrant, baseline.median
     fields.speedup, fields.speedup_interval = row.speedup, row.interval
-  elseif baseline then
+  elseif baseline and not row.counts then
     fields.warnings = {("there is no speedup, since the baseline is '%s': %s"):format(baseline.kind,
       baseline.message), table.unpack(fields.warnings)}
   end
@@ -98,16 +98,20 @@ local function verdict_text(entry)
   return ("%s: %s\n%s"):format(entry.path, entry.kind, (entry.message:gsub("[^\n]+", "  %0")))
 end
 
-local COLUMNS = format.columns({"file"}, {"time", "noise", "GB/s", "TFLOP/s", "speedup", "of limit"})
+local COLUMNS = format.columns({"file"},
+  {"time", "noise", "GB/s", "TFLOP/s", "speedup", "of limit", "instructions", "global", "shared"})
 
 local function cells_of(name, fields)
   local function show(value, how)
     return value and how(value) or nil
   end
-  return {name, format.time(fields.median), show(fields.noise, format.percent),
+  local counts = fields.counts or {}
+  return {name, show(fields.median, format.time), show(fields.noise, format.percent),
     show(fields.gbps, format.number), show(fields.tflops, format.number),
     fields.speedup and ("%.2fx"):format(fields.speedup),
-    fields.limit and ("%s of %s"):format(format.percent(fields.of_limit), fields.limit)}
+    fields.limit and ("%s of %s"):format(format.percent(fields.of_limit), fields.limit),
+    show(counts.instructions, tostring), show(counts.global_bytes, format.bytes),
+    show(counts.shared_bytes, format.bytes)}
 end
 
 --- A table less the columns that no row fills.
@@ -149,7 +153,9 @@ local function race_text(outcome, place)
   runners[#runners + 1] = baseline and {name = baseline.point.entrant .. " (baseline)",
     fields = timed_row(outcome, {row = baseline, baseline = baseline})}
   local rows = {}
-  runners = tables.sort_stably(runners, function(a, b) return a.fields.median < b.fields.median end)
+  runners = tables.sort_stably(runners, function(a, b)
+    return (a.fields.median or 0) < (b.fields.median or 0)
+  end)
   for i, runner in ipairs(runners) do
     rows[i] = cells_of(runner.name, runner.fields)
   end
@@ -161,7 +167,8 @@ end
 ---@param outcome gpu.solutions.Outcome
 ---@return string
 function report.text(outcome)
-  local parts = {("%s, %s, on %s"):format(outcome.name, outcome.dtype, outcome.machine.name)}
+  local parts = {("%s, %s, on %s"):format(outcome.name, outcome.dtype, outcome.machine.name)
+    .. (outcome.machine.emulated and ", where nothing is timed" or "")}
   for _, entry in ipairs(outcome.entries) do
     parts[#parts + 1] = verdict_text(entry)
   end
