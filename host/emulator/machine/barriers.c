@@ -84,7 +84,7 @@ static void arrive(Warp *warp, const Instruction *instruction, Lanes lanes, uint
     check_same_barrier(warp, barrier, instruction, first);
     FOR_LANES(lane, lanes) {
         warp->waits_at[lane] = instruction;
-        if (is_reduction(instruction)) barrier->votes += (int)source(warp, instruction->in[instruction->in_count - 1], lane);
+        if (is_reduction(instruction)) barrier->votes += source(warp, instruction->in[instruction->in_count - 1], lane) != 0;
     }
     if (is_reduction(instruction)) barrier->voters += __builtin_popcount(lanes);
     if (!has(instruction, FLAG_ARRIVE)) warp->waiting |= lanes;
