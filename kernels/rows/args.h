@@ -25,7 +25,6 @@ typedef struct {
     int32_t notes;        /* on the board, for each row */
     int32_t packets;      /* that each thread holds */
     int32_t alignment;    /* of the first part in memory, in elements: a power of two */
-    int32_t spacing;      /* from one row of a block to its next: a power of two */
     uint32_t shifts;      /* bit s is set if some row has a packet that starts at column s */
     int32_t lag;          /* unless 0, each tile is read twice, this many tiles apart: see normalise.cuh */
 } RowsArgs;

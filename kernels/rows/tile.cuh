@@ -56,8 +56,7 @@ template <class Element, int LANES, bool DENSE> struct Tile {
 
         const u32 stack = args.parts == 1 ? number : number / args.parts;
         part = number - stack * args.parts;
-        const u32 phase = stack & (args.spacing - 1);
-        row = u64(stack - phase) * blockDim.y + (threadIdx.y * args.spacing + phase);
+        row = u64(stack) * blockDim.y + threadIdx.y;
         const i64 outer = args.inner == args.rows ? 0 : row / args.inner, inner = row - outer * args.inner;
         x = row_of<T>(args.x, outer, inner);
         out = row_of<T>(args.out, outer, inner);

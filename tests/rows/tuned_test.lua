@@ -71,13 +71,6 @@ for _, name in ipairs(cases.NAMES) do
   end)
 end
 
-it("norms take long rows of any alignment in blocks that share w and b", function()
-  for _, length in ipairs {2049, 2056} do
-    local x = gpu.empty({8 * 64 + 3, length}, {dtype = "bf16"})
-    cases.check_random("layer_norm", x, {impl = tuned(16, 2, 2, 3)})
-  end
-end)
-
 it("norms take w or b alone", function()
   local x, v = gpu.randn {5, 1001}, gpu.randn {1002}:narrow(1, 2, 1001)
   cases.check("layer_norm", x, {w = v})

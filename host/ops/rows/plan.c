@@ -18,7 +18,6 @@ enum {
     LINE_BYTES = 128,
     RESERVED_SHARED_BYTES = 1536, /* at most, for each block: the system's, and rounding */
     MOST_BLOCKS_PER_SM = 16,
-    FEWEST_PERIODS = 4, /* of spaced rows, since the last may leave teams idle */
     ROWS_HELD = 4, /* the GPU must have room for this many rows, so that other streams leave room for one */
 };
 
@@ -31,18 +30,12 @@ static bool lies_across(const Tensor *t) {
     return t->shape.sizes[INNER] > 1 && t->strides[INNER] > 0 && t->strides[INNER] < t->strides[ALONG];
 }
 
-/* The largest power of two, up to `alignment`, that divides every step from one row to another. */
-static int64_t common_step(const Tensor *t, int64_t alignment) {
-    uint64_t steps = alignment;
-    for (int d = OUTER; d <= INNER; d++)
-        if (t->shape.sizes[d] > 1) steps |= t->strides[d];
-    return (int64_t)(steps & -steps);
-}
-
 /* The most elements by which a row starts after a multiple of `alignment`. */
 static int64_t longest_lead(const Tensor *t, int64_t alignment) {
-    uint64_t first = (uintptr_t)tensor_data(t) / dtype_size(t->dtype);
-    int64_t common = common_step(t, alignment);
+    uint64_t steps = alignment, first = (uintptr_t)tensor_data(t) / dtype_size(t->dtype);
+    for (int d = OUTER; d <= INNER; d++)
+        if (t->shape.sizes[d] > 1) steps |= t->strides[d];
+    int64_t common = (int64_t)(steps & -steps);
     return alignment - common + (int64_t)(first % common);
 }
 
@@ -120,13 +113,6 @@ static void shape_block(RowsPlan *plan, const RowsProblem *problem, int64_t row_
     plan->teams = given_or(params[ROWS_TEAMS], max_i64(teams, ROWS_WARP_SIZE / plan->lanes));
 }
 
-/* Long rows of one block read the same packets of w and b if they are aligned alike. */
-static int64_t spacing_of(const RowsPlan *plan, const RowsProblem *problem) {
-    if (!plan->dense || plan->parts == 1 || plan->teams == 1 || vector_bytes(problem, 1) == 0) return 1;
-    int64_t period = plan->alignment / common_step(&problem->out, plan->alignment);
-    return row_count(&problem->x) >= FEWEST_PERIODS * period * plan->teams ? period : 1;
-}
-
 static int64_t note_count(int64_t parts, int64_t members) {
     return parts <= members || members == 1 ? parts : parts + note_count(ceil_div(parts, members), members);
 }
@@ -155,8 +141,7 @@ RowsPlan rows_plan(const RowsProblem *problem, const int *params, const DeviceIn
     int64_t most_packets = clamp_i64(most_tile_packets(device) / threads, 1, MOST_PACKETS);
     plan.parts = ceil_div(row_packets, members * given_or(params[ROWS_PACKETS], most_packets));
     plan.packets = ceil_div(row_packets, members * plan.parts);
-    plan.spacing = spacing_of(&plan, problem);
-    plan.tiles = ceil_div(row_count(&problem->x), plan.teams * plan.spacing) * plan.spacing * plan.parts;
+    plan.tiles = ceil_div(row_count(&problem->x), plan.teams) * plan.parts;
     plan.notes = note_count(plan.parts, members);
     plan.shared_bytes = threads * plan.packets * ROWS_PACKET_BYTES;
     if (plan.groups > 1) plan.shared_bytes += plan.teams * plan.groups * plan.summary_bytes;

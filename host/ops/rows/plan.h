@@ -8,7 +8,7 @@ enum { ROWS_LANES, ROWS_TEAMS, ROWS_GROUPS, ROWS_PACKETS };
 
 typedef struct {
     int64_t lanes, teams, groups; /* the block */
-    int64_t packets, alignment, spacing;
+    int64_t packets, alignment;
     bool dense;      /* out has whole packets */
     uint32_t shifts; /* as in RowsArgs */
     int64_t parts, tiles;

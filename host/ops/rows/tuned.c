@@ -74,7 +74,7 @@ static Status prepare(Context *context, const RowsProblem *problem, const RowsPl
     if (!is_prepared(args)) return STATUS_OK;
     if (plan->parts > 1) {
         void *board = NULL;
-        jobs.words = plan->tiles / plan->parts * plan->teams * plan->notes * plan->summary_bytes / 4;
+        jobs.words = round_up(args->rows, plan->teams) * plan->notes * plan->summary_bytes / 4;
         TRY(context_workspace(context, jobs.words * (int64_t)sizeof(uint64_t), &board));
         args->board = jobs.board = board;
     }
@@ -130,7 +130,6 @@ static Status run(Context *context, const void *description) {
                      .notes = (int32_t)plan.notes,
                      .packets = (int32_t)plan.packets,
                      .alignment = (int32_t)plan.alignment,
-                     .spacing = (int32_t)plan.spacing,
                      .shifts = plan.shifts,
                      .lag = (int32_t)plan.lag};
     TRY(prepare(context, problem, &plan, &args));
