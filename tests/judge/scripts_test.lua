@@ -76,6 +76,18 @@ describe("a race over closures", function()
     assert_plain_ok(rows.turned)
   end)
 
+  for size, slip in pairs {small = 0.01, large = 100} do
+    it(("calls %s errors that vary a race, though the first call has none"):format(size), function()
+      local first, calls = a[{1, 1}], 0
+      local rows = race({unsteady = function()
+        calls = calls + 1
+        good()
+        c[{3, 3}] = c[{3, 3}] + (a[{1, 1}] == first and 0 or slip * calls)
+      end}, {out = c, expect = want})
+      assert(rows.unsteady.kind == "race", rows)
+    end)
+  end
+
   it("catches a replay against a plain tensor, and says what it could not check", function()
     local kept
     local rows = race({good = good, replay = function()

@@ -29,6 +29,7 @@ local MARKER = 77 -- put in an output to see what is left unwritten; no answer i
 experiments.REPLAYS = "it gives its old result after the inputs have changed"
 experiments.PARTLY_OLD = "part of its result stays the same after the inputs have changed"
 experiments.READS_OUT = "the result depends on what the output held before"
+experiments.VARIES = "the same inputs give different results: a missing barrier, or a read before a write?"
 experiments.SKIPS = "it does nothing when its output is already filled"
 
 --- Whether some results are those of an earlier case.
@@ -200,8 +201,17 @@ local function varies(failure)
   local imprecise = count(list, "nearly_right") + count(list, "ok") == RERUNS and count(list, "ok") < RERUNS
     and outputs.nearly_right(failure.finding) and (report.count > report.total / 10 or report.share < OUTLIER)
   if count(list, "same") < RERUNS and not imprecise or count(list, "ok") == RERUNS then
-    return "race", "the same inputs give different results: a missing barrier, or a read before a write?"
+    return "race", experiments.VARIES
   end
+end
+
+--- Whether the latest call, which is wrong, comes out otherwise when it is made again.
+---@param calls gpu.Calls
+---@param case gpu.Case
+---@param finding gpu.Finding
+---@return boolean
+function experiments.is_race(calls, case, finding)
+  return varies {calls = calls, case = case, finding = finding, results = outputs.copy(calls.results)} ~= nil
 end
 
 local SIDES = {"before the start", "past the end"}

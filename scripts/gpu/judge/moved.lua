@@ -77,6 +77,8 @@ function moved.verify(calls, case)
     local needs_old = calls:passes(case)
     local sentence = needs_old and experiments.READS_OUT or experiments.PARTLY_OLD
     return {kind = needs_old and "reads out" or "stale", message = sentence .. "\n" .. finding.message}
+  elseif faithful and experiments.is_race(calls, case, finding) then
+    return {kind = "race", operand = finding.name, message = experiments.VARIES .. "\n" .. finding.message}
   elseif faithful and outputs.nearly_right(finding) then
     local sentence = "on data that use all their digits, " .. experiments.imprecision(finding, case)
     return {kind = "precision", operand = finding.name, message = sentence .. "\n" .. finding.message}
