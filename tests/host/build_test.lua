@@ -23,6 +23,18 @@ it("takes a file as people save it, and builds again when a header changes", fun
   assert(first.fingerprint ~= second.fingerprint)
 end)
 
+it("follows every header in the source's folder, where no file hides a standard one", function()
+  local folder = support.folder {
+    ["a b/f.cu"] = '#include <a.h>\n#include "sub/in.h"\nint f() { return A + B; }\n',
+    ["a b/sub/in.h"] = '#include "b.h"\n',
+    ["a b/a.h"] = "#define A 1\n",
+    ["a b/b.h"] = "#define B 2\n",
+    ["a b/exception"] = "a program",
+  }
+  local f = gpu.host_function {file = folder .. "/a b/f.cu", name = "f"}
+  equal({f(), #f.files}, {3, 4})
+end)
+
 it("says what is wrong with a name", function()
   refused({file = FILE, name = "scales"}, "there is no host function 'scales' (did you mean 'scale'?)")
   refused({file = FILE, name = "idle"}, "'idle' is a kernel, which gpu.kernel compiles and launches")

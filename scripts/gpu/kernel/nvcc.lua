@@ -65,7 +65,12 @@ local function convert(job, text, from, steps)
   local real_names = {[input] = text == job.text and job.path or "<ptx>"}
   assert(system.write_file(input, text))
   local arguments = {"-o", output, input, table.unpack(steps)}
-  local flags = toolkit.flags(job.spec, header_folders(job, scratch.path, real_names))
+  local folders = header_folders(job, scratch.path, real_names)
+  if job.spec.file then -- not by -I, or a program there named `vector` would hide <vector>
+    local own = table.remove(folders, 1)
+    table.insert(arguments, ('--compiler-options=-iquote,"%s",-idirafter,"%s"'):format(own, own))
+  end
+  local flags = toolkit.flags(job.spec, folders)
   local done, log = run(job.spec, table.move(flags, 1, #flags, #arguments + 1, arguments), scratch.path)
   log = log:gsub(scratch.path:gsub("%p", "%%%0") .. "/gpulua_[%w.]+", real_names)
   return done and source.read(caller, output) or nil, log

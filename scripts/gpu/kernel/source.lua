@@ -73,6 +73,10 @@ local function find_header(spec, wanted, beside)
   if wanted.quoted and beside then
     table.insert(folders, 1, beside)
   end
+  local by_nvcc = spec.link or spec.compiler == "nvcc" -- which also looks beside the source, for any header
+  if by_nvcc and spec.file and (wanted.quoted or wanted.name:find(".", 1, true)) then
+    table.insert(folders, wanted.quoted and beside and 2 or #folders + 1, system.parent(spec.file))
+  end
   for _, folder in ipairs(wanted.name:match("^/") and {""} or folders) do
     if system.kind(folder .. "/" .. wanted.name) == "file" then
       return folder .. "/" .. wanted.name
