@@ -60,6 +60,7 @@ for way, kind in pairs {exit = "crash", hang = "timeout", kill = "crash"} do
     local entries, whole, code = judged({PROBLEM, "unruly.cu", "right.cu", "--timeout", "1"}, {UNRULY = way})
     local unruly = entries["unruly.cu"]
     equal({code, whole.ok, unruly.ok, unruly.kind, #unruly.rows}, {1, false, false, kind, 0})
+    assert(not unruly.message:find("also " .. kind), unruly.message)
     equal(unruly.sizes, {n = ({exit = 51, hang = 1, kill = 5000})[way]})
     assert(entries["right.cu"].ok and #entries["right.cu"].rows == 1)
   end)

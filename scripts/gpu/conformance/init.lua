@@ -108,7 +108,8 @@ local function investigate(spec, remote, run)
     local try = remote:guarded(failure.request)
     failure = tables.merge(failure, guards.blame(try, failure, failure.request.side, failure.names or {}))
   end
-  local others, seen = {}, {[failure.kind] = true, crash = failure.kind == "stray read"}
+  local others, seen = {}, {crash = failure.kind == "stray read"}
+  seen[failure.kind] = true
   for _, other in ipairs(run.failures) do
     local is_same_fault = BY_VALUES[other.kind] and (BY_VALUES[failure.kind] or failure.kind == "race")
       or other.kind == "reads out" and failure.kind == "stale"
