@@ -35,6 +35,15 @@ it("follows every header in the source's folder, where no file hides a standard 
   equal({f(), #f.files}, {3, 4})
 end)
 
+it("takes device lambdas and constexpr host functions, with or without their options", function()
+  for _, given in ipairs {{}, {"--expt-extended-lambda", "--expt-relaxed-constexpr"}} do
+    equal(gpu.host_function {name = "f", options = given, source = [[
+      constexpr int two() { return 2; }
+      __global__ void k(int *x) { *x = two(); }
+      int f() { return [] __host__ __device__ (int n) { return n + 1; }(two()); }]]}(), 3)
+  end
+end)
+
 it("says what is wrong with a name", function()
   refused({file = FILE, name = "scales"}, "there is no host function 'scales' (did you mean 'scale'?)")
   refused({file = FILE, name = "idle"}, "'idle' is a kernel, which gpu.kernel compiles and launches")

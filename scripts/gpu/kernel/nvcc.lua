@@ -169,8 +169,10 @@ function nvcc.link(job, compiled)
 end
 
 --- Only the exported functions and what they reach are kept, so a `main` beside them needs none of its
---- libraries. The runtime is shared, since a sweep loads hundreds of these.
+--- libraries. The runtime is shared, since a sweep loads hundreds of these. Code for Thrust, CUB and CUTLASS
+--- takes device lambdas and relaxed constexpr for granted.
 local FOR_LIBRARY = {"--shared", "--cudart=shared", "-lpthread", "-ldl",
+  "--extended-lambda", "--expt-relaxed-constexpr",
   "--compiler-options=-fPIC,-fvisibility=hidden,-ffunction-sections,-fdata-sections",
   "--linker-options=--gc-sections,--no-undefined,--wrap=__cudaPushCallConfiguration,--wrap=cudaDeviceReset"}
 
