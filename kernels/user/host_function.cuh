@@ -109,6 +109,12 @@ template <class... P> struct Overload<void(P...)> {
     template <class R> static auto of(R (*function)(P...)) -> R (*)(P...) { return function; }
 };
 
+// Parameter<1, void(int *, float)>::Type is float.
+template <int PLACE, class Function> struct Parameter;
+template <int PLACE, class First, class... Rest>
+struct Parameter<PLACE, void(First, Rest...)> : Parameter<PLACE - 1, void(Rest...)> {};
+template <class First, class... Rest> struct Parameter<0, void(First, Rest...)> { using Type = First; };
+
 } // namespace gpulua
 
 // Every <<<...>>> starts with this call, which the linker's --wrap sends here.

@@ -55,6 +55,19 @@ it("prints versioned JSON and nothing else, and exits with 0 if all are right", 
   assert(entry.passed > 5 and row.median > 0 and row.baseline_median > 0 and row.speedup > 0)
 end)
 
+it("calls a template, an overload or a function with defaults, with the given folders and options", function()
+  local folder = support.folder {
+    ["inc/sum.h"] = "#define SUM double s = ZERO; for (int i = 0; i < n; i++) y[i] = s += x[i];\n",
+    ["t.cu"] = "#include <sum.h>\ntemplate <class T> void solve(const T *x, T *y, long n, int b = 8) { SUM }",
+    ["o.cu"] = "#include <sum.h>\nvoid solve(double *) {} void solve(const float *x, float *y, int n) { SUM }",
+    ["lost.cu"] = '#include "solve.h"',
+  }
+  local entries = judged {PROBLEM, folder .. "/t.cu", folder .. "/o.cu", folder .. "/lost.cu",
+    "--include", folder .. "/inc", "--options=-DZERO=0"}
+  equal({entries[folder .. "/t.cu"].message, entries[folder .. "/o.cu"].message}, {json.null, json.null})
+  contains(entries[folder .. "/lost.cu"].message, "give its folder to --include")
+end)
+
 for way, kind in pairs {exit = "crash", hang = "timeout", kill = "crash"} do
   it(("loses one entry to a file's %s"):format(way), function()
     local entries, whole, code = judged({PROBLEM, "unruly.cu", "right.cu", "--timeout", "1"}, {UNRULY = way})

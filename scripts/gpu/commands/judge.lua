@@ -12,15 +12,17 @@ A FILE is CUDA C++ (.cu) or Python (.py).
 Exits with 0 if every file is right, and with 1 if not.]]
 
 local DEFAULTS = {dtype = "", entry = "solve", json = false, kernels = false, link = {}, at = {},
-  timeout = 30.0}
+  include = {}, options = {}, timeout = 30.0}
 
 local HELP = {
   at = "the sizes to time, as in rows=64,cols=1000; the problem's own unless given",
   dtype = "such as bf16; the problem's own unless given",
   entry = "the function to call, as in ns::scan<8>",
+  include = "folders of headers for the .cu files",
   json = "print JSON, and nothing else",
   kernels = "also list the kernels that each file runs, with their times",
   link = "libraries for the .cu files, such as cublas",
+  options = "for nvcc, as in --options=--use_fast_math,-std=c++20",
   timeout = "seconds for one call",
 }
 
@@ -58,7 +60,8 @@ return function(arguments)
     paths[#paths + 1], seen[given[i]] = not seen[given[i]] and given[i] or nil, true
   end
   local job = {problem = given[1], dtype = given.dtype ~= "" and given.dtype or nil, entry = given.entry,
-    link = given.link, at = next(at) and at, timeout = given.timeout, kernels = given.kernels}
+    build = {link = given.link, include = given.include, options = given.options},
+    at = next(at) and at, timeout = given.timeout, kernels = given.kernels}
   local outcome, problem = judge_files(job, paths, given.json)
   if not outcome then
     return misused("%s", problem)

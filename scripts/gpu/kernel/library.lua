@@ -74,9 +74,18 @@ local function read_export(image, number, name, definitions)
   return {name = name, params = params, result = signature.number_dtype(result or "")}, types
 end
 
-local function expression_of(name)
+--- A name's parameters pick an overload. If there is more to deduce, a lambda with them makes the call.
+local function expression_of(name, definitions)
   local bare, parameters = source.overload(name)
-  return parameters and ("gpulua::Overload<void%s>::of(%s)"):format(parameters, bare) or name
+  if not (parameters and source.is_deduced(definitions)) then
+    return parameters and ("gpulua::Overload<void%s>::of(%s)"):format(parameters, bare) or name
+  end
+  local declared, passed = {}, {}
+  for i in ipairs(source.split(parameters:sub(2, -2))) do
+    passed[i] = "gpulua_" .. i
+    declared[i] = ("gpulua::Parameter<%d, void%s>::Type %s"):format(i - 1, parameters, passed[i])
+  end
+  return ("+[](%s) { return %s(%s); }"):format(table.concat(declared, ", "), bare, table.concat(passed, ", "))
 end
 
 local builders = {}
@@ -87,7 +96,8 @@ function builders.cu(spec)
   for i, name in ipairs(spec.name) do
     -- To C++ a kernel is a function like any other, so the compiler would not object.
     local other_kind = diagnostics.other_kind(spec, name, definitions)
-    expressions[i] = other_kind and diagnostics.fail(spec, other_kind, {}) or expression_of(name)
+    expressions[i] = other_kind and diagnostics.fail(spec, other_kind, {})
+      or expression_of(name, definitions[source.stem(name)])
   end
   local warnings = diagnostics.unused_defines(unit)
   for _, library in ipairs(spec.link) do

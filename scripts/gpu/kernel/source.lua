@@ -264,6 +264,20 @@ function source.definitions(texts)
   return found
 end
 
+--- Whether a call of one of these may leave something to the compiler: a template's arguments, or default
+--- arguments other than streams.
+---@param definitions gpu.kernel.Definition[]?
+---@return boolean
+function source.is_deduced(definitions)
+  for _, definition in ipairs(definitions or {}) do
+    local written = table.concat(definition.parameters, ","):gsub("cudaStream_t[^,]*", "")
+    if definition.kind == "host" and (definition.is_template or written:find("=")) then
+      return true
+    end
+  end
+  return false
+end
+
 --- The type of the elements of each `__constant__` variable, as it is written, by the variable's stem; false
 --- where two declarations differ.
 ---@param texts string[]

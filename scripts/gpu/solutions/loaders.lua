@@ -11,7 +11,7 @@ local tables = require "gpu.tables"
 ---@class gpu.solutions.Request
 ---@field problem gpu.Problem
 ---@field entry string the function's name
----@field link string[] libraries, for C++
+---@field build table options of gpu.host_function, for C++
 
 --- Each returns a function, or a value with `__call`, that takes the arguments of the problem's `signature`.
 ---@type table<string, fun(path: string, request: gpu.solutions.Request): function|gpu.HostFunction>
@@ -41,12 +41,11 @@ local function launch_of(definitions, problem)
 end
 
 --- What to add to a file that does not define the entry, if this one does not.
-local function missing_entry(path, request)
-  local read, text = pcall(source.read, "judge", path)
-  local definitions, name = source.definitions({read and text or ""}), source.stem(request.entry)
+local function missing_entry(definitions, request)
+  local name = source.stem(request.entry)
   local own = definitions[name] and definitions[name][1]
   local launch = launch_of(definitions, request.problem)
-  if not read or own and own.kind == "host" or not launch then
+  if own and own.kind == "host" or not launch then
     return nil
   end
   launch = launch:gsub("^" .. name .. "<<<", name .. "_kernel<<<")
@@ -65,12 +64,37 @@ local function takes(solve, count)
   return #solve.params >= count
 end
 
+--- The entry with the problem's parameters, if it is overloaded, is a template or has default arguments.
+local function typed_entry(definitions, request)
+  local own = definitions[source.stem(request.entry)] or {}
+  if not request.entry:find("(", 1, true) and (#own > 1 or source.is_deduced(own)) then
+    return request.entry .. starter.head(request.problem, "f"):match("%b()"):gsub("%s+", " ")
+  end
+end
+
+--- The compiler's hints, in terms of the command line.
+local HINTS = {
+  ["name that in the option 'link', as in link = \"cublas\""] = "name that, as in --link cublas",
+  ["add its folder to the option 'include'"] = "give its folder to --include",
+  ["give the name with"] = "give --entry the name with",
+  ["give one of these as the name"] = "give one of these to --entry",
+}
+
 function loaders.cu(path, request)
-  local built, solve = pcall(host_function.new, {file = path, name = request.entry, link = request.link})
+  local function build(name)
+    return pcall(host_function.new, tables.merge(request.build, {file = path, name = name}))
+  end
+  local definitions = source.definitions({source.read("judge", path)})
+  local typed = typed_entry(definitions, request)
+  local built, solve = build(typed or request.entry)
+  if typed and not built then
+    built, solve = build(request.entry)
+  end
   if not built then
-    local message = tostring(solve):gsub("^host_function: ", "")
-      :gsub("name that in the option 'link', as in link = \"cublas\"", "name that, as in --link cublas")
-    local advice = missing_entry(path, request)
+    local message, advice = tostring(solve):gsub("^host_function: ", ""), missing_entry(definitions, request)
+    for hint, own in pairs(HINTS) do
+      message = message:gsub(hint, own)
+    end
     native.raise(native.error_kind(solve) or "error", advice and message .. "\n" .. advice or message)
   elseif not takes(solve, #request.problem.signature) then
     native.raise("error", ("%s does not fit the problem, which calls\n\n%s"):format(solve.signature,

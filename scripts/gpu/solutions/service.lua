@@ -19,7 +19,7 @@ local tables = require "gpu.tables"
 ---@field problem string a name from the catalogue, or the path of a .lua file
 ---@field dtype? string
 ---@field entry string
----@field link string[]
+---@field build {link: string[], include: string[], options: string[]} for gpu.host_function
 ---@field at? table<string, integer> the sizes to time, in place of the problem's
 ---@field timeout number seconds for one call
 ---@field kernels boolean list the kernels of each row
@@ -71,7 +71,7 @@ return function(job)
   Remote.has_compiled_ahead = true
 
   local function solve_of(path)
-    solves[path] = solves[path] or load_file(path, {problem = problem, entry = job.entry, link = job.link})
+    solves[path] = solves[path] or load_file(path, {problem = problem, entry = job.entry, build = job.build})
     return solves[path]
   end
 
