@@ -262,6 +262,20 @@ describe("a file", function()
     assert(digest("test", third) ~= before)
   end)
 
+  it("gets NumPy's arrays if it names another library only in a string, or can do without it", function()
+    local libraries = require "gpu.python.imports".follow(
+      '"""It\'s like:\nimport torch\n"""\ns = "\\"#"; import cupy # import triton\nimport numpy')
+    equal(libraries, {cupy = true, numpy = true})
+    local py = gpu.python {source = [[
+      try:
+          import torch
+      except ImportError:
+          torch = None
+      def fits(x): return type(x).__module__ == ("torch" if torch else "numpy")
+    ]]}
+    equal(py.fits(gpu.ones({2}, {device = "cpu"})), true)
+  end)
+
   it("is not the main program", function()
     equal(gpu.python {source = "ran = __name__ == '__main__'"}.ran, false)
   end)

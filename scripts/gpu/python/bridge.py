@@ -224,7 +224,7 @@ def stand_in_for_conda(libraries):
 
 
 def load(spec, **_):
-    """Runs a module's code, and returns it with what `call` needs."""
+    """Runs a module's code, and returns it with what `call` needs, and then the name of its arrays."""
     if IS_CONDA:
         stand_in_for_conda(spec["libraries"])
     if "folder" in spec:
@@ -232,9 +232,11 @@ def load(spec, **_):
     module = sys.modules[spec["name"]] = types.ModuleType(spec["name"])
     module.__file__ = spec["file"]
     exec(compile(register_source(spec), spec["file"], "exec"), vars(module))
-    if importlib.util.find_spec(spec["arrays"]):  # now, and not within a call's time-out
-        importlib.import_module(spec["arrays"])
-    return [Opaque((module, spec["arrays"], spec["libraries"]))]
+    arrays = next(filter(importlib.util.find_spec, spec["arrays"]), None)
+    if arrays:  # now, and not within a call's time-out
+        importlib.import_module(arrays)
+    arrays = arrays or spec["arrays"][0]
+    return [Opaque((module, arrays, spec["libraries"])), arrays.encode()]
 
 
 def look_up(module, name):

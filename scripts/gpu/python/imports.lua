@@ -12,10 +12,23 @@ local imports = {}
 
 local NAME = "[%w_.\128-\255]+"
 
+--- A text less its comments and strings, where an `import` is only a word.
+local function code_of(text)
+  local parts, from, at = {}, 1, text:find("[#'\"]")
+  while at do
+    local mark = text:match("^'''", at) or text:match('^"""', at) or text:sub(at, at)
+    local ending = mark == "#" and "%f[\n]" or #mark == 1 and "[\n" .. mark .. "]" or mark
+    parts[#parts + 1] = text:sub(from, at - 1)
+    from = (select(2, text:find(ending, at + #mark)) or #text) + 1
+    at = text:find("[#'\"]", from)
+  end
+  return table.concat(parts) .. text:sub(from)
+end
+
 --- The dotted names that a text may import. Those that start with a dot are taken to be in `package`.
 local function names_in(text, package)
   local names = {}
-  text = ("\n" .. text):gsub("#[^\n]*", ""):gsub("\\\n", " "):gsub("import%s*(%b())", function(list)
+  text = code_of(text:gsub("\\[\\'\"]", "")):gsub("\\\n", " "):gsub("import%s*(%b())", function(list)
     return "import " .. list:gsub("[()\n]", " ")
   end)
   for statement in text:gmatch("[^\n;:]+") do

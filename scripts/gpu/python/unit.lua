@@ -27,6 +27,9 @@ local RULES = {
 --- The modules that this process has run. One that is made again gets the same, variables and all.
 local loaded = {}
 
+--- The library whose arrays each of those gets.
+local arrays_of = {}
+
 --- Takes off the indentation that all lines share, as those of a long string in Lua do.
 local function dedented(text)
   local margin
@@ -36,8 +39,14 @@ local function dedented(text)
   return (("\n" .. text):gsub("\n" .. (margin or ""), "\n"):sub(2))
 end
 
+--- The libraries whose arrays a file may want, the likeliest first. It gets the first that is installed,
+--- since an import may be optional, or in a function that is never called.
 local function usual_arrays(libraries)
-  return (libraries.torch or libraries.triton) and "torch" or libraries.cupy and "cupy" or "numpy"
+  local choices = {}
+  choices[1] = (libraries.torch or libraries.triton) and "torch" or nil
+  choices[#choices + 1] = libraries.cupy and "cupy" or nil
+  choices[#choices + 1] = "numpy"
+  return choices
 end
 
 ---@param opts gpu.PythonOptions
@@ -53,7 +62,8 @@ function Unit.new(opts)
   local text = source.clean("python", given.source or source.read("python", given.file), name)
   text = given.source and dedented(text) or text
   local libraries, neighbours = imports.follow(text, folder)
-  local arrays = given.arrays or usual_arrays(libraries)
+  local choices = given.arrays and {given.arrays} or usual_arrays(libraries)
+  local arrays = choices[1]
   local inputs, files, origins = {arrays, text}, {given.file}, {}
   for _, neighbour in ipairs(neighbours) do
     table.insert(inputs, neighbour.text)
@@ -64,7 +74,7 @@ function Unit.new(opts)
   local key = native.digest(fingerprint .. (given.file or "")):sub(-12)
   libraries = tables.merge(libraries, {[arrays] = true, torch = libraries.triton})
   local spec = {name = "gpulua_" .. key, file = given.file or ("<source %s>"):format(key:sub(-6)),
-    text = text, folder = folder, neighbours = origins, arrays = arrays, libraries = libraries}
+    text = text, folder = folder, neighbours = origins, arrays = choices, libraries = libraries}
   local self = setmetatable({name = name, files = files, fingerprint = fingerprint, spec = spec}, Unit)
   compiled.register(self, {maker = "gpu.python.unit", spec = given, inputs = inputs})
   return self
@@ -88,7 +98,7 @@ function Unit:load()
     native.note_compiling(true)
     local _ <close> = setmetatable({}, {__close = function() native.note_compiling(false) end})
     interpreter.start()
-    loaded[self.spec.name] =
+    loaded[self.spec.name], arrays_of[self.spec.name] =
       results("python: " .. self.name, native.python_call("tensors", "load", self.spec))
   end
   return loaded[self.spec.name]
@@ -114,8 +124,9 @@ function Unit:call(name, ...)
   if native.is_tracing() then
     options.fail("%s: a reference cannot call Python, whose error is unknown: call it in 'expect'", name)
   end
-  local use = self.spec.arrays == "numpy" and "host copies" or "tensors"
-  return results(name, native.python_call(use, "call", self:load(), name, ...))
+  local module = self:load()
+  local use = arrays_of[self.spec.name] == "numpy" and "host copies" or "tensors"
+  return results(name, native.python_call(use, "call", module, name, ...))
 end
 
 --- Compiles the module, and runs none of it.
