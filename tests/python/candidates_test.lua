@@ -129,7 +129,7 @@ describe("gpulua judge", function()
   it("gives each .py file its own verdict", function()
     local files = {
       ["right.py"] = {"def solve(x, y, n):\r\n    print('noise')\r\n    y[:] = 2 * x\r\n"},
-      ["returns.py"] = {"def solve(x, y, n): return 2 * x", "unwritten"},
+      ["returns.py"] = {"def solve(x, y, n): return 2 * x", "unwritten", "write into the outputs"},
       ["syntax.py"] = {"def solve(x, y, n)\n  pass", "compile", "line 1"},
       ["unnamed.py"] = {"def twice(x, y, n): pass", "error", "def solve(x, y, n):"},
       ["unfit.py"] = {"def solve(x): pass", "error", "solve does not fit the problem"},

@@ -71,8 +71,16 @@ local function file_of(entry)
   return {path = entry.path, digest = entry.digest}
 end
 
+local function is_python(entry)
+  return entry.path:lower():find("%.py$") ~= nil
+end
+
 local function take_report(entry, report)
   entry.conformance, entry.kind = report, report.kind
+  if report.kind == "unwritten" and report.passed == 0 and is_python(entry) then
+    report.text = report.text .. "\n  hint: write into the outputs, as in y[:] = ...; " ..
+      "a result that is returned, or assigned by y = ..., is lost"
+  end
   if report.kind then
     entry.message, entry.sizes, entry.operand = report.text, report.shape, report.operand
   end
@@ -81,6 +89,27 @@ end
 local function fail_at(entry, size, found)
   entry.kind, entry.operand, entry.sizes = found.kind, found.operand, size.at
   entry.message, entry.timings = ("at %s: %s"):format(size.text, found.message), {}
+end
+
+--- Python files share the race's interpreter, so one's global setting can make another wrong.
+local function with_doubt(found, entry, entries)
+  for _, other in ipairs(entries) do
+    if other ~= entry and is_python(entry) and is_python(other) then
+      return tables.merge(found, {message = found.message .. "\nhint: it passed its own checks, but " ..
+        "shares Python's settings with the other .py files here: judge it alone to rule them out"})
+    end
+  end
+  return found
+end
+
+--- Tells the files of a race that ended early, when none of them failed again.
+local function warn_of_ending(entries, found)
+  local warning = ("a race of this file and %d more ended in a %s that did not recur, so one of them may " ..
+    "fail now and then: %s"):format(#entries - 1, found.kind, found.message)
+  for _, entry in ipairs(entries) do
+    local row = entry.timings[#entry.timings].row
+    row.warnings = {warning, table.unpack(row.warnings or {})}
+  end
 end
 
 --- A race ends with its process if one file crashes in a timed call. Then each half races again.
@@ -96,7 +125,7 @@ local function time_at(timer, job, outcome, entries, size)
       local row = answer.value.rows[entry.path]
       table.insert(entry.timings, tables.merge(size, {row = row, baseline = answer.value.baseline}))
       if row.kind then
-        fail_at(entry, size, row)
+        fail_at(entry, size, with_doubt(row, entry, entries))
       end
     end
   elseif #entries == 1 then
@@ -104,6 +133,9 @@ local function time_at(timer, job, outcome, entries, size)
   else
     time_at(timer, job, outcome, {table.unpack(entries, 1, #entries // 2)}, size)
     time_at(timer, job, outcome, {table.unpack(entries, #entries // 2 + 1)}, size)
+    if #right_ones(entries) == #entries then
+      warn_of_ending(entries, verdict.of_outcome(answer))
+    end
   end
 end
 
