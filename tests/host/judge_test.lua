@@ -79,6 +79,11 @@ for way, kind in pairs {exit = "crash", hang = "timeout", kill = "crash"} do
   end)
 end
 
+it("tells of a crash in a race that does not recur", function()
+  local entries = judged({PROBLEM, "unruly.cu", "right.cu"}, {UNRULY = support.file("once", "")})
+  contains(entries["unruly.cu"].rows[1].warnings[1], "ended in a crash that did not recur")
+end)
+
 it("gives the time as a fraction of the nearer limit", function()
   local of_limit = require "gpu.solutions.report".of_limit
   local machine = {peak_gbps = 4000, peak_tflops = {f64 = 30, f32 = 60, tensor = 2000}}

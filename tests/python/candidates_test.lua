@@ -126,6 +126,13 @@ describe("a sweep", function()
 end)
 
 describe("gpulua judge", function()
+  it("says that another file's setting may be why one fails in the race", function()
+    local folder = support.folder {["twice.lua"] = PROBLEM,
+      ["a.py"] = "import numpy\nnumpy.factor = 3\ndef solve(x, y, n): y[:] = x + x",
+      ["b.py"] = "import numpy\ndef solve(x, y, n): y[:] = getattr(numpy, 'factor', 2) * x"}
+    contains(support.gpulua({"judge", "twice.lua", "a.py", "b.py"}, {cwd = folder}).stdout, "judge it alone")
+  end)
+
   it("gives each .py file its own verdict", function()
     local files = {
       ["right.py"] = {"def solve(x, y, n):\r\n    print('noise')\r\n    y[:] = 2 * x\r\n"},

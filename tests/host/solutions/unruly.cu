@@ -1,4 +1,5 @@
-// Exits, hangs or is killed, as the first letter of $UNRULY says.
+// Exits, hangs or is killed, as the first letter of $UNRULY says. A path there makes it die once, as it
+// removes that file.
 #include <csignal>
 #include <cstdlib>
 #include <fstream>
@@ -24,5 +25,6 @@ void solve(const float *x, float *y, int n) {
     if (*way == 'e' && n > 50) std::exit(0);
     if (*way == 'h' && n == 1) sleep(5);
     if (*way == 'k' && n == 5000 && is_timed()) std::raise(SIGKILL);
+    if (*way == '/' && is_timed() && unlink(way) == 0) std::raise(SIGKILL);
     scan(x, y, n);
 }
