@@ -59,7 +59,7 @@ it("calls a template, an overload or a function with defaults, with the given fo
   local folder = support.folder {
     ["inc/sum.h"] = "#define SUM double s = ZERO; for (int i = 0; i < n; i++) y[i] = s += x[i];\n",
     ["t.cu"] = "#include <sum.h>\ntemplate <class T> void solve(const T *x, T *y, long n, int b = 8) { SUM }",
-    ["o.cu"] = "#include <sum.h>\nvoid solve(double *) {} void solve(const float *x, float *y, int n) { SUM }",
+    ["o.cu"] = "#include <sum.h>\nvoid solve(int) {} void solve(const float *x, float *y, int n) { SUM }",
     ["lost.cu"] = '#include "solve.h"',
   }
   local entries = judged {PROBLEM, folder .. "/t.cu", folder .. "/o.cu", folder .. "/lost.cu",

@@ -266,14 +266,14 @@ describe("a file", function()
     local libraries = require "gpu.python.imports".follow(
       '"""It\'s like:\nimport torch\n"""\ns = "\\"#"; import cupy # import triton\nimport numpy')
     equal(libraries, {cupy = true, numpy = true})
-    local py = gpu.python {source = [[
+    local optional = gpu.python {source = [[
       try:
           import torch
       except ImportError:
           torch = None
       def fits(x): return type(x).__module__ == ("torch" if torch else "numpy")
     ]]}
-    equal(py.fits(gpu.ones({2}, {device = "cpu"})), true)
+    equal(optional.fits(gpu.ones({2}, {device = "cpu"})), true)
   end)
 
   it("is not the main program", function()
