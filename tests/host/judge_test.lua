@@ -79,9 +79,10 @@ for way, kind in pairs {exit = "crash", hang = "timeout", kill = "crash"} do
   end)
 end
 
-it("tells of a crash in a race that does not recur", function()
+it("fails the file whose crash in a race does not recur", function()
   local entries = judged({PROBLEM, "unruly.cu", "right.cu"}, {UNRULY = support.file("once", "")})
-  contains(entries["unruly.cu"].rows[1].warnings[1], "ended in a crash that did not recur")
+  equal({entries["unruly.cu"].kind, entries["right.cu"].ok}, {"crash", true})
+  contains(entries["unruly.cu"].message, "did not happen again")
 end)
 
 it("gives the time as a fraction of the nearer limit", function()

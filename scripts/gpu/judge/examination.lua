@@ -274,6 +274,7 @@ function Examination:timed(mode, among_rivals)
     calls:rewind()
   end
   function timed.call_again()
+    calls:notice("run")
     if calls.case ~= stage.loaded or among_rivals then
       stage:load(calls.case, "input")
     end

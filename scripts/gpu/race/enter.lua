@@ -14,6 +14,10 @@ local verdict = require "gpu.judge.verdict"
 
 local enter = {}
 
+--- If set, hears the name of a problem's entrant before each of its calls, outside any timed span.
+---@type fun(name: string)?
+enter.on_turn = nil
+
 ---@class gpu.race.Entry One function of a race.
 ---@field name string
 ---@field verdict gpu.Verdict
@@ -103,8 +107,10 @@ local function stage_for(opts, p)
   return stage
 end
 
-local function examine(stage, fn, opts, p)
-  local examination = Examination.new(stage, cases.candidate(fn, opts.reset, p, fn == opts.problem.baseline))
+local function examine(stage, name, fn, opts, p)
+  local candidate = cases.candidate(fn, opts.reset, p, fn == opts.problem.baseline)
+  candidate.notice = enter.on_turn and function() enter.on_turn(name) end
+  local examination = Examination.new(stage, candidate)
   local ran, problem = pcall(function()
     return examination:check().kind or examination:check_deferred()
   end)
@@ -129,7 +135,7 @@ function enter.problem(functions, opts, p)
     stage = stage_for(opts, p)
     for _, entry in ipairs(enter.right_ones(entries)) do
       if stage:is_sound() then
-        entry.examination, entry.verdict = examine(stage, functions[entry.name], opts, p)
+        entry.examination, entry.verdict = examine(stage, entry.name, functions[entry.name], opts, p)
       end
     end
   end

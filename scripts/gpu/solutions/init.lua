@@ -102,17 +102,20 @@ local function with_doubt(found, entry, entries)
   return found
 end
 
---- Tells the files of a race that ended early, when none of them failed again.
-local function warn_of_ending(entries, found)
-  local warning = ("a race of this file and %d more ended in a %s that did not recur, so one of them may " ..
-    "fail now and then: %s"):format(#entries - 1, found.kind, found.message)
+--- The verdict on the file that was running when a race ended early. If none was, they all share it.
+local function blame_running(entries, size, answer)
+  local found, running = verdict.of_outcome(answer), entries
+  found.message = found.message .. "\nit did not happen again when fewer files raced"
   for _, entry in ipairs(entries) do
-    local row = entry.timings[#entry.timings].row
-    row.warnings = {warning, table.unpack(row.warnings or {})}
+    running = entry.path == answer.doing and {entry} or running
+  end
+  for _, entry in ipairs(running) do
+    fail_at(entry, size, found)
   end
 end
 
---- A race ends with its process if one file crashes in a timed call. Then each half races again.
+--- A race ends with its process if one file crashes in a timed call. Then each half races again, since one
+--- file's damage may have ended another's call.
 local function time_at(timer, job, outcome, entries, size)
   local files = {}
   for i, entry in ipairs(entries) do
@@ -134,7 +137,7 @@ local function time_at(timer, job, outcome, entries, size)
     time_at(timer, job, outcome, {table.unpack(entries, 1, #entries // 2)}, size)
     time_at(timer, job, outcome, {table.unpack(entries, #entries // 2 + 1)}, size)
     if #right_ones(entries) == #entries then
-      warn_of_ending(entries, verdict.of_outcome(answer))
+      blame_running(entries, size, answer)
     end
   end
 end

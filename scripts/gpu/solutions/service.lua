@@ -2,6 +2,7 @@
 local Problem = require "gpu.problem"
 local Remote = require "gpu.judge.remote"
 local conformance = require "gpu.conformance"
+local enter = require "gpu.race.enter"
 local index = require "gpu.catalogue.index"
 local info = require "gpu.info"
 local loaders = require "gpu.solutions.loaders"
@@ -14,6 +15,7 @@ local sizes = require "gpu.problem.sizes"
 local stored = require "gpu.report.json"
 local system = require "gpu.system"
 local tables = require "gpu.tables"
+local worker = require "gpu.worker"
 
 ---@class gpu.solutions.Job
 ---@field problem string a name from the catalogue, or the path of a .lua file
@@ -68,7 +70,7 @@ end
 ---@return table<string, function> methods
 return function(job)
   local methods, problem, solves = {}, find_problem(job), {}
-  Remote.has_compiled_ahead = true
+  Remote.has_compiled_ahead, enter.on_turn = true, worker.progress
 
   local function solve_of(path)
     solves[path] = solves[path] or load_file(path, {problem = problem, entry = job.entry, build = job.build})
