@@ -167,7 +167,8 @@ static int emulated_counts(lua_State *L) {
     set_integer(L, "instructions", emulated_work.instructions);
     set_integer(L, "global_bytes", emulated_work.global_bytes);
     set_integer(L, "shared_bytes", emulated_work.shared_bytes);
-    return 1;
+    lua_pushinteger(L, emulated_culprit);
+    return 2;
 }
 
 static int libraries(lua_State *L) {

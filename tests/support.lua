@@ -9,13 +9,22 @@ local support = {}
 --- The folder that holds tests/ and examples/.
 support.root = system.parent(system.parent(assert(system.real_path(debug.getinfo(1, "S").source:sub(2)))))
 
---- Skips the running test unless the default device is a GPU; outside a test, every test of the group.
+--- Skips the running test unless the default device is a real GPU; outside a test, every test of the group.
 function support.needs_gpu()
   if not suite.is_running() then
     before_each(support.needs_gpu)
-  elseif gpu.device() == "cpu" then
+  elseif not gpu.device():find("^cuda") then
     pending("needs a GPU")
   end
+end
+
+--- Skips every test of the group unless the default device is a GPU, which may be an emulated one.
+function support.needs_kernels()
+  before_each(function()
+    if gpu.device() == "cpu" then
+      pending("needs a GPU, or --device emu")
+    end
+  end)
 end
 
 --- Skips the running test unless the build can compile kernels, which takes no GPU.

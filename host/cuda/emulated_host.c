@@ -26,6 +26,16 @@ static bool load(GpuluaModule *module) {
     return module->program || succeeded(program_create(module->ptx, (Program **)&module->program));
 }
 
+static void drop_parameters(char *name) {
+    int open = 0;
+    for (size_t length = strlen(name); length > 0; length--) {
+        open += (name[length - 1] == ')') - (name[length - 1] == '(');
+        if (open > 0) continue;
+        if (name[length - 1] == '(') name[length - 1] = '\0';
+        return;
+    }
+}
+
 static int launch(const GpuluaLaunch *wanted) {
     char *name = NULL;
     if (first_failure != STATUS_OK || !load(wanted->module) || !succeeded(demangle(wanted->symbol, &name))) return false;
@@ -34,7 +44,7 @@ static int launch(const GpuluaLaunch *wanted) {
                      .binary = {.symbol = (char *)wanted->symbol, .registers = TYPICAL_REGISTERS},
                      .device = device,
                      .module = wanted->module->program};
-    if (name && strrchr(name, '(') && !strstr(name, "(anonymous")) name[strcspn(name, "(")] = '\0';
+    if (name) drop_parameters(name);
     if (name && strncmp(name, "void ", strlen("void ")) == 0) kernel.name += strlen("void ");
     Geometry geometry = {.shared_bytes = (int64_t)wanted->shared_bytes, .cooperative = wanted->cooperative};
     for (int axis = 0; axis < 3; axis++)

@@ -31,6 +31,7 @@ typedef struct {
     int element_bytes;
     char name[160]; /* for messages */
     bool workspace; /* it is no output, so its padding may get uninitialised values */
+    int64_t id; /* the caller's, for `emulated_culprit` */
 } Extent;
 
 typedef struct EmulatedLaunch EmulatedLaunch;
@@ -57,6 +58,9 @@ typedef struct {
 } EmulatedWork;
 
 extern EmulatedWork emulated_work;
+
+/* The id of the extent that the latest launch strayed from or raced in, or 0. */
+extern int64_t emulated_culprit;
 
 /* While a signal handler keeps this set, launches fail with "interrupted". */
 extern volatile sig_atomic_t emulator_interrupted;

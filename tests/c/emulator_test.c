@@ -69,7 +69,7 @@ static size_t below(size_t count) {
 }
 
 static bool find(const EmulatedLaunch *launch, uint64_t address, bool indirect, Extent *extent) {
-    *extent = (Extent){(char *)launch->context, sizeof(uint32_t[WORDS]), 4, "y", false};
+    *extent = (Extent){(char *)launch->context, sizeof(uint32_t[WORDS]), 4, "y", false, 0};
     return true;
 }
 

@@ -115,6 +115,6 @@ return {
     {name = "transposed", kind = "transposed", make = tiled("transposed")},
     {name = "halved", kind = "scaled", make = tiled("halved")},
     {name = "square_only", kind = "wrong", make = tiled("square_only")},
-    {name = "misaligned_load", kind = "crash", make = tiled("misaligned_load")},
+    {name = "misaligned_load", kind = "crash", emulated = "misaligned", make = tiled("misaligned_load")},
   },
 }

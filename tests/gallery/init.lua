@@ -8,6 +8,7 @@
 --- A fault also has:
 ---
 ---     kind         what every driver must call it
+---     emulated     its kind on the emulator, if that can say more
 ---     operand      the tensor that conformance must name, if any
 ---     awkward      it does not show at the timed size, so only conformance can meet it
 ---     timed_only   it shows at the timed size alone

@@ -32,6 +32,6 @@ return {
     {name = "starts_from_zero", kind = "wrong", make = shuffles("starts_from_zero")},
     {name = "index_from_one", kind = "wrong", make = shuffles("index_from_one")},
     {name = "index_of_lane", kind = "wrong", make = shuffles("index_of_lane")},
-    {name = "traps", kind = "crash", make = shuffles("traps")},
+    {name = "traps", kind = "crash", emulated = "trap", make = shuffles("traps")},
   },
 }

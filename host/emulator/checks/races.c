@@ -104,6 +104,7 @@ static const char *missing_order(const Visit *visit, Stamp earlier) {
 static _Noreturn void report(const Visit *visit, bool writes, Stamp earlier, bool wrote) {
     Run *run = visit->warp->run;
     const Instruction *code = run->code->instructions;
+    emulated_culprit = visit->region->id;
     report_fault(run, STATUS_RACE, "at %s, %s %s %s; at %s, %s %s it, %s", place_text(&code[visit->stamp.instruction].place).text,
                  lane_text(visit->warp, visit->lane).text, verb(visit->stamp, writes, false),
                  position_text(visit->region, (int64_t)visit->offset).text, place_text(&code[earlier.instruction].place).text,

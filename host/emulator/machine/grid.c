@@ -18,6 +18,7 @@ enum {
 };
 
 EmulatedWork emulated_work;
+int64_t emulated_culprit;
 volatile sig_atomic_t emulator_interrupted;
 
 static Block *new_block(Run *run) {
@@ -175,7 +176,7 @@ static void run_grid(void *argument) {
     for (int i = 0; i < signature->count; i++)
         memcpy(run->parameters.data + signature->list[i].offset, run->launch->arguments[i], signature->list[i].bytes);
     if (run->launch->cooperative) {
-        Extent extent = {arena_take(&run->arena, GRID_BARRIER_BYTES), GRID_BARRIER_BYTES, 4, "the grid's barrier", false};
+        Extent extent = {arena_take(&run->arena, GRID_BARRIER_BYTES), GRID_BARRIER_BYTES, 4, "the grid's barrier", false, 0};
         run->grid_barrier = memory_add_extent(run, &extent)->start;
     }
     run_blocks(run);
@@ -203,6 +204,7 @@ static Status prefer_race(Run *run) {
 
 Status emulate(Program *program, const EmulatedLaunch *launch) {
     Run run = {.program = program, .launch = launch, .resident_end = &run.resident, .arena.escape = &run.escape};
+    emulated_culprit = 0;
     TRY(program_kernel(program, launch->symbol, &run.code));
     run.thread_count = (int)(launch->block[0] * launch->block[1] * launch->block[2]);
     run.warp_count = (int)ceil_div(run.thread_count, LANES);

@@ -23,6 +23,7 @@ Region *memory_add_extent(Run *run, const Extent *extent) {
                                     .bytes = extent->bytes,
                                     .space = SPACE_GLOBAL,
 .workspace = extent->workspace,
+.id = extent->id,
                                     .name = arena_text(&run->arena, extent->name, strlen(extent->name)),
                                     .element_bytes = extent->element_bytes > 0 ? extent->element_bytes : 1});
 }
@@ -44,7 +45,7 @@ static Region *global_region(Run *run, uint64_t address) {
         return add_region(run, (Region){.data = variable->data, .bytes = variable->bytes, .space = variable->space, .name = variable->name});
     for (const Allocation *block = program_heap(run->program)->blocks; block; block = block->next)
         if (address - (uintptr_t)block->data + HEAP_MARGIN < (uint64_t)block->bytes + 2 * (uint64_t)HEAP_MARGIN)
-            return memory_add_extent(run, &(Extent){block->data, block->bytes, 1, "a block from malloc", false});
+            return memory_add_extent(run, &(Extent){block->data, block->bytes, 1, "a block from malloc", false, 0});
     Extent extent = {0};
     bool found = address >= NULL_PAGE && run->launch->find(run->launch, address, run->code->loads_addresses, &extent);
     return found ? memory_add_extent(run, &extent) : NULL;
@@ -63,6 +64,7 @@ static Words stray_text(const Warp *warp, const Region *region, unsigned lane, u
     int64_t offset = region ? (int64_t)(address - region->start) : NEARBY;
     int64_t reach = region && region->space == SPACE_GLOBAL ? 2 * (int64_t)region->bytes + NEAR_A_TENSOR : NEARBY;
     if (offset > -reach && offset < reach) {
+        emulated_culprit = region->id;
         uint64_t bytes = region == &warp->local ? warp->top[lane] : region->bytes;
         bool in_elements = region->element_bytes > 1 && offset % region->element_bytes == 0;
         snprintf(words.text, sizeof words.text, "%.500s, which has %" PRIu64 "%s", position_text(region, offset).text,
@@ -90,6 +92,7 @@ static _Noreturn void report_stray(Warp *warp, const Access *access, unsigned la
 
 static _Noreturn void report_because(Warp *warp, const Access *access, unsigned lane, Status kind, const char *why) {
     char target[sizeof(Words) + 80];
+    emulated_culprit = access->region->id;
     snprintf(target, sizeof target, "%s, %s",
              position_text(access->region, (int64_t)(access->addresses[lane] - access->region->start)).text, why);
     report(warp, access, lane, kind, target);

@@ -85,7 +85,7 @@ return function(values)
     local before = native.emulated_work().instructions
     local ran, found = attempt(examine, request)
     native.sync() -- or the next call would be blamed for a fault in a kernel that this one had queued
-    return tables.merge(ran and found or verdict.of_error(found),
+    return tables.merge(ran and found or tables.merge(verdict.of_error(found), {operand = stage:culprit()}),
       {independent = stage.independent, names = stage:movable_names(),
         instructions = native.emulated_work().instructions - before})
   end

@@ -255,6 +255,17 @@ function Stage:movable_names()
   return names
 end
 
+--- The name of the tensor in which the emulator has just found a fault, if it is one of the stage's.
+---@return string?
+function Stage:culprit()
+  local _, serial = native.emulated_work()
+  for _, slot in ipairs(self.slots) do
+    if slot.serial == serial then
+      return slot.name
+    end
+  end
+end
+
 --- The verdict on a write outside a tensor, if there has been one. The poison is then renewed.
 ---@return gpu.Verdict?
 function Stage:stray_write()

@@ -69,7 +69,12 @@ local function convert(job, text, from, steps)
     table.insert(arguments, scratch.path .. "/gpulua_runtime.cpp")
     assert(system.write_file(arguments[#arguments], job.runtime))
   end
-  local flags = toolkit.flags(job.spec, header_folders(job, scratch.path, real_names))
+  local folders = header_folders(job, scratch.path, real_names)
+  if job.spec.file then -- not by -I, or a program there named `vector` would hide <vector>
+    local own = table.remove(folders, 1)
+    table.insert(arguments, ('--compiler-options=-iquote,"%s",-idirafter,"%s"'):format(own, own))
+  end
+  local flags = toolkit.flags(job.spec, folders)
   local done, log = run(job.spec, table.move(flags, 1, #flags, #arguments + 1, arguments), scratch.path)
   log = log:gsub(scratch.path:gsub("%p", "%%%0") .. "/gpulua_[%w.]+", real_names)
   return done and source.read(caller, output) or nil, log
@@ -168,8 +173,10 @@ function nvcc.link(job, compiled)
 end
 
 --- Only the exported functions and what they reach are kept, so a `main` beside them needs none of its
---- libraries. The runtime is shared, since a sweep loads hundreds of these.
+--- libraries. The runtime is shared, since a sweep loads hundreds of these. Code for Thrust, CUB and CUTLASS
+--- takes device lambdas and relaxed constexpr for granted.
 local FOR_LIBRARY = {"--shared", "-lpthread", "-ldl",
+  "--extended-lambda", "--expt-relaxed-constexpr",
   "--compiler-options=-fPIC,-fvisibility=hidden,-ffunction-sections,-fdata-sections",
   "--linker-options=--gc-sections,--no-undefined,--wrap=__cudaPushCallConfiguration,--wrap=cudaDeviceReset"}
 

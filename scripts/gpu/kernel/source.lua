@@ -73,6 +73,10 @@ local function find_header(spec, wanted, beside)
   if wanted.quoted and beside then
     table.insert(folders, 1, beside)
   end
+  local by_nvcc = spec.link or spec.compiler == "nvcc" -- which also looks beside the source, for any header
+  if by_nvcc and spec.file and (wanted.quoted or wanted.name:find(".", 1, true)) then
+    table.insert(folders, wanted.quoted and beside and 2 or #folders + 1, system.parent(spec.file))
+  end
   for _, folder in ipairs(wanted.name:match("^/") and {""} or folders) do
     if system.kind(folder .. "/" .. wanted.name) == "file" then
       return folder .. "/" .. wanted.name
@@ -258,6 +262,20 @@ function source.definitions(texts)
     end
   end
   return found
+end
+
+--- Whether a call of one of these may leave something to the compiler: a template's arguments, or default
+--- arguments other than streams.
+---@param definitions gpu.kernel.Definition[]?
+---@return boolean
+function source.is_deduced(definitions)
+  for _, definition in ipairs(definitions or {}) do
+    local written = table.concat(definition.parameters, ","):gsub("cudaStream_t[^,]*", "")
+    if definition.kind == "host" and (definition.is_template or written:find("=")) then
+      return true
+    end
+  end
+  return false
 end
 
 --- The type of the elements of each `__constant__` variable, as it is written, by the variable's stem; false

@@ -14,6 +14,10 @@ local verdict = require "gpu.judge.verdict"
 
 local enter = {}
 
+--- If set, hears the name of a problem's entrant before each of its calls, outside any timed span.
+---@type fun(name: string)?
+enter.on_turn = nil
+
 ---@class gpu.race.Entry One function of a race.
 ---@field name string
 ---@field verdict gpu.Verdict
@@ -107,15 +111,18 @@ local function stage_for(opts, p)
   return stage
 end
 
-local function examine(stage, fn, opts, p)
-  local examination = Examination.new(stage, cases.candidate(fn, opts.reset, p, fn == opts.problem.baseline))
+local function examine(stage, name, fn, opts, p)
+  local candidate = cases.candidate(fn, opts.reset, p, fn == opts.problem.baseline)
+  candidate.notice = enter.on_turn and function() enter.on_turn(name) end
+  local examination = Examination.new(stage, candidate)
   local ran, problem = pcall(function()
     return examination:check().kind or examination:check_deferred()
   end)
   if not ran and (interrupt.requested() or status.of_error(problem) == "crash") then
     error(problem, 0)
   end
-  return examination, ran and examination.verdict or verdict.of_error(problem)
+  return examination,
+    ran and examination.verdict or tables.merge(verdict.of_error(problem), {operand = stage:culprit()})
 end
 
 --- A stray write may have reached the answers, so then the others start again on a new stage.
@@ -133,7 +140,7 @@ function enter.problem(functions, opts, p)
     stage = stage_for(opts, p)
     for _, entry in ipairs(enter.right_ones(entries)) do
       if stage:is_sound() then
-        entry.examination, entry.verdict = examine(stage, functions[entry.name], opts, p)
+        entry.examination, entry.verdict = examine(stage, entry.name, functions[entry.name], opts, p)
       end
     end
   end

@@ -71,8 +71,16 @@ local function file_of(entry)
   return {path = entry.path, digest = entry.digest}
 end
 
+local function is_python(entry)
+  return entry.path:lower():find("%.py$") ~= nil
+end
+
 local function take_report(entry, report)
   entry.conformance, entry.kind = report, report.kind
+  if report.kind == "unwritten" and report.passed == 0 and is_python(entry) then
+    report.text = report.text .. "\n  hint: write into the outputs, as in y[:] = ...; " ..
+      "a result that is returned, or assigned by y = ..., is lost"
+  end
   if report.kind then
     entry.message, entry.sizes, entry.operand = report.text, report.shape, report.operand
   end
@@ -83,7 +91,31 @@ local function fail_at(entry, size, found)
   entry.message, entry.timings = ("at %s: %s"):format(size.text, found.message), {}
 end
 
---- A race ends with its process if one file crashes in a timed call. Then each half races again.
+--- Python files share the race's interpreter, so one's global setting can make another wrong.
+local function with_doubt(found, entry, entries)
+  for _, other in ipairs(entries) do
+    if other ~= entry and is_python(entry) and is_python(other) then
+      return tables.merge(found, {message = found.message .. "\nhint: it passed its own checks, but " ..
+        "shares Python's settings with the other .py files here: judge it alone to rule them out"})
+    end
+  end
+  return found
+end
+
+--- The verdict on the file that was running when a race ended early. If none was, they all share it.
+local function blame_running(entries, size, answer)
+  local found, running = verdict.of_outcome(answer), entries
+  found.message = found.message .. "\nit did not happen again when fewer files raced"
+  for _, entry in ipairs(entries) do
+    running = entry.path == answer.doing and {entry} or running
+  end
+  for _, entry in ipairs(running) do
+    fail_at(entry, size, found)
+  end
+end
+
+--- A race ends with its process if one file crashes in a timed call. Then each half races again, since one
+--- file's damage may have ended another's call.
 local function time_at(timer, job, outcome, entries, size)
   local files = {}
   for i, entry in ipairs(entries) do
@@ -96,7 +128,7 @@ local function time_at(timer, job, outcome, entries, size)
       local row = answer.value.rows[entry.path]
       table.insert(entry.timings, tables.merge(size, {row = row, baseline = answer.value.baseline}))
       if row.kind then
-        fail_at(entry, size, row)
+        fail_at(entry, size, with_doubt(row, entry, entries))
       end
     end
   elseif #entries == 1 then
@@ -104,6 +136,9 @@ local function time_at(timer, job, outcome, entries, size)
   else
     time_at(timer, job, outcome, {table.unpack(entries, 1, #entries // 2)}, size)
     time_at(timer, job, outcome, {table.unpack(entries, #entries // 2 + 1)}, size)
+    if #right_ones(entries) == #entries then
+      blame_running(entries, size, answer)
+    end
   end
 end
 

@@ -2,6 +2,7 @@
 local Problem = require "gpu.problem"
 local Remote = require "gpu.judge.remote"
 local conformance = require "gpu.conformance"
+local enter = require "gpu.race.enter"
 local index = require "gpu.catalogue.index"
 local info = require "gpu.info"
 local loaders = require "gpu.solutions.loaders"
@@ -14,12 +15,13 @@ local sizes = require "gpu.problem.sizes"
 local stored = require "gpu.report.json"
 local system = require "gpu.system"
 local tables = require "gpu.tables"
+local worker = require "gpu.worker"
 
 ---@class gpu.solutions.Job
 ---@field problem string a name from the catalogue, or the path of a .lua file
 ---@field dtype? string
 ---@field entry string
----@field link string[]
+---@field build {link: string[], include: string[], options: string[]} for gpu.host_function
 ---@field at? table<string, integer> the sizes to time, in place of the problem's
 ---@field timeout number seconds for one call
 ---@field kernels boolean list the kernels of each row
@@ -68,10 +70,10 @@ end
 ---@return table<string, function> methods
 return function(job)
   local methods, problem, solves = {}, find_problem(job), {}
-  Remote.has_compiled_ahead = true
+  Remote.has_compiled_ahead, enter.on_turn = true, worker.progress
 
   local function solve_of(path)
-    solves[path] = solves[path] or load_file(path, {problem = problem, entry = job.entry, link = job.link})
+    solves[path] = solves[path] or load_file(path, {problem = problem, entry = job.entry, build = job.build})
     return solves[path]
   end
 
