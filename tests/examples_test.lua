@@ -17,7 +17,11 @@ describe("the example", function()
         end
         local arguments = name:match("_test%.lua$") and {"test", path} or {path}
         local result = support.gpulua(arguments, {cwd = support.folder()})
-        assert(support.output_of(result):find("%S"), "it printed nothing")
+        local output = support.output_of(result)
+        assert(output:find("%S"), "it printed nothing")
+        if output:find("needs a GPU") or output:find("there is no GPU") or output:find("built with CUDA") then
+          pending("needs a GPU")
+        end
       end)
     end
   end

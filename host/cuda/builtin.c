@@ -2,10 +2,12 @@
 #include "core/embedded.h"
 #include "cuda/kernel.h"
 
+#include <limits.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MAX_HEADERS = 128 };
 
@@ -33,6 +35,12 @@ static void gather_headers(const char *text, SourceFile *headers, int *count) {
     }
 }
 
+/* NVRTC writes the working folder into the PTX as it is, and then cannot read one with a double quote. */
+static bool wants_lines(const Device *device) {
+    char folder[PATH_MAX];
+    return device->emulated && getcwd(folder, sizeof folder) && !strchr(folder, '"');
+}
+
 static Status compile_builtin(Builtin *builtin) {
     char path[128];
     snprintf(path, sizeof path, "kernels/%s", builtin->file);
@@ -52,7 +60,7 @@ static Status compile_builtin(Builtin *builtin) {
                               .headers = headers,
                               .header_count = count,
                               .options = options,
-                              .option_count = builtin->kernel.device->emulated ? 2 : 1};
+                              .option_count = wants_lines(builtin->kernel.device) ? 2 : 1};
     return compile(&request, &builtin->kernel.binary);
 }
 

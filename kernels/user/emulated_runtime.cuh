@@ -89,6 +89,27 @@ template <class Handle> cudaError_t make_handle(Handle *handle) {
     return cudaSuccess;
 }
 
+struct Meaning {
+    const char *name, *text;
+};
+
+Meaning meaning_of(cudaError_t error) {
+#define MEANS(name, text) \
+    case name: return {#name, text}
+    switch (error) {
+        MEANS(cudaSuccess, "no error");
+        MEANS(cudaErrorInvalidValue, "invalid argument");
+        MEANS(cudaErrorMemoryAllocation, "out of memory");
+        MEANS(cudaErrorInvalidConfiguration, "invalid configuration argument");
+        MEANS(cudaErrorInvalidSymbol, "invalid device symbol");
+        MEANS(cudaErrorInvalidDevice, "invalid device ordinal");
+        MEANS(cudaErrorInvalidDeviceFunction, "invalid device function");
+        MEANS(cudaErrorNotSupported, "operation not supported");
+        MEANS(cudaErrorLaunchFailure, "the emulator stopped a kernel");
+    default: return {"cudaErrorUnknown", "an error that the emulator has no name for"};
+    }
+}
+
 } // namespace
 
 extern "C" {
@@ -279,18 +300,12 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *p, int device) {
     return cudaSuccess;
 }
 
+const char *cudaGetErrorName(cudaError_t error) {
+    return meaning_of(error).name;
+}
+
 const char *cudaGetErrorString(cudaError_t error) {
-    switch (error) {
-    case cudaSuccess: return "no error";
-    case cudaErrorInvalidValue: return "invalid argument";
-    case cudaErrorMemoryAllocation: return "out of memory";
-    case cudaErrorInvalidConfiguration: return "invalid configuration argument";
-    case cudaErrorInvalidSymbol: return "invalid device symbol";
-    case cudaErrorInvalidDevice: return "invalid device ordinal";
-    case cudaErrorInvalidDeviceFunction: return "invalid device function";
-    case cudaErrorLaunchFailure: return "the emulator stopped a kernel";
-    default: return "an error of the CUDA runtime";
-    }
+    return meaning_of(error).text;
 }
 
 cudaError_t cudaGetLastError() {
@@ -349,8 +364,4 @@ CALL(cudaEventSynchronize, (cudaEvent_t), cudaSuccess)
 CALL(cudaEventQuery, (cudaEvent_t), cudaSuccess)
 CALL(cudaEventElapsedTime, (float *milliseconds, cudaEvent_t, cudaEvent_t), *milliseconds = 0, cudaSuccess)
 // clang-format on
-
-const char *cudaGetErrorName(cudaError_t error) {
-    return cudaGetErrorString(error);
-}
 }

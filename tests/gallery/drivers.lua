@@ -22,7 +22,7 @@ end
 local function false_alarm(row)
   if not row then
     return "the right kernel has no row"
-  elseif row.status ~= "ok" or not (row.median or row.counts) then
+  elseif row.status ~= "ok" or not row.median then
     return ("the right kernel is '%s', of kind '%s': %s"):format(row.status, row.kind, row.message)
   end
 end

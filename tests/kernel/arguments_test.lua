@@ -53,8 +53,9 @@ describe("a launch", function()
     local k, x = taking "const float *x", gpu.empty {4, 4}
     refused("(const float* x) must be a tensor of f32, got one of f64", k, ONE,
       gpu.empty({4}, {dtype = "f64"}))
-    refused("is on the cpu", k, ONE, gpu.empty({4}, {device = "cpu"}))
-    refused("is on the cpu", k, ONE, gpu.empty({4}, {device = "cpu"}):pointer())
+    local both, on_cpu = taking "const float *x, const float *y", gpu.empty({4}, {device = "cpu"})
+    refused("is on cpu, and the arguments before it are on a described cuda:0", both, ONE, x, on_cpu)
+    refused("is on cpu, and the arguments before it", both, ONE, x, on_cpu:pointer())
     refused("is not contiguous", k, ONE, x:t())
     refused("must be a tensor, got nil", k, ONE, nil)
     refused("the t:pointer() of a live one, or 0, got 16", k, ONE, 16)
@@ -149,9 +150,9 @@ describe("a launch", function()
       {arch = "sm_80"})
   end)
 
-  it("says that it needs a GPU", function()
-    local code = "gpu.kernel {source = '__global__ void f() {}'}:launch {grid = 1, block = 1}"
-    support.assert_contains(support.gpulua({"--device", "cpu", "-e", code}).stderr, "a kernel needs a GPU")
+  it("runs on the emulator where there is no GPU", function()
+    local code = [[gpu.kernel {source = '__global__ void f() { printf("ran"); }'}:launch {grid = 1, block = 1}]]
+    support.assert_equal(support.gpulua({"--device", "cpu", "-e", code}).stdout, "ran")
   end)
 end)
 

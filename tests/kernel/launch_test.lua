@@ -1,4 +1,4 @@
--- Users' kernels on a real GPU.
+-- Users' kernels on a GPU, real or emulated.
 local kernels = require "kernels"
 local native = require "gpu.native"
 local support = require "support"
@@ -7,6 +7,7 @@ local system = require "gpu.system"
 local assert_equal, ONE = support.assert_equal, kernels.ONE
 
 local function needs_sm_90()
+  support.needs_gpu()
   if gpu.info().compute < 90 then
     pending("needs sm_90")
   end
@@ -17,7 +18,7 @@ local function storing(value)
 end
 
 describe("a user's kernel", function()
-  support.needs_gpu()
+  support.needs_kernels()
 
   it("runs, and is seen by gpu.launches", function()
     local k, x, y = gpu.kernel {source = kernels.SAXPY}, gpu.randn {1000}, gpu.randn {1000}
@@ -118,6 +119,7 @@ describe("a user's kernel", function()
   end)
 
   it("has the occupancy that the driver allows a cooperative launch", function()
+    support.needs_gpu()
     local source = [[
       __global__ void f(float *x) {
           if (!x) return;
@@ -181,6 +183,7 @@ describe("a user's kernel", function()
   end)
 
   it("runs from PTX and from a cubin, but not from another architecture's", function()
+    support.needs_gpu()
     local function files(arch)
       local compiled = assert(native.compile {path = "a.cu", name = "f", arch = arch, options = {},
         headers = {}, version = "",

@@ -37,7 +37,9 @@ end
 ---@param folders string[] to look for headers in
 ---@return string[]
 function toolkit.flags(spec, folders)
-  local flags = toolkit.asks_for_lines(spec) and {} or {"-lineinfo"}
+  -- The compilers write paths into the PTX as they are, and then cannot read one with a double quote.
+  local paths = table.concat(spec.include) .. (spec.file or "") .. (system.real_path(".") or "")
+  local flags = (toolkit.asks_for_lines(spec) or paths:find('"')) and {} or {"-lineinfo"}
   for _, folder in ipairs(folders) do
     flags[#flags + 1] = "-I" .. folder
   end
