@@ -38,13 +38,19 @@ function status.of_error(problem)
   return "error"
 end
 
+--- Whether an error is a fault that the emulator found.
+---@param problem any
+---@return boolean
+function status.is_finding(problem)
+  return is_finding[status.of_error(problem)] ~= nil
+end
+
 --- Whether an error is a verdict on a candidate, and no mistake in the script: a refusal, or a fault that the
 --- emulator found.
 ---@param problem any
 ---@return boolean
 function status.is_verdict(problem)
-  local kind = status.of_error(problem)
-  return kind == "unsupported" or is_finding[kind] ~= nil
+  return status.of_error(problem) == "unsupported" or status.is_finding(problem)
 end
 
 return status

@@ -89,6 +89,37 @@ describe("a launch on CPU tensors", function()
   end)
 end)
 
+describe("a race that changes no result", function()
+  local function reverse(shuffle)
+    local k = gpu.kernel {arch = gpu.info().arch or "sm_80", source = [[__global__ void f(const float *x, float *y) {
+      __shared__ float tile[32];
+      tile[threadIdx.x] = x[blockIdx.x * 32 + threadIdx.x];]] .. shuffle .. [[
+      y[blockIdx.x * 32 + threadIdx.x] = tile[31 - threadIdx.x]; }]]}
+    return function(d, p) k:launch({grid = p.rows, block = 32}, d.x, d.y) end
+  end
+  local problem = gpu.problem {sizes = {rows = {1, 40}}, reference = function(d) return {y = d.x:flip(2)} end,
+    setup = function(p, draw) return {x = draw {p.rows, 32}, y = gpu.empty {p.rows, 32}} end}
+
+  it("is found in the cases that conformance sends to the emulator", function()
+    local function emulate(candidate)
+      return require("gpu.conformance.emulation").run({caller = "conformance", problem = problem, seed = 1,
+        functions = {fn = candidate}}, {{rows = 1, dtype = "f32"}, {rows = 33, dtype = "f32"}}, gpu.info().arch or "sm_80")
+    end
+    equal(emulate(reverse "__syncwarp();"), {passed = 2})
+    assert(emulate(reverse "").failure.kind == "race")
+    contains(emulate(reverse "if (x[0] == 7) y[0] = tex1Dfetch<float>(1, 0);").obstacle, "does not have tex.1d")
+  end)
+
+  it("fails conformance on a GPU, unless emulate = false", function()
+    support.needs_gpu()
+    local ok, report = gpu.conformance(problem, reverse "")
+    assert(not ok and report.kind == "race" and report.message:find("on the emulator"), tostring(report))
+    assert(gpu.conformance(problem, reverse "", {emulate = false}))
+    ok, report = gpu.conformance(problem, reverse "__syncwarp();")
+    assert(ok and report.emulated_cases > 0, tostring(report))
+  end)
+end)
+
 describe("the emulated device", function()
   it("is a GPU of the architecture that is named, without NVIDIA's libraries", function()
     local info = gpu.info("emu:sm_86")

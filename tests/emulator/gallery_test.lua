@@ -3,7 +3,7 @@ local support = require "support"
 local tables = require "gpu.tables"
 
 local MOST_VOLUME = 6000
-local SIZES = {gemm = {m = 36, n = 20, k = 44}} -- with several tiles along k
+local SIZES = {gemm = {m = 20, n = 36, k = 44}} -- with several tiles along k
 
 --- The timed size with its largest parts halved. They stay odd, or whole multiples, as they were.
 local function small_size(problem)

@@ -1,6 +1,7 @@
 --- gpu.conformance: has a candidate judged at the sizes that break kernels, and narrows down what fails.
 local Remote = require "gpu.judge.remote"
 local cases = require "gpu.judge.cases"
+local emulation = require "gpu.conformance.emulation"
 local guards = require "gpu.judge.guards"
 local narrow = require "gpu.conformance.narrow"
 local native = require "gpu.native"
@@ -151,6 +152,22 @@ local function investigate(spec, remote, run)
   }
 end
 
+--- The fields of a report on a run with no failure. A case that now fails on the emulator no longer counts as passed.
+local function emulate(spec, values, run)
+  if not (native.device():find("^cuda") and spec.opts.emulate and spec.opts.isolate and #run.passed > 0) then
+    return {others = {}}
+  end
+  local outcome = emulation.run(values, run.passed, native.properties().arch)
+  local failure, found = outcome.failure, {others = {}, emulated_cases = outcome.passed, not_emulated = outcome.obstacle}
+  if failure then
+    local case = report.case(spec.problem, failure.request.p)
+    table.insert(run.failed, table.remove(run.passed))
+    found.kind, found.message, found.operand = failure.kind, failure.message, failure.operand
+    found.shape, found.options = case.sizes, case.options
+  end
+  return found
+end
+
 --- Puts a candidate through awkward sizes and every draw, with poison and guard pages round its tensors, in
 --- a worker process. For a problem, `fn` gets `d` and `p`. For the name of an op, it gets the two inputs, the
 --- output to fill, and the options as the op would take them. `tostring(report)` gives the smallest failing
@@ -171,15 +188,16 @@ local function conformance(problem, fn, opts)
   if #list == 0 then
     options.fail("conformance: no shape meets all of multiple_of, fixed and where")
   end
-  local remote <close> = Remote.new({caller = "conformance", problem = spec.problem, reset = spec.opts.reset,
-    functions = {fn = spec.candidate}, seed = spec.opts.seed, timeout = spec.opts.timeout}, spec.opts.isolate)
+  local values = {caller = "conformance", problem = spec.problem, reset = spec.opts.reset,
+    functions = {fn = spec.candidate}, seed = spec.opts.seed, timeout = spec.opts.timeout}
+  local remote <close> = Remote.new(values, spec.opts.isolate)
   local run = run_all(spec.problem, remote, requests_for(spec.problem, list))
   if not run.dependent and not run.ended_by then
     local judged = #run.passed + #run.failed + run.unsupported
     options.fail("conformance: %s: %s", spec.problem.name, judged > 0 and cases.INDEPENDENT or run.skipped)
   end
 
-  local found = #run.failed > 0 and investigate(spec, remote, run) or {others = {}}
+  local found = #run.failed > 0 and investigate(spec, remote, run) or emulate(spec, values, run)
   found.refusal, found.emulated = run.refusal, native.properties().emulated
   found.passed, found.failed, found.unsupported = #run.passed, #run.failed, run.unsupported
   found.not_run = #list - found.passed - found.failed - found.unsupported

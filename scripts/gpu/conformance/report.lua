@@ -21,6 +21,8 @@ local report = {}
 ---@field not_run integer large ones after any failure; all after a crash, a time-out, a compile error or
 --- stale results; and those with no finite answer, or too large for the memory or the emulator
 ---@field emulated? boolean whether the device was an emulated GPU
+---@field emulated_cases? integer on a GPU: the cases that also passed on the emulator
+---@field not_emulated? string why no more did, if no fault is the reason
 ---@field refusal? string the first refusal
 ---@field kind? gpu.FaultKind|"unsupported" the fault in the smallest failing case
 ---@field shape? table<string, integer> its sizes
@@ -70,6 +72,8 @@ function Report:__tostring()
     lines[#lines + 1] = ("also %s, first at %s"):format(other.kind, text(other.case))
   end
   lines[#lines + 1] = tally(self) .. (self.emulated and ", on the emulator" or "")
+    .. ((self.emulated_cases or 0) > 0 and ("; %d also on the emulator"):format(self.emulated_cases) or "")
+  lines[#lines + 1] = self.not_emulated and "not checked on the emulator: " .. self.not_emulated
   lines[#lines + 1] = self.refusal and "the first refusal: " .. self.refusal
   for _, warning in ipairs(self.warnings) do
     lines[#lines + 1] = "warning: " .. warning

@@ -18,6 +18,7 @@ local CALLER = "conformance"
 ---@field seed? integer of the data; 1 unless given
 ---@field timeout? number seconds for one call; 30 unless given
 ---@field isolate? boolean false runs the candidate in this process
+---@field emulate? boolean on a GPU, false leaves out the cases on the emulator; so does `isolate = false`
 ---@field out_dtype? gpu.DType for a built-in op: the inputs' unless given, and i32 for i8
 ---@field layout? table<string, "rows"|"columns"|"channels_last"> likewise, by operand; "rows" unless given
 ---@field vary? true|string[] likewise: the op's options that the candidate honours; true is all of them
@@ -40,6 +41,7 @@ local RULES = {
   seed = {type = "integer", default = 1},
   timeout = {type = "number", above = 0, default = 30},
   isolate = {type = "boolean", default = true},
+  emulate = {type = "boolean", default = true},
 }
 
 local LARGEST_UNIT, LARGEST_FIXED = 1024, 1 << 16 -- of a built-in op

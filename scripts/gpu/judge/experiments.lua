@@ -1,4 +1,5 @@
 --- Finds out why a result is wrong, by calling the candidate again with one thing changed.
+local counts = require "gpu.timing.counts"
 local check = require "gpu.check"
 local diagnose = require "gpu.check.diagnose"
 local expectation = require "gpu.check.expectation"
@@ -201,6 +202,9 @@ local function varies(failure)
   local imprecise = count(list, "nearly_right") + count(list, "ok") == RERUNS and count(list, "ok") < RERUNS
     and outputs.nearly_right(failure.finding) and (report.count > report.total / 10 or report.share < OUTLIER)
   if count(list, "same") < RERUNS and not imprecise or count(list, "ok") == RERUNS then
+    if counts.is_emulated() then -- where a run repeats, and a race would have been seen
+      return "stale", "the same inputs give different results: it keeps something from its earlier calls"
+    end
     return "race", experiments.VARIES
   end
 end

@@ -40,8 +40,9 @@ end
 --- Raises an error if the functions cannot travel to a worker. Closing the result ends the worker.
 ---@param values gpu.judge.Values
 ---@param isolate boolean
+---@param device? string the worker's, if not ours
 ---@return gpu.Remote
-function Remote.new(values, isolate)
+function Remote.new(values, isolate, device)
   local self, problem = setmetatable({timeout = values.timeout}, Remote), {}
   for _, field in ipairs(cases.FIELDS) do
     problem[field] = values.problem[field]
@@ -52,7 +53,8 @@ function Remote.new(values, isolate)
   values = tables.merge(values, {problem = problem})
   if isolate then
     worker.parcel(values.caller, tables.merge(problem, values.functions)) -- for an error that names one
-    self.worker = worker.new("gpu.judge.service", worker.parcel(values.caller, values))
+    self.worker = worker.new("gpu.judge.service", worker.parcel(values.caller, values),
+      {device = device, quiet = device ~= nil})
   else
     self.methods = service(values)
   end

@@ -15,6 +15,7 @@ local worker = require "gpu.worker"
 ---@field p table
 ---@field harsh boolean whether to try the harsh draws too
 ---@field side? "end"|"start" in place of the usual checks, one call against guard pages
+---@field once? boolean in place of the usual checks, one call
 ---@field only? string the one tensor that gets them
 
 --- A verdict, or why there is none.
@@ -69,6 +70,8 @@ return function(values)
     local examination = Examination.new(stage, candidate)
     if request.side then
       return examination:check_guarded(request.side, request.only)
+    elseif request.once then
+      return examination:check_once()
     end
     return examination:check().kind and examination.verdict or examination:check_deferred()
   end
