@@ -28,7 +28,8 @@ static Status open_named(const char *name, Device **device) {
     }
     if (strcmp(name, "emu") == 0 && chosen && chosen->emulated) name = chosen->label;
     if (strcmp(name, "emu") == 0) return cuda_emulated_device(EMULATED_ARCH, device);
-    if (strncmp(name, "emu:", strlen("emu:")) == 0) return cuda_emulated_device(name + strlen("emu:"), device);
+    if (strncmp(name, "emu:", strlen("emu:")) == 0)
+        return cuda_emulated_device(name + strlen("emu:"), device);
     const char *digits = strncmp(name, "cuda:", strlen("cuda:")) == 0 ? name + strlen("cuda:") : "";
     size_t count = strspn(digits, "0123456789");
     bool numbered = count > 0 && count <= 4 && digits[count] == '\0';
@@ -204,17 +205,10 @@ static int open_library(lua_State *L) {
 }
 
 void open_device(lua_State *L) {
-    static const luaL_Reg functions[] = {{"device", device_name},
-                                         {"device_count", device_count},
-                                         {"sync", device_sync},
-                                         {"flush_l2", device_flush_l2},
-                                         {"memory", device_memory},
-                                         {"properties", device_properties},
-                                         {"libraries", libraries},
-{"emulated_work", emulated_counts},
-                                         {"default_arch", default_arch},
-                                         {"open_library", open_library},
-                                         {"trim_memory", trim_memory},
-                                         {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"device", device_name},        {"device_count", device_count},     {"sync", device_sync},
+        {"flush_l2", device_flush_l2},  {"memory", device_memory},          {"properties", device_properties},
+        {"libraries", libraries},       {"emulated_work", emulated_counts}, {"default_arch", default_arch},
+        {"open_library", open_library}, {"trim_memory", trim_memory},       {NULL, NULL}};
     register_functions(L, functions);
 }

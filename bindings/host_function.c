@@ -93,7 +93,8 @@ static Device *check_call(lua_State *L, HostCode *code) {
     if ((device->kind == DEVICE_CPU || device->emulated) && device->recording)
         check_status(L, fail(STATUS_UNSUPPORTED, "a graph on the cpu cannot record a host function"));
     if (!device->described && device->emulated != code->emulated)
-        check_status(L, fail(STATUS_UNSUPPORTED, "%s was built %s the emulator, and its tensors are on %s: see --device",
+        check_status(L, fail(STATUS_UNSUPPORTED,
+                             "%s was built %s the emulator, and its tensors are on %s: see --device",
                              code->name, code->emulated ? "for" : "without", device->label));
     return device;
 }

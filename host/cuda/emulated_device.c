@@ -50,7 +50,8 @@ static Node *add_node(Device *device, size_t extra_bytes) {
 Status emulated_queue(Kernel *kernel, const Geometry *geometry, void **arguments) {
     if (!kernel->device->recording) return emulated_run(kernel, geometry, arguments);
     if (!kernel->device->emulated)
-        return fail(STATUS_UNSUPPORTED, "%s: a graph on the cpu cannot hold a kernel; use --device emu", kernel->name);
+        return fail(STATUS_UNSUPPORTED, "%s: a graph on the cpu cannot hold a kernel; use --device emu",
+                    kernel->name);
     TRY(emulated_load(kernel));
     TRY(program_prepare(kernel->module, kernel->binary.symbol));
     int count = 0;
@@ -139,11 +140,13 @@ Status cuda_emulated_device(const char *arch, Device **device) {
     Device *described = NULL;
     TRY(cuda_described_device(arch, &described));
     EmulatedGpu *gpu = gpus;
-    while (gpu->device.calls && strcmp(gpu->device.info.arch, described->info.arch) != 0 && gpu + 1 < gpus + MAX_ARCHITECTURES)
+    while (gpu->device.calls && strcmp(gpu->device.info.arch, described->info.arch) != 0 &&
+           gpu + 1 < gpus + MAX_ARCHITECTURES)
         gpu++;
     *device = &gpu->device;
     if (gpu->device.calls) return STATUS_OK;
-    gpu->device = (Device){.kind = DEVICE_CUDA, .emulated = true, .info = described->info, .calls = emulated_calls()};
+    gpu->device =
+        (Device){.kind = DEVICE_CUDA, .emulated = true, .info = described->info, .calls = emulated_calls()};
     DeviceInfo *info = &gpu->device.info;
     info->memory_bytes = min_i64(info->memory_bytes, cpu_device()->info.memory_bytes);
     snprintf(info->name, sizeof info->name, "emulated %.100s", described->info.name);

@@ -38,7 +38,8 @@ static void drop_parameters(char *name) {
 
 static int launch(const GpuluaLaunch *wanted) {
     char *name = NULL;
-    if (first_failure != STATUS_OK || !load(wanted->module) || !succeeded(demangle(wanted->symbol, &name))) return false;
+    if (first_failure != STATUS_OK || !load(wanted->module) || !succeeded(demangle(wanted->symbol, &name)))
+        return false;
     Kernel kernel = {.name = name ? name : wanted->symbol,
                      .labels = "",
                      .binary = {.symbol = (char *)wanted->symbol, .registers = TYPICAL_REGISTERS},
@@ -72,7 +73,8 @@ static void *allocate(unsigned long long bytes) {
 
 static Storage *storage_holding(const void *memory) {
     Storage *storage = live_storages;
-    while (storage && (!storage->data || (uintptr_t)memory - (uintptr_t)storage->data >= (uint64_t)storage->bytes))
+    while (storage &&
+           (!storage->data || (uintptr_t)memory - (uintptr_t)storage->data >= (uint64_t)storage->bytes))
         storage = storage->next_live;
     return storage;
 }

@@ -13,7 +13,8 @@ enum { MAX_BLOCKS_PER_SM = 32, REGISTERS_PER_SM = 64 << 10, POINTER_BYTES = 8 };
 Status emulated_load(Kernel *kernel) {
     if (kernel->module) return STATUS_OK;
     if (!kernel->binary.ptx)
-        return fail(STATUS_UNSUPPORTED, "%s: the emulator runs PTX, and a .cubin file has none", kernel->name);
+        return fail(STATUS_UNSUPPORTED, "%s: the emulator runs PTX, and a .cubin file has none",
+                    kernel->name);
     if (kernel->device->emulated && kernel->compute > kernel->device->info.compute)
         return fail(STATUS_UNSUPPORTED, "%s was compiled for another architecture than this GPU's %s",
                     kernel->name, kernel->device->info.arch);
@@ -38,7 +39,8 @@ static int argument_for(const EmulatedLaunch *launch, const Storage *storage, ui
 
 static void describe(const EmulatedLaunch *launch, const Storage *storage, Extent *extent) {
     const Kernel *kernel = launch->context;
-    *extent = (Extent){storage->data, storage->bytes, dtype_size(storage->dtype), "a tensor", storage->workspace, storage->serial};
+    *extent = (Extent){storage->data, storage->bytes,     dtype_size(storage->dtype),
+                       "a tensor",    storage->workspace, storage->serial};
     if (!kernel->labels) { /* the built-in ops also fill and check guards */
         extent->data -= storage->guard.before;
         extent->bytes += storage->guard.before + storage->guard.after;
@@ -53,11 +55,15 @@ static void describe(const EmulatedLaunch *launch, const Storage *storage, Exten
     for (int i = 0; i < index && strchr(label, '\n'); i++)
         label = strchr(label, '\n') + 1;
     bool in_struct = program_parameter_bytes(kernel->module, launch->symbol, index) > POINTER_BYTES;
-    snprintf(extent->name, sizeof extent->name, "%s%.*s", in_struct ? "a tensor in " : offset ? "the tensor behind " : "",
+    snprintf(extent->name, sizeof extent->name, "%s%.*s",
+             in_struct ? "a tensor in "
+             : offset  ? "the tensor behind "
+                       : "",
              (int)strcspn(label, "\n"), label);
 }
 
-/* A user's kernel may touch its arguments and, if it loads pointers, the tensors whose addresses are known. */
+/* A user's kernel may touch its arguments and, if it loads pointers, the tensors whose addresses are known.
+ */
 static bool is_within_reach(const EmulatedLaunch *launch, const Storage *storage, bool indirect) {
     const Kernel *kernel = launch->context;
     uint64_t offset = 0;
@@ -80,7 +86,8 @@ static bool find_tensor(const EmulatedLaunch *launch, uint64_t address, bool ind
         bool in_guard = address - ((uintptr_t)storage->data - storage->guard.before) < guarded;
         uint64_t away = !kernel->labels && in_guard ? 0 : distance(storage, address);
         /* A stray address is best described by an argument. */
-        if (away < least && is_within_reach(launch, storage, indirect && away == 0)) nearest = storage, least = away;
+        if (away < least && is_within_reach(launch, storage, indirect && away == 0))
+            nearest = storage, least = away;
     }
     if (nearest) describe(launch, nearest, extent);
     return nearest;
@@ -91,7 +98,8 @@ static int64_t resident_blocks(const Kernel *kernel, const Geometry *geometry) {
     int64_t threads = round_up(geometry->block[0] * geometry->block[1] * geometry->block[2], 32);
     int64_t registers = threads * round_up(max_i64(kernel->binary.registers, 1), 8);
     int64_t shared = max_i64(kernel->binary.shared_bytes + geometry->shared_bytes, 1);
-    int64_t blocks = min_i64(min_i64(info->threads_per_sm / threads, REGISTERS_PER_SM / registers), info->shared_per_sm / shared);
+    int64_t blocks = min_i64(min_i64(info->threads_per_sm / threads, REGISTERS_PER_SM / registers),
+                             info->shared_per_sm / shared);
     return info->sm_count * clamp_i64(blocks, 1, MAX_BLOCKS_PER_SM);
 }
 
@@ -113,7 +121,8 @@ Status emulated_run(Kernel *kernel, const Geometry *geometry, void **arguments) 
         return fail(STATUS_UNSUPPORTED, "%s: the emulator does not have clusters", kernel->name);
     if (launch.cooperative && blocks > launch.resident_blocks)
         return fail(STATUS_UNSUPPORTED,
-                    "%s: a cooperative launch needs all its blocks on the GPU at once, and %" PRId64 " do not fit",
+                    "%s: a cooperative launch needs all its blocks on the GPU at once, and %" PRId64
+                    " do not fit",
                     kernel->name, blocks);
     return emulate(kernel->module, &launch);
 }

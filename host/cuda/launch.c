@@ -158,7 +158,8 @@ Status kernel_set_global(Kernel *kernel, const char *name, const void *source, i
         return fail(STATUS_INVALID, "the source of %s has no __constant__ or __device__ variable '%s'",
                     kernel->name, name);
     if (bytes > size)
-        return fail(STATUS_INVALID, "'%s' holds %" PRId64 " bytes, and the value has %" PRId64, name, size, bytes);
+        return fail(STATUS_INVALID, "'%s' holds %" PRId64 " bytes, and the value has %" PRId64, name, size,
+                    bytes);
     return bytes > 0 ? kernel->device->calls->copy(kernel->device, address, source, bytes, false) : STATUS_OK;
 }
 

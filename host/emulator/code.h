@@ -142,8 +142,8 @@ struct Instruction {
     uint8_t space, rounding, comparison, variant, carried;
     bool paired, to_integer;
     uint16_t m, n, k; /* the shape of a matrix product */
-    uint32_t target;    /* of a branch, an instruction; of a call, a function */
-    int64_t offset;     /* added to an address */
+    uint32_t target;  /* of a branch, an instruction; of a call, a function */
+    int64_t offset;   /* added to an address */
     uint64_t flags;
     Formula *formula;
     union {
@@ -197,10 +197,10 @@ typedef struct {
 typedef struct {
     const char *name;
     bool wanted, decoded;
-    uint32_t start;                /* its first instruction */
+    uint32_t start; /* its first instruction */
     Operand *registers;
     int register_count;
-    uint32_t frame_bytes;          /* its local variables and parameters, and those of its calls */
+    uint32_t frame_bytes; /* its local variables and parameters, and those of its calls */
     Signature signature;
 } Function;
 

@@ -31,7 +31,7 @@ typedef struct {
     int element_bytes;
     char name[160]; /* for messages */
     bool workspace; /* it is no output, so its padding may get uninitialised values */
-    int64_t id; /* the caller's, for `emulated_culprit` */
+    int64_t id;     /* the caller's, for `emulated_culprit` */
 } Extent;
 
 typedef struct EmulatedLaunch EmulatedLaunch;

@@ -17,25 +17,34 @@
 #define SCOPES "cta gpu sys "
 #define CACHING "ca cg cs lu cv wb wt nc L1::* L2::* "
 #define TRANSFERS "weak volatile relaxed mmio v2 v4 v8 b8 b128 " BYTES SCALARS SPACES SCOPES CACHING
-#define ATOMICS "relaxed acquire release acq_rel and or xor add inc dec min max noftz v2 v4 v8 global L2::* " \
-    SHARED SCOPES SCALARS HALVES
-#define SHAPES "m8n8k4 m8n8k16 m8n8k32 m8n8k128 m16n8k4 m16n8k8 m16n8k16 m16n8k32 m16n8k64 m16n8k128 m16n8k256 "
+#define ATOMICS                                                                                          \
+    "relaxed acquire release acq_rel and or xor add inc dec min max noftz v2 v4 v8 global L2::* " SHARED \
+        SCOPES SCALARS HALVES
+#define SHAPES \
+    "m8n8k4 m8n8k16 m8n8k32 m8n8k128 m16n8k4 m16n8k8 m16n8k16 m16n8k32 m16n8k64 m16n8k128 m16n8k256 "
 #define WMMA "aligned row col m16n16k16 m8n32k16 m32n8k16 m16n16k8 m8n8k4 m8n8k32 m8n8k128 "
 #define FACTORS "f16 bf16 tf32 f64 e4m3 e5m2 s8 u8 s4 u4 b1 "
 #define SUMS "f16 f32 f64 s32 "
 
-#define FORMULA(name, words, pattern, function, ...) {name, words, pattern, .formula = function, __VA_ARGS__}
+#define FORMULA(name, words, pattern, function, ...) \
+    { name, words, pattern, .formula = function, __VA_ARGS__ }
 #define MOVES_BITS(name, words, pattern, function, sources, ...) \
-    {name, words, pattern, .formula = function, .flow = FLOW_BITS, .carried = sources, __VA_ARGS__}
-#define REAL(name, words, pattern, what) {name, "ftz " words, pattern, .formula = real_arithmetic, .variant = what}
-#define APPROXIMATE(name, words, what) {name ".approx", "ftz " words, "ds", .formula = real_function, .variant = what}
+    { name, words, pattern, .formula = function, .flow = FLOW_BITS, .carried = sources, __VA_ARGS__ }
+#define REAL(name, words, pattern, what) \
+    { name, "ftz " words, pattern, .formula = real_arithmetic, .variant = what }
+#define APPROXIMATE(name, words, what) \
+    { name ".approx", "ftz " words, "ds", .formula = real_function, .variant = what }
 #define CARRY(name, pattern, function, ...) \
-    {name, "cc lo hi u32 s32 u64 s64", pattern, .formula = function, .run = run_with_carry, __VA_ARGS__}
-#define OWN(name, words, pattern, handler, ...) {name, words, pattern, .run = handler, .flow = FLOW_OWN, __VA_ARGS__}
-#define WAITS(name, words, pattern, handler, ...) {name, words, pattern, .run = handler, .flow = FLOW_WAIT, __VA_ARGS__}
-#define MBARRIER(name, words, pattern, what) OWN(name, SHARED "b64 " words, pattern, run_mbarrier, .variant = what)
-#define FRAGMENT(name, types, pattern, role) \
-    WAITS(name, WMMA SHARED "global " types, pattern, run_fragment, .variant = role, .accepts = accepts_fragment)
+    { name, "cc lo hi u32 s32 u64 s64", pattern, .formula = function, .run = run_with_carry, __VA_ARGS__ }
+#define OWN(name, words, pattern, handler, ...) \
+    { name, words, pattern, .run = handler, .flow = FLOW_OWN, __VA_ARGS__ }
+#define WAITS(name, words, pattern, handler, ...) \
+    { name, words, pattern, .run = handler, .flow = FLOW_WAIT, __VA_ARGS__ }
+#define MBARRIER(name, words, pattern, what) \
+    OWN(name, SHARED "b64 " words, pattern, run_mbarrier, .variant = what)
+#define FRAGMENT(name, types, pattern, role)                                         \
+    WAITS(name, WMMA SHARED "global " types, pattern, run_fragment, .variant = role, \
+          .accepts = accepts_fragment)
 
 // clang-format off
 const InstructionRow instruction_rows[] = {
@@ -53,6 +62,8 @@ const InstructionRow instruction_rows[] = {
     FORMULA("min", INTEGERS "u16x2 s16x2 relu", "dss", integer_extreme, .variant = DO_MIN),
     FORMULA("max", INTEGERS "u16x2 s16x2 relu", "dss", integer_extreme, .variant = DO_MAX),
     FORMULA("sad", INTEGERS, "dsss", integer_sad, ),
+    FORMULA("vabsdiff2", "u32 add", "dsss", integer_differences, .variant = 16),
+    FORMULA("vabsdiff4", "u32 add", "dsss", integer_differences, .variant = 8),
     FORMULA("dp4a", "u32 s32", "dsts", integer_dot4, ),
     FORMULA("dp2a", "u32 s32 lo hi", "dsts", integer_dot2, ),
     CARRY("add.cc", "dss", integer_add, ),

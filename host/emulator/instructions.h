@@ -19,8 +19,8 @@ typedef struct {
     Formula *formula; /* for each lane, unless there is a handler to use it */
     Handler *run;
     Flow flow;
-    uint8_t carried; /* for FLOW_BITS, a bit for each source */
-    uint8_t variant; /* tells apart the rows that share a formula or a handler */
+    uint8_t carried;                      /* for FLOW_BITS, a bit for each source */
+    uint8_t variant;                      /* tells apart the rows that share a formula or a handler */
     bool (*accepts)(const Instruction *); /* what the handler assumes of the operands, if anything */
 } InstructionRow;
 

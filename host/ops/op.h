@@ -81,6 +81,7 @@ Status op_execute(const Choice *choice, Device *device, const void *problem);
 Status context_workspace(Context *context, int64_t bytes, void **data);
 Status context_tensor(Context *context, Shape shape, DType dtype, Tensor *tensor);
 
-/* Where an op runs, unless an implementation is named that only a GPU has. An emulated GPU's memory is the host's, and the CPU's own code
- * is far quicker, so that is the CPU unless something is recording the launches. */
+/* Where an op runs, unless an implementation is named that only a GPU has. An emulated GPU's memory is the
+ * host's, and the CPU's own code is far quicker, so that is the CPU unless something is recording the
+ * launches. */
 Device *op_executor(Device *device);

@@ -1,6 +1,6 @@
 // Stands in for the CUDA runtime in a host function that is built for the emulator, and follows host_call.h.
-// All memory is the host's, and all work is done by the time that it has been queued. What is not here does not
-// link, and gpulua then refuses it by name.
+// All memory is the host's, and all work is done by the time that it has been queued. What is not here does
+// not link, and gpulua then refuses it by name.
 #include <cstdlib>
 #include <cstring>
 #include <cuda_runtime_api.h>
@@ -36,7 +36,8 @@ cudaError_t note(cudaError_t error) {
 }
 
 void add_symbol(void **module, const void *twin, const char *name) {
-    symbols = new Symbol{symbols, twin, reinterpret_cast<GpuluaModule *>(module), name, SHARED_WITHOUT_OPT_IN};
+    symbols =
+        new Symbol{symbols, twin, reinterpret_cast<GpuluaModule *>(module), name, SHARED_WITHOUT_OPT_IN};
 }
 
 Symbol *symbol_of(const void *twin) {
@@ -56,18 +57,23 @@ template <class T> T read(const char *bytes) {
 const char *ptx_in(const char *binary) {
     const char *entry = binary + read<unsigned short>(binary + 6), *end = entry + read<size_t>(binary + 8);
     for (; entry < end; entry += read<unsigned>(entry + 4) + read<size_t>(entry + 8))
-        if (read<unsigned short>(entry) == 1) return strndup(entry + read<unsigned>(entry + 4), read<size_t>(entry + 8));
+        if (read<unsigned short>(entry) == 1)
+            return strndup(entry + read<unsigned>(entry + 4), read<size_t>(entry + 8));
     return "";
 }
 
-cudaError_t launch(const void *twin, dim3 grid, dim3 block, void **arguments, size_t shared, bool cooperative) {
+cudaError_t launch(const void *twin, dim3 grid, dim3 block, void **arguments, size_t shared,
+                   bool cooperative) {
     const Symbol *kernel = symbol_of(twin);
     if (!kernel) return note(cudaErrorInvalidDeviceFunction);
     size_t threads = size_t(block.x) * block.y * block.z;
-    if (threads == 0 || threads > MAX_THREADS || block.z > 64 || grid.x - 1 >= 0x7fffffff || grid.y - 1 >= 65535 || grid.z - 1 >= 65535)
+    if (threads == 0 || threads > MAX_THREADS || block.z > 64 || grid.x - 1 >= 0x7fffffff ||
+        grid.y - 1 >= 65535 || grid.z - 1 >= 65535)
         return note(cudaErrorInvalidConfiguration);
     if (shared > kernel->shared_allowed) return note(cudaErrorInvalidValue);
-    GpuluaLaunch wanted = {kernel->module, kernel->name, {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, shared, cooperative, arguments};
+    GpuluaLaunch wanted = {
+        kernel->module, kernel->name, {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, shared,
+        cooperative,    arguments};
     return note(gpulua_emulator->launch(&wanted) ? cudaSuccess : cudaErrorLaunchFailure);
 }
 
@@ -78,7 +84,8 @@ bool overruns(const void *memory, size_t bytes) {
 char *variable(const void *twin, size_t offset, size_t bytes, size_t *size = nullptr) {
     const Symbol *symbol = symbol_of(twin);
     unsigned long long whole = 0;
-    char *data = symbol ? static_cast<char *>(gpulua_emulator->variable(symbol->module, symbol->name, &whole)) : nullptr;
+    char *data = symbol ? static_cast<char *>(gpulua_emulator->variable(symbol->module, symbol->name, &whole))
+                        : nullptr;
     if (size) *size = whole;
     return data && offset <= whole && bytes <= whole - offset ? data + offset : nullptr;
 }
@@ -94,8 +101,9 @@ struct Meaning {
 };
 
 Meaning meaning_of(cudaError_t error) {
-#define MEANS(name, text) \
-    case name: return {#name, text}
+#define MEANS(name, text)           \
+    case name: return { #name, text \
+        }
     switch (error) {
         MEANS(cudaSuccess, "no error");
         MEANS(cudaErrorInvalidValue, "invalid argument");
@@ -116,14 +124,18 @@ extern "C" {
 
 // What nvcc's own code calls.
 void **__cudaRegisterFatBinary(void *wrapper) {
-    return reinterpret_cast<void **>(new GpuluaModule{ptx_in(read<const char *>(static_cast<char *>(wrapper) + 8)), nullptr});
+    return reinterpret_cast<void **>(
+        new GpuluaModule{ptx_in(read<const char *>(static_cast<char *>(wrapper) + 8)), nullptr});
 }
 
 void __cudaRegisterFatBinaryEnd(void **) {}
 void __cudaUnregisterFatBinary(void **) {}
-char __cudaInitModule(void **) { return 1; }
+char __cudaInitModule(void **) {
+    return 1;
+}
 
-void __cudaRegisterFunction(void **module, const char *twin, char *, const char *name, int, uint3 *, uint3 *, dim3 *, dim3 *, int *) {
+void __cudaRegisterFunction(void **module, const char *twin, char *, const char *name, int, uint3 *, uint3 *,
+                            dim3 *, dim3 *, int *) {
     add_symbol(module, twin, name);
 }
 
@@ -148,16 +160,19 @@ cudaError_t __cudaGetKernel(const void **kernel, const void *twin) {
     return cudaSuccess;
 }
 
-cudaError_t __cudaLaunchKernel(const void *twin, dim3 grid, dim3 block, void **arguments, size_t shared, cudaStream_t) {
+cudaError_t __cudaLaunchKernel(const void *twin, dim3 grid, dim3 block, void **arguments, size_t shared,
+                               cudaStream_t) {
     return launch(twin, grid, block, arguments, shared, false);
 }
 
 // Kernels
-cudaError_t cudaLaunchKernel(const void *twin, dim3 grid, dim3 block, void **arguments, size_t shared, cudaStream_t) {
+cudaError_t cudaLaunchKernel(const void *twin, dim3 grid, dim3 block, void **arguments, size_t shared,
+                             cudaStream_t) {
     return launch(twin, grid, block, arguments, shared, false);
 }
 
-cudaError_t cudaLaunchCooperativeKernel(const void *twin, dim3 grid, dim3 block, void **arguments, size_t shared, cudaStream_t) {
+cudaError_t cudaLaunchCooperativeKernel(const void *twin, dim3 grid, dim3 block, void **arguments,
+                                        size_t shared, cudaStream_t) {
     return launch(twin, grid, block, arguments, shared, true);
 }
 
@@ -165,7 +180,8 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *tw
     bool cooperative = false;
     for (const cudaLaunchAttribute *each = config->attrs; each < config->attrs + config->numAttrs; each++) {
         cooperative |= each->id == cudaLaunchAttributeCooperative && each->val.cooperative;
-        if (each->id == cudaLaunchAttributeClusterDimension && each->val.clusterDim.x * each->val.clusterDim.y * each->val.clusterDim.z > 1) {
+        if (each->id == cudaLaunchAttributeClusterDimension &&
+            each->val.clusterDim.x * each->val.clusterDim.y * each->val.clusterDim.z > 1) {
             if (gpulua_emulator) gpulua_emulator->refuse("clusters");
             return note(cudaErrorNotSupported);
         }
@@ -194,15 +210,18 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *tw
     return cudaSuccess;
 }
 
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, const void *twin, int threads, size_t shared, unsigned) {
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, const void *twin, int threads,
+                                                                   size_t shared, unsigned) {
     if (!symbol_of(twin) || threads < 1) return note(cudaErrorInvalidValue);
     size_t by_threads = gpulua_emulator->threads_per_sm / ((threads + 31) / 32 * 32);
-    size_t by_shared = gpulua_emulator->shared_per_sm / (shared ? shared : 1), least = by_threads < by_shared ? by_threads : by_shared;
+    size_t by_shared = gpulua_emulator->shared_per_sm / (shared ? shared : 1),
+           least = by_threads < by_shared ? by_threads : by_shared;
     *blocks = least < MAX_BLOCKS_PER_SM ? int(least) : MAX_BLOCKS_PER_SM;
     return cudaSuccess;
 }
 
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *twin, int threads, size_t shared) {
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *twin, int threads,
+                                                          size_t shared) {
     return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, twin, threads, shared, 0);
 }
 
@@ -213,7 +232,8 @@ cudaError_t cudaMalloc(void **memory, size_t bytes) {
 }
 
 cudaError_t cudaFree(void *memory) {
-    return note(!memory || (gpulua_emulator && gpulua_emulator->release(memory)) ? cudaSuccess : cudaErrorInvalidValue);
+    return note(!memory || (gpulua_emulator && gpulua_emulator->release(memory)) ? cudaSuccess
+                                                                                 : cudaErrorInvalidValue);
 }
 
 cudaError_t cudaMemcpy(void *to, const void *from, size_t bytes, cudaMemcpyKind) {
@@ -228,10 +248,12 @@ cudaError_t cudaMemset(void *to, int value, size_t bytes) {
     return cudaSuccess;
 }
 
-cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height, cudaMemcpyKind kind) {
+cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width,
+                         size_t height, cudaMemcpyKind kind) {
     cudaError_t error = cudaSuccess;
     for (size_t row = 0; row < height && error == cudaSuccess; row++)
-        error = cudaMemcpy(static_cast<char *>(to) + row * to_pitch, static_cast<const char *>(from) + row * from_pitch, width, kind);
+        error = cudaMemcpy(static_cast<char *>(to) + row * to_pitch,
+                           static_cast<const char *>(from) + row * from_pitch, width, kind);
     return error;
 }
 

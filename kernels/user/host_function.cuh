@@ -83,7 +83,8 @@ template <class Call> void guard(GpuluaCall *call, Call run) {
     }
     const cudaError_t error = call->on_gpu || launched ? cudaGetLastError() : cudaSuccess;
     if (launched && !call->on_gpu && !call->failure[0])
-        std::snprintf(call->failure, sizeof call->failure, "launched a kernel, which needs a GPU");
+        std::snprintf(call->failure, sizeof call->failure,
+                      "launched a kernel, which needs a GPU or --device emu");
     if (error != cudaErrorNotReady) note_error(call, "made a launch or a CUDA call that failed with", error);
 }
 

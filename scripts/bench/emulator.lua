@@ -43,7 +43,8 @@ local function output_of(command)
     local code = child:wait(0)
     text = text .. (child:read("stdout") or "")
   until code
-  return assert(child:wait() == 0 and text, command[1] .. " failed")
+  assert(child:wait() == 0, command[1] .. " failed")
+  return text
 end
 
 if args.only > 0 then

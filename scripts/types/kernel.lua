@@ -31,8 +31,9 @@ local Bytes = {}
 
 --- Queues the kernel on the current stream, once its arguments have been checked against its signature.
 --- A pointer takes a contiguous tensor of its dtype, a `t:pointer()`, or 0 for null.
+--- On CPU tensors it runs in the emulator, which raises an error at a race or a stray access.
 ---
----     -- needs a GPU
+---     -- needs a build with CUDA
 ---     local fill = gpu.kernel {source = "__global__ void fill(float *x, float v) { x[threadIdx.x] = v; }"}
 ---     local x = gpu.empty {32}
 ---     fill:launch({grid = 1, block = 32}, x, 1.5)

@@ -22,6 +22,7 @@
 ---@field sm_count integer cores, on the CPU
 ---@field l2_bytes integer the last level of cache, on the CPU
 ---@field memory_bytes integer
+---@field emulated? boolean true for a GPU in the emulator
 ---@field arch? string
 ---@field compute? integer 90 for compute capability 9.0
 ---@field threads_per_sm? integer
@@ -186,7 +187,7 @@ function native.launches(fn) end
 ---@return gpu.Launch[]
 function native.plan(fn, opts) end
 
---- The default device: "cpu" or "cuda:N".
+--- The default device: "cpu", "cuda:N" or "emu:ARCH".
 ---
 ---     print(gpu.device(), gpu.device_count())
 ---@return string
@@ -261,6 +262,11 @@ function native.clock() end
 ---@param device? string
 ---@return gpu.Properties
 function native.properties(device) end
+
+--- The work of all the emulator's launches so far.
+---@return gpu.Counts
+---@return integer culprit the serial of the storage that the latest launch had a fault in, or 0
+function native.emulated_work() end
 
 --- The versions of the libraries opened so far.
 ---@return table<string, string>

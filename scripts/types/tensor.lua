@@ -8,7 +8,7 @@
 
 ---@class gpu.TensorOptions
 ---@field dtype? gpu.DType "f32" by default
----@field device? string "cpu", "cuda" or "cuda:N"; by default, gpu.device()
+---@field device? string "cpu", "cuda", "cuda:N", "emu" or "emu:ARCH"; by default, gpu.device()
 ---@field pinned? boolean page-locked host memory; implies device = "cpu"
 ---@field guard? boolean|"start" lay the end of the tensor, or its start, against an unmapped page
 
@@ -31,7 +31,7 @@
 ---@field ndim integer the number of dimensions
 ---@field T gpu.Tensor a view with the dimensions in reverse order
 ---@field dtype gpu.DType
----@field device string "cpu" or "cuda:N"
+---@field device string "cpu", "cuda:N" or "emu:ARCH"
 ---@field pinned boolean
 ---@field guard boolean|"start" as it was given to the constructor
 ---@field [integer|table] any

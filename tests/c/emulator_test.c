@@ -1,5 +1,5 @@
-/* The emulator on damaged PTX. Whatever it makes of a text, it must end with a status, and touch no memory but
- * what it was given. The sanitized build, which cannot compile kernels, is where this tells most. */
+/* The emulator on damaged PTX. Whatever it makes of a text, it must end with a status, and touch no memory
+ * but what it was given. The sanitized build, which cannot compile kernels, is where this tells most. */
 #include "core/util.h"
 #include "emulator/emulator.h"
 #include "emulator/instructions.h"
@@ -53,7 +53,8 @@ static const char *const SEEDS[] = {
     " setp.ge.u32 p, r0, 32; @p ret;\n"
     " wmma.load.a.sync.aligned.row.m16n16k16.global.f16 {a0, a1, a2, a3, a4, a5, a6, a7}, [d], 16;\n"
     " wmma.load.b.sync.aligned.row.m16n16k16.f16 {b0, b1, b2, b3, b4, b5, b6, b7}, [d];\n"
-    " wmma.mma.sync.aligned.row.row.m16n16k16.f32.f32 {c0, c1, c2, c3, c4, c5, c6, c7}, {a0, a1, a2, a3, a4,\n"
+    " wmma.mma.sync.aligned.row.row.m16n16k16.f32.f32 {c0, c1, c2, c3, c4, c5, c6, c7}, {a0, a1, a2, a3, "
+    "a4,\n"
     " a5, a6, a7}, {b0, b1, b2, b3, b4, b5, b6, b7}, {c0, c1, c2, c3, c4, c5, c6, c7};\n"
     " wmma.store.d.sync.aligned.col.m16n16k16.shared.f32 [r1], {c0, c1, c2, c3, c4, c5, c6, c7}, 16;\n"
     " mad.lo.u32 r1, r0, 16, r1; ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {a0, a1}, [r1];\n"
@@ -118,8 +119,22 @@ static const InstructionRow *some_row(void) {
 
 /* An instruction of the table, with any of its words, and operands that are seldom the right ones. */
 static void add_instruction(char *text) {
-    static const char *const operands[] = {"%r1", "%r3", "%rd1", "%rd2", "p", "-1", "0", "33", "0f7fc00000", "{%r1, %r2}",
-                                           "{%rd1, %rd2}", "{%r1, %r2, %r3, %r4}", "_", "h0", "wide", "%r4|p"};
+    static const char *const operands[] = {"%r1",
+                                           "%r3",
+                                           "%rd1",
+                                           "%rd2",
+                                           "p",
+                                           "-1",
+                                           "0",
+                                           "33",
+                                           "0f7fc00000",
+                                           "{%r1, %r2}",
+                                           "{%rd1, %rd2}",
+                                           "{%r1, %r2, %r3, %r4}",
+                                           "_",
+                                           "h0",
+                                           "wide",
+                                           "%r4|p"};
     static const char *const addresses[] = {"[%r3]", "[%rd2]", "[tile+248]", "[bar]", "[y]", "[%rd1+1016]"};
     const InstructionRow *row = some_row();
     char line[1024];
@@ -130,8 +145,11 @@ static void add_instruction(char *text) {
         if (length) used += snprintf(line + used, sizeof line - used, ".%.*s", (int)length, word);
     }
     for (const char *letter = row->pattern; letter && *letter && (*letter != '?' || below(2)); letter++) {
-        const char *operand = strchr("ab", *letter) ? addresses[below(COUNT_OF(addresses))] : operands[below(COUNT_OF(operands))];
-        if (*letter != '?') used += snprintf(line + used, sizeof line - used, "%s %s", letter > row->pattern ? "," : "", operand);
+        const char *operand = strchr("ab", *letter) ? addresses[below(COUNT_OF(addresses))]
+                                                    : operands[below(COUNT_OF(operands))];
+        if (*letter != '?')
+            used +=
+                snprintf(line + used, sizeof line - used, "%s %s", letter > row->pattern ? "," : "", operand);
     }
     used += snprintf(line + used, sizeof line - used, ";");
     const char *end = strstr(text, " exit;");
@@ -139,9 +157,11 @@ static void add_instruction(char *text) {
 }
 
 static void damage(char *text) {
-    static const char *const numbers[] = {"0", "-1", "3", "31", "1024", "65536", "4294967296", "-9223372036854775808"};
+    static const char *const numbers[] = {"0",    "-1",    "3",          "31",
+                                          "1024", "65536", "4294967296", "-9223372036854775808"};
     size_t length = 0, other_length = 0, at = some_word(text, &length) - text;
-    const char *other = some_word(below(2) ? SEEDS[below(COUNT_OF(SEEDS))] : some_row()->words, &other_length);
+    const char *other =
+        some_word(below(2) ? SEEDS[below(COUNT_OF(SEEDS))] : some_row()->words, &other_length);
     const char *number = numbers[below(COUNT_OF(numbers))];
     char byte = (char)(1 + below(255));
     switch (below(8)) {
@@ -165,7 +185,8 @@ int main(int argc, char **argv) {
         Status status = run(SEEDS[i], y, 0);
         const uint32_t sevenths[] = {6, 6, 0};
         if (status == STATUS_OK && y[7] == sevenths[i]) continue;
-        fprintf(stderr, "failed: seed %d gives %u: %s\n", i, y[7], status == STATUS_OK ? "" : status_message());
+        fprintf(stderr, "failed: seed %d gives %u: %s\n", i, y[7],
+                status == STATUS_OK ? "" : status_message());
         failures++;
     }
     for (int round = 0; y && round < rounds; round++) {

@@ -50,7 +50,8 @@ template <class Call> cudaError_t with_workspace(Call call) {
 }
 
 cudaError_t scan(const int *x, int *y, int n) {
-    return with_workspace([=](void *w, size_t &bytes) { return cub::DeviceScan::InclusiveSum(w, bytes, x, y, n); });
+    return with_workspace(
+        [=](void *w, size_t &bytes) { return cub::DeviceScan::InclusiveSum(w, bytes, x, y, n); });
 }
 
 cudaError_t sum(const int *x, int *y, int n) {
@@ -58,5 +59,6 @@ cudaError_t sum(const int *x, int *y, int n) {
 }
 
 cudaError_t sort(const int *x, int *y, int n) {
-    return with_workspace([=](void *w, size_t &bytes) { return cub::DeviceRadixSort::SortKeys(w, bytes, x, y, n); });
+    return with_workspace(
+        [=](void *w, size_t &bytes) { return cub::DeviceRadixSort::SortKeys(w, bytes, x, y, n); });
 }

@@ -1,5 +1,5 @@
-// Planted faults. Each kernel is right unless FAULT is true. Its first comment gives the kind of the fault and the
-// launch, and `here` marks each line that the message must name. x and y have n = 1000 elements.
+// Planted faults. Each kernel is right unless FAULT is true. Its first comment gives the kind of the fault
+// and the launch, and `here` marks each line that the message must name. x and y have n = 1000 elements.
 #include <cuda_pipeline_primitives.h>
 
 #define KERNEL(name) template <bool FAULT> __global__ void name(const float *x, float *y, int n)
@@ -201,7 +201,8 @@ KERNEL(last_block_without_a_fence) {
     if (T > 0) return;
     y[1 + blockIdx.x] = x[blockIdx.x]; // here
     if (!FAULT) __threadfence();
-    if (atomicInc(&tickets, 3) == 3) y[0] = __ldcg(y + 1) + __ldcg(y + 2) + __ldcg(y + 3) + __ldcg(y + 4); // here
+    if (atomicInc(&tickets, 3) == 3)
+        y[0] = __ldcg(y + 1) + __ldcg(y + 2) + __ldcg(y + 3) + __ldcg(y + 4); // here
 }
 
 // race, 2 x 1
@@ -213,7 +214,8 @@ KERNEL(fence_of_the_block_alone) {
 
 // race, 4 x 1
 KERNEL(lock_without_a_fence) {
-    while (atomicCAS(&lock, 0, 1)) {}
+    while (atomicCAS(&lock, 0, 1)) {
+    }
     y[0] = __ldcg(y) + n; // here
     if (!FAULT) __threadfence();
     atomicExch(&lock, 0);
@@ -324,6 +326,7 @@ KERNEL(shuffle_against_a_barrier) {
 // barrier, 2 x 1, hangs
 KERNEL(flag_that_nothing_sets) {
     if (blockIdx.x == 1) atomicExch(&lock, FAULT ? 2 : 1);
-    while (blockIdx.x == 0 && atomicAdd(&lock, 0) != 1) {} // here
+    while (blockIdx.x == 0 && atomicAdd(&lock, 0) != 1) {
+    } // here
     y[blockIdx.x] = 1;
 }

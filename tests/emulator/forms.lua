@@ -83,6 +83,7 @@ end
 add("{add.sat.s32,sub.sat.s32,mul24.lo.s32,mul24.hi.s32,mul24.lo.u32,mul24.hi.u32,max.relu.s32}", "i32", "i32 i32")
 add("{add,min,max}.{u,s}16x2", "i32", "i32 i32")
 add("{dp4a,dp2a.lo,dp2a.hi}.{u,s}32.{u,s}32", "i32", "i32 i32 i32")
+add("vabsdiff{2,4}.u32.u32.u32{,.add}", "i32", "i32 i32 i32")
 add("prmt.b32{,.f4e,.b4e,.rc8,.ecl,.ecr,.rc16}", "i32", "i32 i32 i32")
 add("{mad24.lo.s32,mad.hi.sat.s32,slct.b32.s32,cvt.pack.sat.u8.s32.b32,cvt.pack.sat.s4.s32.b32}", "i32", "i32 i32 i32")
 add("cvt.pack.sat.{u,s}16.s32", "i32", "i32 i32")

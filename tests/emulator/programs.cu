@@ -25,8 +25,12 @@ __device__ __noinline__ Pair fibonacci(int n) {
     return {kept[n % 3] + fibonacci(n - 2).low, 0.5};
 }
 
-__device__ int twice(int x) { return 2 * x; }
-__device__ int negated(int x) { return -x; }
+__device__ int twice(int x) {
+    return 2 * x;
+}
+__device__ int negated(int x) {
+    return -x;
+}
 __device__ int (*functions[2])(int) = {twice, negated};
 
 __global__ void calls(const int *x, int *y) {
@@ -84,8 +88,10 @@ __device__ int lock, turn = 3;
 
 // Every lane takes the lock, and the blocks go from the last to the first.
 __global__ void locks(const int *x, int *y) {
-    while (atomicAdd(&turn, 0) != blockIdx.x) {}
-    while (atomicCAS(&lock, 0, 1)) {}
+    while (atomicAdd(&turn, 0) != blockIdx.x) {
+    }
+    while (atomicCAS(&lock, 0, 1)) {
+    }
     __threadfence();
     y[0] = __ldcg(y) + x[I];
     __threadfence();
@@ -130,8 +136,9 @@ __global__ void tile_product(const Stored *a, const Stored *b, Sum *c) {
         c[i] = staged[i % N * M + i / N];
 }
 
-#define PRODUCT(In, Stored, Sum, ...) \
-    template __global__ void tile_product<In, Stored, Sum, __VA_ARGS__>(const Stored *, const Stored *, Sum *);
+#define PRODUCT(In, Stored, Sum, ...)                                                                   \
+    template __global__ void tile_product<In, Stored, Sum, __VA_ARGS__>(const Stored *, const Stored *, \
+                                                                        Sum *);
 PRODUCT(half, half, float, 16, 16, 16, wmma::row_major)
 PRODUCT(half, half, half, 32, 8, 16, wmma::col_major)
 PRODUCT(nv_bfloat16, nv_bfloat16, float, 8, 32, 16, wmma::col_major)

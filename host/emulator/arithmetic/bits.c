@@ -28,7 +28,8 @@ uint64_t bits_cnot(const Instruction *instruction, const uint64_t *x) {
 uint64_t bits_lop3(const Instruction *instruction, const uint64_t *x) {
     uint64_t result = 0;
     for (int row = 0; row < 8; row++)
-        if (x[3] >> row & 1) result |= (row & 4 ? x[0] : ~x[0]) & (row & 2 ? x[1] : ~x[1]) & (row & 1 ? x[2] : ~x[2]);
+        if (x[3] >> row & 1)
+            result |= (row & 4 ? x[0] : ~x[0]) & (row & 2 ? x[1] : ~x[1]) & (row & 1 ? x[2] : ~x[2]);
     return result;
 }
 
@@ -88,7 +89,8 @@ uint64_t bits_reverse(const Instruction *instruction, const uint64_t *x) {
 uint64_t bits_extract(const Instruction *instruction, const uint64_t *x) {
     uint64_t length = x[2] & 0xff, shifted = bits_shift_right(instruction, (uint64_t[]){x[0], x[1] & 0xff});
     if (length == 0) return 0;
-    return is_signed(instruction) ? (uint64_t)sign_extend(shifted, (int)length) : low_bits(shifted, (int)length);
+    return is_signed(instruction) ? (uint64_t)sign_extend(shifted, (int)length)
+                                  : low_bits(shifted, (int)length);
 }
 
 uint64_t bits_insert(const Instruction *instruction, const uint64_t *x) {
@@ -113,7 +115,8 @@ uint64_t bits_permute(const Instruction *instruction, const uint64_t *x) {
         [PERMUTE_RC8] = {0x0000, 0x1111, 0x2222, 0x3333}, [PERMUTE_ECL] = {0x3210, 0x3211, 0x3222, 0x3333},
         [PERMUTE_ECR] = {0x0000, 0x1110, 0x2210, 0x3210}, [PERMUTE_RC16] = {0x1010, 0x3232, 0x1010, 0x3232}};
     uint64_t both = x[1] << 32 | x[0], result = 0;
-    uint64_t selector = instruction->variant == PERMUTE_ANY ? x[2] : selectors[instruction->variant][x[2] & 3];
+    uint64_t selector =
+        instruction->variant == PERMUTE_ANY ? x[2] : selectors[instruction->variant][x[2] & 3];
     for (int i = 0; i < 4; i++, selector >>= 4) {
         uint64_t byte = both >> 8 * (selector & 7) & 0xff;
         result |= (selector & 8 ? (byte >> 7) * 0xff : byte) << 8 * i;
@@ -126,6 +129,7 @@ uint64_t bits_select(const Instruction *instruction, const uint64_t *x) {
 }
 
 uint64_t bits_select_by_sign(const Instruction *instruction, const uint64_t *x) {
-    bool first = instruction->types[1] == TYPE_F32 ? float_source(instruction, x[2], TYPE_F32) >= 0 : (int64_t)x[2] >= 0;
+    bool first = instruction->types[1] == TYPE_F32 ? float_source(instruction, x[2], TYPE_F32) >= 0
+                                                   : (int64_t)x[2] >= 0;
     return first ? x[0] : x[1];
 }

@@ -32,7 +32,8 @@ static double whole(double x, Rounding rounding) {
 }
 
 static uint64_t float_to_integer(double x, Type from, Type to) {
-    if (isnan(x)) return from == TYPE_F64 || bits_of(to) == 64 ? extend((uint64_t)1 << (bits_of(to) - 1), to) : 0;
+    if (isnan(x))
+        return from == TYPE_F64 || bits_of(to) == 64 ? extend((uint64_t)1 << (bits_of(to) - 1), to) : 0;
     if (x < 0) return clamped(x <= -0x1p63 ? INT64_MIN : (int64_t)x, true, to);
     return clamped(x >= 0x1p64 ? UINT64_MAX : (uint64_t)x, false, to);
 }
@@ -67,7 +68,8 @@ uint64_t convert_pair(const Instruction *instruction, const uint64_t *x) {
 
 uint64_t convert_pack(const Instruction *instruction, const uint64_t *x) {
     int bits = bits_of(instruction->type) & 31;
-    uint64_t a = clamped(x[0], (int64_t)x[0] < 0, instruction->type), b = clamped(x[1], (int64_t)x[1] < 0, instruction->type);
+    uint64_t a = clamped(x[0], (int64_t)x[0] < 0, instruction->type),
+             b = clamped(x[1], (int64_t)x[1] < 0, instruction->type);
     return (x[2] << bits | low_bits(a, bits)) << bits | low_bits(b, bits);
 }
 
@@ -109,8 +111,10 @@ bool combine_truths(const Instruction *instruction, bool value, bool other) {
 uint64_t set_by_comparison(const Instruction *instruction, const uint64_t *x) {
     Type from = half_or_whole(instruction->types[1]), to = instruction->type;
     uint64_t truth = type_infos[to].class == CLASS_FLOAT ? float_bits(1, to, ROUND_NEAREST) : UINT64_MAX;
-    uint64_t low = combine_truths(instruction, comparison_holds(instruction, x[0], x[1], from), x[2]) ? truth : 0;
+    uint64_t low =
+        combine_truths(instruction, comparison_holds(instruction, x[0], x[1], from), x[2]) ? truth : 0;
     if (instruction->paired || from == instruction->types[1]) return low;
-    bool high = combine_truths(instruction, comparison_holds(instruction, x[0] >> 16, x[1] >> 16, from), x[2]);
+    bool high =
+        combine_truths(instruction, comparison_holds(instruction, x[0] >> 16, x[1] >> 16, from), x[2]);
     return (high ? 0xffff0000 : 0) | (low & 0xffff);
 }

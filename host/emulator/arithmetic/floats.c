@@ -40,12 +40,14 @@ double float_value(uint64_t bits, Type type) {
     }
     Format format = format_of(type);
     bits >>= format.padding;
-    uint64_t magnitude = low_bits(bits, format.exponent + format.fraction), fraction = low_bits(bits, format.fraction);
+    uint64_t magnitude = low_bits(bits, format.exponent + format.fraction),
+             fraction = low_bits(bits, format.fraction);
     int64_t exponent = (int64_t)(magnitude >> format.fraction);
     double x = magnitude == past_largest(type) && type != TYPE_E4M3 ? INFINITY : NAN;
     if (magnitude < past_largest(type)) {
         int64_t scale = (exponent ? exponent : 1) - bias_of(format) - format.fraction;
-        x = (double)(fraction | (uint64_t)(exponent > 0) << format.fraction) * double_of((scale + 1023) << 52);
+        x = (double)(fraction | (uint64_t)(exponent > 0) << format.fraction) *
+            double_of((scale + 1023) << 52);
     }
     return bits >> (format.exponent + format.fraction) & 1 ? -x : x;
 }
@@ -61,7 +63,8 @@ static bool rounds_outward(bool negative, Rounding rounding) {
 /* The bits, less the sign, of digits * 2^scale, where the top bit of `digits` is set. */
 static uint64_t round_magnitude(bool negative, uint64_t digits, int scale, Type type, Rounding rounding) {
     Format format = format_of(type);
-    int exponent = scale + 63 + bias_of(format), dropped = 63 - format.fraction + (exponent < 1 ? 1 - exponent : 0);
+    int exponent = scale + 63 + bias_of(format),
+        dropped = 63 - format.fraction + (exponent < 1 ? 1 - exponent : 0);
     uint64_t kept = dropped < 64 ? digits >> dropped : 0, half = (uint64_t)1 << 63;
     uint64_t rest = dropped <= 64 ? digits << (64 - dropped) : 1;
     bool nearest = rounding == ROUND_NEAREST || rounding == ROUND_AWAY;
@@ -82,7 +85,8 @@ static uint64_t with_sign(bool negative, uint64_t magnitude, Type type) {
 static uint64_t encode(bool negative, uint64_t digits, int scale, Type type, Rounding rounding) {
     if (digits == 0) return with_sign(negative, 0, type);
     int shift = __builtin_clzll(digits);
-    return with_sign(negative, round_magnitude(negative, digits << shift, scale - shift, type, rounding), type);
+    return with_sign(negative, round_magnitude(negative, digits << shift, scale - shift, type, rounding),
+                     type);
 }
 
 uint64_t float_bits(double x, Type type, Rounding rounding) {

@@ -12,7 +12,8 @@ enum { PERMUTE_ANY, PERMUTE_F4E, PERMUTE_B4E, PERMUTE_RC8, PERMUTE_ECL, PERMUTE_
 
 /* integers.c */
 Formula integer_add, integer_sub, integer_multiply, integer_multiply24, integer_divide, integer_remainder,
-    integer_abs, integer_negate, integer_extreme, integer_sad, integer_dot4, integer_dot2;
+    integer_abs, integer_negate, integer_extreme, integer_sad, integer_differences, integer_dot4,
+    integer_dot2;
 
 /* bits.c */
 Formula bits_and, bits_or, bits_xor, bits_not, bits_cnot, bits_lop3, bits_shift_left, bits_shift_right,

@@ -70,6 +70,17 @@ static uint64_t field(uint64_t word, int index, int bits, Type type) {
     return is_signed(type) ? (uint64_t)sign_extend(word, bits) : low_bits(word, bits);
 }
 
+/* The variant is the width of a field. With .add the differences are summed, and not packed. */
+uint64_t integer_differences(const Instruction *instruction, const uint64_t *x) {
+    int bits = instruction->variant;
+    uint64_t result = has(instruction, FLAG_ADD) ? x[2] : 0;
+    for (int i = 0; i < 32 / bits; i++) {
+        uint64_t a = field(x[0], i, bits, TYPE_U32), b = field(x[1], i, bits, TYPE_U32);
+        result += (a < b ? b - a : a - b) << (has(instruction, FLAG_ADD) ? 0 : i * bits);
+    }
+    return result;
+}
+
 uint64_t integer_dot4(const Instruction *instruction, const uint64_t *x) {
     uint64_t sum = x[2];
     for (int i = 0; i < 4; i++)

@@ -35,7 +35,8 @@ void run_compare(Warp *warp, const Instruction *instruction, Lanes lanes) {
         uint64_t a = source(warp, instruction->in[0], lane), b = source(warp, instruction->in[1], lane);
         bool other = source(warp, instruction->in[2], lane);
         bool first = comparison_holds(instruction, a, b, instruction->type);
-        bool second = instruction->paired ? comparison_holds(instruction, a >> 16, b >> 16, instruction->type) : !first;
+        bool second =
+            instruction->paired ? comparison_holds(instruction, a >> 16, b >> 16, instruction->type) : !first;
         set_result(warp, instruction->out[0], lane, combine_truths(instruction, first, other));
         set_result(warp, instruction->out[1], lane, combine_truths(instruction, second, other));
     }
@@ -51,7 +52,8 @@ void run_with_carry(Warp *warp, const Instruction *instruction, Lanes lanes) {
         unsigned __int128 b = low_bits(multiplies ? source(warp, instruction->in[2], lane) : x[1], bits);
         b += instruction->variant == TAKES_CARRY && warp->carry >> lane & 1;
         unsigned __int128 total = instruction->formula == integer_sub ? a - b : a + b;
-        if (has(instruction, FLAG_CC)) warp->carry = (warp->carry & ~(1U << lane)) | (Lanes)(total >> bits & 1) << lane;
+        if (has(instruction, FLAG_CC))
+            warp->carry = (warp->carry & ~(1U << lane)) | (Lanes)(total >> bits & 1) << lane;
         set_result(warp, instruction->out[0], lane, (uint64_t)total);
     }
 }
@@ -65,12 +67,14 @@ bool accepts_move(const Instruction *instruction) {
 
 /* Joins the sources and splits the whole among the results. With `undefined`, it does so with their marks. */
 static void regroup(Warp *warp, const Instruction *instruction, int lane, bool undefined) {
-    int bits = bits_of(instruction->types[0]), in_bits = bits / instruction->in_count, out_bits = bits / instruction->out_count;
+    int bits = bits_of(instruction->types[0]), in_bits = bits / instruction->in_count,
+        out_bits = bits / instruction->out_count;
     unsigned __int128 whole = 0;
     int origin = 0;
     for (int i = 0; i < instruction->in_count; i++) {
         Operand in = instruction->in[i];
-        uint64_t part = undefined ? undefined_bits(warp, in, lane) : source(warp, in, lane) + instruction->offset;
+        uint64_t part =
+            undefined ? undefined_bits(warp, in, lane) : source(warp, in, lane) + instruction->offset;
         if (undefined && part) origin = undefined_origin(warp, in, lane);
         whole |= (unsigned __int128)low_bits(part, in_bits) << i * in_bits;
     }

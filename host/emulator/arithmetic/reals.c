@@ -50,7 +50,7 @@ uint64_t real_arithmetic(const Instruction *instruction, const uint64_t *x) {
     bool fuses = what == DO_FMA && type != TYPE_F64;
     if (fuses) result = narrow_fma(values[0], values[1], values[2]);
     if (what == DO_DIV && has(instruction, FLAG_APPROX) && fabs(values[1]) > 0x1p126)
-        result = values[0] * copysign(0, values[1]); /* its reciprocal is flushed */
+        result = values[0] * copysign(0, values[1]);                /* its reciprocal is flushed */
     else if (instruction->rounding != ROUND_NEAREST && result == 0) /* the mode decides a zero's sign */
         result = compute_rounding(what, values, instruction->rounding);
     else if (!fuses)
@@ -65,14 +65,19 @@ static double reciprocal_root(double x) {
 
 /* A GPU only approximates these. */
 uint64_t real_function(const Instruction *instruction, const uint64_t *x) {
-    static double (*const functions[])(double) = {
-        [DO_RSQRT] = reciprocal_root, [DO_SIN] = sin, [DO_COS] = cos, [DO_LG2] = log2, [DO_EX2] = exp2, [DO_TANH] = tanh};
+    static double (*const functions[])(double) = {[DO_RSQRT] = reciprocal_root,
+                                                  [DO_SIN] = sin,
+                                                  [DO_COS] = cos,
+                                                  [DO_LG2] = log2,
+                                                  [DO_EX2] = exp2,
+                                                  [DO_TANH] = tanh};
     double result = functions[instruction->variant](float_source(instruction, x[0], instruction->type));
     return coarsened(instruction, float_result(instruction, result, instruction->type));
 }
 
 uint64_t real_abs(const Instruction *instruction, const uint64_t *x) {
-    return float_result(instruction, fabs(float_source(instruction, x[0], instruction->type)), instruction->type);
+    return float_result(instruction, fabs(float_source(instruction, x[0], instruction->type)),
+                        instruction->type);
 }
 
 uint64_t real_negate(const Instruction *instruction, const uint64_t *x) {
@@ -95,8 +100,10 @@ uint64_t real_extreme(const Instruction *instruction, const uint64_t *x) {
     double a = float_source(instruction, x[0], type), b = float_source(instruction, x[1], type);
     double result = extreme(instruction, a, b);
     if (has(instruction, FLAG_XORSIGN))
-        result = copysign(extreme(instruction, fabs(a), fabs(b)), (x[0] ^ x[1]) >> (bits_of(type) - 1) & 1 ? -1 : 1);
-    if (instruction->in_count > 2) result = extreme(instruction, result, float_source(instruction, x[2], type));
+        result = copysign(extreme(instruction, fabs(a), fabs(b)),
+                          (x[0] ^ x[1]) >> (bits_of(type) - 1) & 1 ? -1 : 1);
+    if (instruction->in_count > 2)
+        result = extreme(instruction, result, float_source(instruction, x[2], type));
     return float_result(instruction, result, type);
 }
 

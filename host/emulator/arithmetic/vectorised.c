@@ -1,5 +1,5 @@
-/* The commonest instructions again, as loops over all 32 lanes that the C compiler turns into vectors. The
- * tests hold each of these to its formula. */
+/* The commonest instructions again, as loops over all 32 lanes that the C compiler turns into vectors. Each
+ * must give what its formula does. */
 #include "core/util.h"
 #include "emulator/instructions.h"
 #include "emulator/machine/handlers.h"
@@ -107,23 +107,24 @@ static inline f32 larger(f32 a, f32 b) {
 // clang-format on
 
 // NOLINTBEGIN(bugprone-macro-parentheses): some arguments are types
-#define DEFINE(name, opcodes, R, A, B, C, result)                                         \
-    static void name(Warp *warp, const Instruction *instruction, Lanes lanes) {           \
-        const A *as = lanes_of(warp, instruction->in[0]);                                 \
-        const B *bs = lanes_of(warp, instruction->in[1]);                                 \
-        const C *cs = lanes_of(warp, instruction->in[2]);                                 \
-        R results[LANES], *out = lanes_of(warp, instruction->out[0]);                     \
-        for (int lane = 0; lane < LANES; lane++) {                                        \
-            A a = as[lane];                                                               \
-            B b = bs[lane];                                                               \
-            C c = cs[lane];                                                               \
-            (void)b, (void)c;                                                             \
-            results[lane] = (R)(result);                                                  \
-        }                                                                                 \
-        if (lanes == ALL_LANES)                                                           \
-            memcpy(out, results, sizeof results);                                         \
-        else                                                                              \
-            FOR_LANES(lane, lanes) out[lane] = results[lane];                             \
+#define DEFINE(name, opcodes, R, A, B, C, result)                               \
+    static void name(Warp *warp, const Instruction *instruction, Lanes lanes) { \
+        const A *as = lanes_of(warp, instruction->in[0]);                       \
+        const B *bs = lanes_of(warp, instruction->in[1]);                       \
+        const C *cs = lanes_of(warp, instruction->in[2]);                       \
+        R results[LANES], *out = lanes_of(warp, instruction->out[0]);           \
+        for (int lane = 0; lane < LANES; lane++) {                              \
+            A a = as[lane];                                                     \
+            B b = bs[lane];                                                     \
+            C c = cs[lane];                                                     \
+            (void)b, (void)c;                                                   \
+            results[lane] = (R)(result);                                        \
+        }                                                                       \
+        if (lanes == ALL_LANES)                                                 \
+            memcpy(out, results, sizeof results);                               \
+        else                                                                    \
+            FOR_LANES(lane, lanes)                                              \
+                out[lane] = results[lane];                                      \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 #define DEFINE_PLAIN(...) VECTORISED DEFINE(__VA_ARGS__)
@@ -138,7 +139,8 @@ typedef struct {
     size_t sizes[4];
 } Operation;
 
-#define AS_ROW(name, opcodes, R, A, B, C, result) {" " opcodes " ", name, {sizeof(R), sizeof(A), sizeof(B), sizeof(C)}},
+#define AS_ROW(name, opcodes, R, A, B, C, result) \
+    {" " opcodes " ", name, {sizeof(R), sizeof(A), sizeof(B), sizeof(C)}},
 static const Operation operations[] = {OPERATIONS(AS_ROW) FUSED_OPERATIONS(AS_ROW)};
 
 /* A register may be wider than the type as which it is read. */
@@ -148,7 +150,8 @@ static bool fits(Operand operand, size_t size) {
 
 static bool suits(const Operation *operation, const Instruction *instruction) {
     Operand out = instruction->out[0];
-    int out_bits = instruction->run == run_compare ? 1 : bits_of(instruction->type) << has(instruction, FLAG_WIDE);
+    int out_bits =
+        instruction->run == run_compare ? 1 : bits_of(instruction->type) << has(instruction, FLAG_WIDE);
     bool suited = out.bits == out_bits && (out.bits > 32) == (operation->sizes[0] == 8);
     for (int i = 0; i < instruction->in_count; i++)
         suited &= fits(instruction->in[i], operation->sizes[1 + i]);
@@ -165,10 +168,12 @@ void vectorise(Instruction *instruction) {
     if (!moves && instruction->run != run_formula && instruction->run != run_compare) return;
     char key[40];
     if (snprintf(key, sizeof key, " %s ", instruction->opcode) >= (int)sizeof key) return;
-    for (const Operation *operation = operations; operation < operations + COUNT_OF(operations); operation++) {
+    for (const Operation *operation = operations; operation < operations + COUNT_OF(operations);
+         operation++) {
         if (!strstr(operation->opcodes, key) || !suits(operation, instruction)) continue;
         instruction->run = operation->run;
-        if (moves) instruction->flow = FLOW_BITS, instruction->formula = first_source, instruction->carried = 1;
+        if (moves)
+            instruction->flow = FLOW_BITS, instruction->formula = first_source, instruction->carried = 1;
         return;
     }
 }

@@ -10,7 +10,8 @@
 
 typedef struct {
     Time time;
-    Time block_before, warp_before; /* the accesses of its block and of its warp that were ordered before it */
+    Time block_before,
+        warp_before; /* the accesses of its block and of its warp that were ordered before it */
     Time acquired;
     Lanes lanes;
     uint8_t warp;
@@ -27,7 +28,8 @@ static Time later(Time a, Time b) {
 }
 
 Time races_tick(Run *run) {
-    if (run->now == UINT32_MAX - 1) report_fault(run, STATUS_UNSUPPORTED, "there are more than 2^32 barriers and fences");
+    if (run->now == UINT32_MAX - 1)
+        report_fault(run, STATUS_UNSUPPORTED, "there are more than 2^32 barriers and fences");
     return ++run->now;
 }
 
@@ -53,7 +55,8 @@ void races_pass_barrier(Run *run, Block *block, const Barrier *barrier, uint32_t
         const Warp *warp = &block->warps[index];
         acquired = later(acquired, most_acquired(warp, ALL_LANES));
         for (int other = 0; !everyone && other < run->warp_count; other++)
-            known[other] = later(known[other], other == (int)index ? barrier->arrived_at[index] : warp->knows[other]);
+            known[other] =
+                later(known[other], other == (int)index ? barrier->arrived_at[index] : warp->knows[other]);
     }
     FOR_LANES(index, passing_warps) {
         Warp *warp = &block->warps[index];
@@ -102,11 +105,15 @@ static Fences *fences_of(Run *run, uint32_t block) {
 void races_fence(Warp *warp, Lanes lanes, bool whole_gpu) {
     Run *run = warp->run;
     Fences *fences = fences_of(run, warp->block->serial);
-    Fence fence = {0, warp->block->synced, warp->synced.latest, most_acquired(warp, lanes), lanes, warp->index, whole_gpu};
+    Fence fence = {
+        0,        warp->block->synced, warp->synced.latest, most_acquired(warp, lanes), lanes, warp->index,
+        whole_gpu};
     /* A loop that waits may fence again and again, with nothing new to publish. */
     if (!warp->unfenced && warp->last_fence < fences->count) {
         const Fence *last = &fences->list[warp->last_fence];
-        if (last->warp == fence.warp && !(lanes & ~last->lanes) && last->whole_gpu >= whole_gpu && last->acquired == fence.acquired) return;
+        if (last->warp == fence.warp && !(lanes & ~last->lanes) && last->whole_gpu >= whole_gpu &&
+            last->acquired == fence.acquired)
+            return;
     }
     for (int other = 0; other < run->warp_count; other++)
         fence.block_before = later(fence.block_before, warp->knows[other]);
@@ -118,7 +125,8 @@ void races_fence(Warp *warp, Lanes lanes, bool whole_gpu) {
 
 static bool covers(const Fence *fence, Stamp stamp) {
     if (stamp.time < fence->block_before) return true;
-    return fence->warp == stamp.thread / LANES && (fence->lanes >> stamp.thread % LANES & 1 || stamp.time < fence->warp_before);
+    return fence->warp == stamp.thread / LANES &&
+           (fence->lanes >> stamp.thread % LANES & 1 || stamp.time < fence->warp_before);
 }
 
 static bool is_published(const Run *run, Stamp stamp, Time acquired, bool same_block) {
@@ -143,7 +151,8 @@ static bool is_published(const Run *run, Stamp stamp, Time acquired, bool same_b
 }
 
 static bool have_met(const Meetings *meetings, unsigned lane, Stamp stamp) {
-    return stamp.time < meetings->all || (meetings->pairs && stamp.time < meetings->pairs[lane][stamp.thread % LANES]);
+    return stamp.time < meetings->all ||
+           (meetings->pairs && stamp.time < meetings->pairs[lane][stamp.thread % LANES]);
 }
 
 bool races_is_ordered(const Warp *warp, unsigned lane, Stamp earlier, bool is_read) {
@@ -151,8 +160,11 @@ bool races_is_ordered(const Warp *warp, unsigned lane, Stamp earlier, bool is_re
     if (earlier.manner == MANNER_PENDING) return false;
     if (same_block) {
         int other = earlier.thread / LANES;
-        if (earlier.thread == thread_of(warp, lane) || earlier.time < warp->block->synced || earlier.time < warp->knows[other]) return true;
-        if (other == warp->index && (have_met(&warp->synced, lane, earlier) || (is_read && have_met(&warp->conferred, lane, earlier))))
+        if (earlier.thread == thread_of(warp, lane) || earlier.time < warp->block->synced ||
+            earlier.time < warp->knows[other])
+            return true;
+        if (other == warp->index && (have_met(&warp->synced, lane, earlier) ||
+                                     (is_read && have_met(&warp->conferred, lane, earlier))))
             return true;
     }
     Time acquired = warp->acquired[lane];

@@ -64,7 +64,8 @@ static inline Cells cells_at(Run *run, Region *region, uint64_t offset, uint32_t
     int grain = __builtin_ctzll(offset | bytes);
     if (!page || page->grain > grain) page = refine(run, region, offset >> PAGE_BITS, grain);
     Cell *first = &page->cells[offset % PAGE_BYTES >> page->grain];
-    return (Cells){first, first + (min_i64(bytes, PAGE_BYTES - (int64_t)(offset % PAGE_BYTES)) >> page->grain)};
+    return (Cells){first,
+                   first + (min_i64(bytes, PAGE_BYTES - (int64_t)(offset % PAGE_BYTES)) >> page->grain)};
 }
 
 static bool is_flag(Stamp stamp) {
@@ -80,35 +81,44 @@ static bool in_same_warp(Stamp a, Stamp b) {
 static bool may_overlap(const Visit *visit, Stamp earlier) {
     Stamp own = visit->stamp;
     if (!is_flag(own) || !is_flag(earlier)) return false;
-    if (own.manner == MANNER_BLOCK_ATOMIC || earlier.manner == MANNER_BLOCK_ATOMIC) return own.block == earlier.block;
-    return own.manner != MANNER_VOLATILE || earlier.manner != MANNER_VOLATILE || visit->region->space != SPACE_SHARED || !in_same_warp(own, earlier);
+    if (own.manner == MANNER_BLOCK_ATOMIC || earlier.manner == MANNER_BLOCK_ATOMIC)
+        return own.block == earlier.block;
+    return own.manner != MANNER_VOLATILE || earlier.manner != MANNER_VOLATILE ||
+           visit->region->space != SPACE_SHARED || !in_same_warp(own, earlier);
 }
 
 static inline bool conflicts(const Visit *visit, Stamp earlier, bool is_read) {
     if (earlier.time < visit->settled) return false;
-    if (earlier.thread == visit->stamp.thread && earlier.block == visit->stamp.block && earlier.manner != MANNER_PENDING) return false;
+    if (earlier.thread == visit->stamp.thread && earlier.block == visit->stamp.block &&
+        earlier.manner != MANNER_PENDING)
+        return false;
     return !may_overlap(visit, earlier) && !races_is_ordered(visit->warp, visit->lane, earlier, is_read);
 }
 
 static const char *verb(Stamp stamp, bool writes, bool past) {
-    static const char *const verbs[][2] = {{"reads", "read"}, {"writes", "wrote"}, {"atomically writes", "atomically wrote"}};
+    static const char *const verbs[][2] = {
+        {"reads", "read"}, {"writes", "wrote"}, {"atomically writes", "atomically wrote"}};
     return verbs[writes + (writes && stamp.manner >= MANNER_ATOMIC)][past];
 }
 
 static const char *missing_order(const Visit *visit, Stamp earlier) {
     if (earlier.manner == MANNER_PENDING) return "and has not waited for that cp.async";
     if (earlier.block != visit->stamp.block) return "and nothing orders the two blocks";
-    return in_same_warp(visit->stamp, earlier) ? "with no __syncwarp or barrier in between" : "with no barrier in between";
+    return in_same_warp(visit->stamp, earlier) ? "with no __syncwarp or barrier in between"
+                                               : "with no barrier in between";
 }
 
 static _Noreturn void report(const Visit *visit, bool writes, Stamp earlier, bool wrote) {
     Run *run = visit->warp->run;
     const Instruction *code = run->code->instructions;
     emulated_culprit = visit->region->id;
-    report_fault(run, STATUS_RACE, "at %s, %s %s %s; at %s, %s %s it, %s", place_text(&code[visit->stamp.instruction].place).text,
+    report_fault(run, STATUS_RACE, "at %s, %s %s %s; at %s, %s %s it, %s",
+                 place_text(&code[visit->stamp.instruction].place).text,
                  lane_text(visit->warp, visit->lane).text, verb(visit->stamp, writes, false),
-                 position_text(visit->region, (int64_t)visit->offset).text, place_text(&code[earlier.instruction].place).text,
-                 thread_text(run, earlier.block, earlier.thread).text, verb(earlier, wrote, true), missing_order(visit, earlier));
+                 position_text(visit->region, (int64_t)visit->offset).text,
+                 place_text(&code[earlier.instruction].place).text,
+                 thread_text(run, earlier.block, earlier.thread).text, verb(earlier, wrote, true),
+                 missing_order(visit, earlier));
 }
 
 /* Whether the lane has seen this write to a flag, or a later one. */
@@ -138,10 +148,12 @@ static inline void remember_read(Cell *cell, Stamp own, Time settled, Time synce
 
 static void check_read(const Visit *visit, Cell *cell) {
     if (conflicts(visit, cell->write, false)) {
-        bool wrote_too = cell->write.manner == MANNER_AGREED && visit->warp->stores_run >> cell->write.instruction % 64 & 1;
+        bool wrote_too = cell->write.manner == MANNER_AGREED &&
+                         visit->warp->stores_run >> cell->write.instruction % 64 & 1;
         if (!wrote_too) report(visit, false, cell->write, true);
     }
-    if (conflicts(visit, cell->flag, false) && cell->flag.manner != MANNER_SWAP && !has_seen(visit, cell->flag))
+    if (conflicts(visit, cell->flag, false) && cell->flag.manner != MANNER_SWAP &&
+        !has_seen(visit, cell->flag))
         report(visit, false, cell->flag, true);
     if (is_flag(visit->stamp)) acquire(visit, cell);
     remember_read(cell, visit->stamp, visit->settled, visit->warp->block->synced);
@@ -151,10 +163,12 @@ static void check_read(const Visit *visit, Cell *cell) {
 static void check_write(const Visit *visit, Cell *cell, bool changes) {
     Stamp stamp = visit->stamp;
     if (conflicts(visit, cell->write, false)) {
-        if (changes || (cell->write.manner == MANNER_PENDING && stamp.manner != MANNER_PENDING)) report(visit, true, cell->write, true);
+        if (changes || (cell->write.manner == MANNER_PENDING && stamp.manner != MANNER_PENDING))
+            report(visit, true, cell->write, true);
         if (stamp.manner == MANNER_PLAIN) stamp.manner = MANNER_AGREED;
     }
-    if (changes && conflicts(visit, cell->flag, false) && !has_seen(visit, cell->flag)) report(visit, true, cell->flag, true);
+    if (changes && conflicts(visit, cell->flag, false) && !has_seen(visit, cell->flag))
+        report(visit, true, cell->flag, true);
     for (int i = 0; changes && stamp.manner != MANNER_SWAP && i < 2; i++)
         if (conflicts(visit, cell->reads[i], true)) report(visit, true, cell->reads[i], false);
     if (stamp.manner == MANNER_PENDING) stamp.time = UINT32_MAX;
@@ -169,7 +183,8 @@ static void check_write(const Visit *visit, Cell *cell, bool changes) {
 /* A shared array's cells may be those of an earlier block. */
 static Time settled_in(Warp *warp, Region *region) {
     if (!region->pages)
-        region->pages = (Page **)arena_take(&warp->run->arena, (region->bytes / PAGE_BYTES + 1) * sizeof(Page *));
+        region->pages =
+            (Page **)arena_take(&warp->run->arena, (region->bytes / PAGE_BYTES + 1) * sizeof(Page *));
     return region->space == SPACE_SHARED ? warp->block->synced : 1;
 }
 
@@ -205,7 +220,8 @@ static void log_read(Warp *warp, const Access *access) {
     if (log->count == LOGGED_READS) replay_log(block);
     if (log->count == log->room) (void)APPEND(arena, log->list, log->room);
     LoggedRead *read = &log->list[log->count++];
-    read->warp = warp, read->region = access->region, read->lanes = access->lanes, read->bytes = access->bytes;
+    read->warp = warp, read->region = access->region, read->lanes = access->lanes,
+    read->bytes = access->bytes;
     read->stamp = stamp_of(warp, access, MANNER_PLAIN);
     narrow_offsets(read->offsets, access->offsets);
 }
@@ -218,7 +234,8 @@ void races_read(Warp *warp, const Access *access, Manner manner) {
     Region *region = access->region;
     if (!is_checked(region)) return;
     warp->unfenced |= manner == MANNER_PLAIN;
-    if (region->space == SPACE_SHARED && manner == MANNER_PLAIN && !warp->block->written && !warp->block->pending_copies) {
+    if (region->space == SPACE_SHARED && manner == MANNER_PLAIN && !warp->block->written &&
+        !warp->block->pending_copies) {
         log_read(warp, access);
         return;
     }
@@ -242,7 +259,8 @@ static void note_shared_write(Block *block) {
 }
 
 static inline bool is_settled(const Cell *cell, Time settled) {
-    return (cell->write.time < settled) & (cell->flag.time < settled) & (cell->reads[0].time < settled) & (cell->reads[1].time < settled);
+    return (cell->write.time < settled) & (cell->flag.time < settled) & (cell->reads[0].time < settled) &
+           (cell->reads[1].time < settled);
 }
 
 static void check_writes(Warp *warp, const Access *access, Manner manner, Lanes changed, bool reads) {

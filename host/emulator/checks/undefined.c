@@ -26,24 +26,31 @@ int undefined_new_origin(Run *run, const Instruction *instruction, const Region 
     return origins->count;
 }
 
-static _Noreturn void report(Warp *warp, const Instruction *instruction, unsigned lane, int origin, const char *use) {
+static _Noreturn void report(Warp *warp, const Instruction *instruction, unsigned lane, int origin,
+                             const char *use) {
     Run *run = warp->run;
     const Instruction *read = run->origins ? run->origins->list[origin].instruction : NULL;
     Words place = place_text(&instruction->place), thread = lane_text(warp, lane);
     if (!read)
-        report_fault(run, STATUS_UNINITIALISED, "a value from unwritten shared memory reaches %s at %s, in %s", use,
-                     place.text, thread.text);
+        report_fault(run, STATUS_UNINITIALISED,
+                     "a value from unwritten shared memory reaches %s at %s, in %s", use, place.text,
+                     thread.text);
     const Region *region = run->origins->list[origin].region;
     if (!region)
-        report_fault(run, STATUS_UNINITIALISED, "the shuffle at %s reads a lane that takes no part, and the value reaches %s at %s, in %s",
-                     place_text(&read->place).text, use, place.text, thread.text);
-    report_fault(run, STATUS_UNINITIALISED, "%s reads a part of %s that nothing has written, and the value reaches %s at %s, in %s",
+        report_fault(
+            run, STATUS_UNINITIALISED,
+            "the shuffle at %s reads a lane that takes no part, and the value reaches %s at %s, in %s",
+            place_text(&read->place).text, use, place.text, thread.text);
+    report_fault(run, STATUS_UNINITIALISED,
+                 "%s reads a part of %s that nothing has written, and the value reaches %s at %s, in %s",
                  place_text(&read->place).text, region_text(region).text, use, place.text, thread.text);
 }
 
-void undefined_refuse(Warp *warp, const Instruction *instruction, Operand operand, Lanes lanes, const char *use) {
+void undefined_refuse(Warp *warp, const Instruction *instruction, Operand operand, Lanes lanes,
+                      const char *use) {
     Lanes bad = undefined_lanes(warp, operand) & lanes;
-    if (bad) report(warp, instruction, first_lane(bad), undefined_origin(warp, operand, first_lane(bad)), use);
+    if (bad)
+        report(warp, instruction, first_lane(bad), undefined_origin(warp, operand, first_lane(bad)), use);
 }
 
 uint64_t undefined_bits(const Warp *warp, Operand operand, unsigned lane) {
@@ -60,7 +67,8 @@ void undefined_set(Warp *warp, Operand operand, unsigned lane, uint64_t bits, in
         undefined_clear_operand(warp, operand, 1U << lane);
         return;
     }
-    if (!warp->marks) warp->marks = arena_take(&warp->run->arena, warp->run->code->slot_count * sizeof(Marks));
+    if (!warp->marks)
+        warp->marks = arena_take(&warp->run->arena, warp->run->code->slot_count * sizeof(Marks));
     warp->has_undefined = true;
     Marks *marks = &warp->marks[operand.slot];
     marks->lanes |= 1U << lane;
@@ -84,17 +92,21 @@ static uint64_t mixed(const Instruction *instruction, const uint64_t *undefined)
         if (!instruction->paired || instruction->out[0].bits == 1 || bits_of(part) != half)
             result |= undefined[i] ? UINT64_MAX : 0;
         else
-            result |= (low_bits(undefined[i], half) ? low_bits(UINT64_MAX, half) : 0) | (undefined[i] >> half ? UINT64_MAX << half : 0);
+            result |= (low_bits(undefined[i], half) ? low_bits(UINT64_MAX, half) : 0) |
+                      (undefined[i] >> half ? UINT64_MAX << half : 0);
     }
     return result;
 }
 
-static uint64_t result_bits(const Warp *warp, const Instruction *instruction, unsigned lane, const uint64_t *undefined) {
+static uint64_t result_bits(const Warp *warp, const Instruction *instruction, unsigned lane,
+                            const uint64_t *undefined) {
     uint64_t x[5] = {0};
     for (int i = 0; i < instruction->in_count; i++)
         x[i] = source(warp, instruction->in[i], lane);
-    if (instruction->flow == FLOW_AND) return (undefined[0] | undefined[1]) & (undefined[0] | x[0]) & (undefined[1] | x[1]);
-    if (instruction->flow == FLOW_OR) return (undefined[0] | undefined[1]) & (undefined[0] | ~x[0]) & (undefined[1] | ~x[1]);
+    if (instruction->flow == FLOW_AND)
+        return (undefined[0] | undefined[1]) & (undefined[0] | x[0]) & (undefined[1] | x[1]);
+    if (instruction->flow == FLOW_OR)
+        return (undefined[0] | undefined[1]) & (undefined[0] | ~x[0]) & (undefined[1] | ~x[1]);
     if (instruction->flow != FLOW_BITS) return mixed(instruction, undefined);
     for (int i = 0; i < instruction->in_count; i++) {
         if (instruction->carried >> i & 1)
@@ -118,7 +130,8 @@ static void follow_lane(Warp *warp, const Instruction *instruction, unsigned lan
 }
 
 void undefined_follow(Warp *warp, const Instruction *instruction, Lanes group, Lanes lanes) {
-    Lanes affected = 0, unsure = instruction->guard.bits ? undefined_lanes(warp, instruction->guard) & group : 0;
+    Lanes affected = 0,
+          unsure = instruction->guard.bits ? undefined_lanes(warp, instruction->guard) & group : 0;
     if (instruction->flow >= FLOW_OWN) {
         if (unsure) undefined_refuse(warp, instruction, instruction->guard, group, "a branch");
         return;
@@ -129,7 +142,8 @@ void undefined_follow(Warp *warp, const Instruction *instruction, Lanes group, L
         follow_lane(warp, instruction, lane);
     FOR_LANES(lane, unsure)
         for (int i = 0; i < instruction->out_count; i++)
-            undefined_set(warp, instruction->out[i], lane, UINT64_MAX, undefined_origin(warp, instruction->guard, lane));
+            undefined_set(warp, instruction->out[i], lane, UINT64_MAX,
+                          undefined_origin(warp, instruction->guard, lane));
     undefined_clear(warp, instruction, lanes & ~affected & ~unsure);
 }
 
@@ -164,7 +178,8 @@ bool undefined_load(Warp *warp, const Access *access, unsigned lane, uint8_t *ma
     const uint8_t *found = access->region->undefined + access->offsets[lane];
     int any = 0, origin = 0;
     for (uint32_t i = 0; i < access->bytes; i++) {
-        if (found[i] == NEVER_WRITTEN && !origin) origin = undefined_new_origin(warp->run, access->instruction, access->region);
+        if (found[i] == NEVER_WRITTEN && !origin)
+            origin = undefined_new_origin(warp->run, access->instruction, access->region);
         any |= marks[i] = found[i] == NEVER_WRITTEN ? origin : found[i];
     }
     return any;
@@ -181,7 +196,8 @@ bool undefined_store(Warp *warp, const Access *access, unsigned lane, const uint
             region->undefined_count += (mark != 0) - (*own != 0);
             *own = mark;
         } else if (mark && !region->workspace) {
-            report(warp, access->instruction, lane, mark, position_text(region, (int64_t)access->offsets[lane]).text);
+            report(warp, access->instruction, lane, mark,
+                   position_text(region, (int64_t)access->offsets[lane]).text);
         }
     }
     return fresh;

@@ -36,11 +36,13 @@ void undefined_clear(Warp *warp, const Instruction *instruction, Lanes lanes); /
 /* With no region, the instruction is a shuffle from a lane that takes no part. */
 int undefined_new_origin(Run *run, const Instruction *instruction, const Region *region);
 
-/* Before any instruction of a warp that has undefined values. `lanes` are those of `group` that pass its guard. */
+/* Before any instruction of a warp that has undefined values. `lanes` are those of `group` that pass its
+ * guard. */
 void undefined_follow(Warp *warp, const Instruction *instruction, Lanes group, Lanes lanes);
 
 /* Ends the run if the operand is undefined. `use` is what it would become: "an address". */
-void undefined_refuse(Warp *warp, const Instruction *instruction, Operand operand, Lanes lanes, const char *use);
+void undefined_refuse(Warp *warp, const Instruction *instruction, Operand operand, Lanes lanes,
+                      const char *use);
 
 void undefined_start_block(Run *run, Block *block);
 

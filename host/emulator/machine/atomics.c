@@ -16,14 +16,19 @@ static int element_count(const Instruction *instruction) {
 bool accepts_atomic(const Instruction *instruction) {
     int count = element_count(instruction);
     return count > 0 && (count & (count - 1)) == 0 && element_bytes(instruction) >= 2 &&
-           count * element_bytes(instruction) <= 16 && (instruction->out_count == 0 || instruction->out_count == count);
+           count * element_bytes(instruction) <= 16 &&
+           (instruction->out_count == 0 || instruction->out_count == count);
 }
 
 /* In global memory, an f32 addition flushes subnormals. */
 static uint64_t combine_floats(const Instruction *instruction, uint64_t old, uint64_t value, bool global) {
     bool adds = has(instruction, FLAG_ADD), flushes = adds && global && instruction->type == TYPE_F32;
-    Instruction plain = {.type = instruction->type, .in_count = 2, .flags = (uint64_t)flushes << FLAG_FTZ,
-                         .variant = adds ? DO_ADD : has(instruction, FLAG_MIN) ? DO_MIN : DO_MAX};
+    Instruction plain = {.type = instruction->type,
+                         .in_count = 2,
+                         .flags = (uint64_t)flushes << FLAG_FTZ,
+                         .variant = adds                         ? DO_ADD
+                                    : has(instruction, FLAG_MIN) ? DO_MIN
+                                                                 : DO_MAX};
     int bits = bits_of(instruction->type);
     uint64_t result = 0;
     for (int half = 0; half <= instruction->paired; half++) {
@@ -80,7 +85,8 @@ static void follow_undefined(Warp *warp, const Access *access, unsigned lane) {
             found_origin = found[i] ? found[i] : found_origin;
     if (!has(instruction, FLAG_EXCH)) origin = found_origin;
     for (int i = 1; i < instruction->in_count; i++)
-        if (undefined_bits(warp, instruction->in[i], lane)) origin = undefined_origin(warp, instruction->in[i], lane);
+        if (undefined_bits(warp, instruction->in[i], lane))
+            origin = undefined_origin(warp, instruction->in[i], lane);
     memset(left, origin, sizeof left);
     undefined_store(warp, access, lane, origin ? left : NULL);
     for (int i = 0; i < instruction->out_count; i++)
@@ -90,8 +96,8 @@ static void follow_undefined(Warp *warp, const Access *access, unsigned lane) {
 void run_atomic(Warp *warp, const Instruction *instruction, Lanes lanes) {
     Access access;
     if (has(instruction, FLAG_RELEASE) || has(instruction, FLAG_ACQ_REL)) run_fence(warp, instruction, lanes);
-    access_start(&access, warp, instruction, lanes, instruction->in[0], instruction->offset, instruction->space,
-                 element_bytes(instruction) * element_count(instruction), true);
+    access_start(&access, warp, instruction, lanes, instruction->in[0], instruction->offset,
+                 instruction->space, element_bytes(instruction) * element_count(instruction), true);
     while (access_next(&access, warp)) {
         Lanes changed = 0;
         FOR_LANES(lane, access.lanes) {

@@ -53,7 +53,8 @@ static void settle(Warp *warp, int id) {
         barrier->arrivals++;
         barrier->arrived_at[warp->index] = races_tick(warp->run);
     }
-    bool complete = barrier->expected ? barrier->arrivals >= barrier->expected : !(block->live_warps & ~barrier->warps);
+    bool complete =
+        barrier->expected ? barrier->arrivals >= barrier->expected : !(block->live_warps & ~barrier->warps);
     if (barrier->arrivals > 0 && complete) release(warp->run, block, id);
 }
 
@@ -62,13 +63,16 @@ static bool is_same_line(const Place *a, const Place *b) {
 }
 
 /* __syncthreads must be the same one for the whole block. The compiler may have made copies of it. */
-static void check_same_barrier(Warp *warp, const Barrier *barrier, const Instruction *instruction, unsigned lane) {
-    if (barrier->expected || instruction->variant != BARRIER_ALIGNED || barrier->first->variant != BARRIER_ALIGNED ||
-        !instruction->place.file || is_same_line(&barrier->first->place, &instruction->place))
+static void check_same_barrier(Warp *warp, const Barrier *barrier, const Instruction *instruction,
+                               unsigned lane) {
+    if (barrier->expected || instruction->variant != BARRIER_ALIGNED ||
+        barrier->first->variant != BARRIER_ALIGNED || !instruction->place.file ||
+        is_same_line(&barrier->first->place, &instruction->place))
         return;
     report_fault(warp->run, STATUS_BARRIER, "%s waits at the barrier at %s, and %s at another, at %s",
                  thread_text(warp->run, warp->block->serial, barrier->first_thread).text,
-                 place_text(&barrier->first->place).text, lane_text(warp, lane).text, place_text(&instruction->place).text);
+                 place_text(&barrier->first->place).text, lane_text(warp, lane).text,
+                 place_text(&instruction->place).text);
 }
 
 static void arrive(Warp *warp, const Instruction *instruction, Lanes lanes, uint64_t id) {
@@ -76,15 +80,18 @@ static void arrive(Warp *warp, const Instruction *instruction, Lanes lanes, uint
     bool counted = instruction->in_count - is_reduction(instruction) > 1;
     uint64_t threads = counted ? source(warp, instruction->in[1], first) : 0;
     if (id >= BARRIERS || threads % LANES != 0)
-        report_fault(warp->run, STATUS_BARRIER, "at %s, %s names barrier %u for %u threads; there are %d, for whole warps",
-                     place_text(&instruction->place).text, lane_text(warp, first).text, (unsigned)id, (unsigned)threads, BARRIERS);
+        report_fault(warp->run, STATUS_BARRIER,
+                     "at %s, %s names barrier %u for %u threads; there are %d, for whole warps",
+                     place_text(&instruction->place).text, lane_text(warp, first).text, (unsigned)id,
+                     (unsigned)threads, BARRIERS);
     Barrier *barrier = &warp->block->barriers[id];
     if (!barrier->first) barrier->first = instruction, barrier->first_thread = thread_of(warp, first);
     barrier->expected = (int)(threads / LANES);
     check_same_barrier(warp, barrier, instruction, first);
     FOR_LANES(lane, lanes) {
         warp->waits_at[lane] = instruction;
-        if (is_reduction(instruction)) barrier->votes += source(warp, instruction->in[instruction->in_count - 1], lane) != 0;
+        if (is_reduction(instruction))
+            barrier->votes += source(warp, instruction->in[instruction->in_count - 1], lane) != 0;
     }
     if (is_reduction(instruction)) barrier->voters += __builtin_popcount(lanes);
     if (!has(instruction, FLAG_ARRIVE)) warp->waiting |= lanes;
@@ -109,24 +116,29 @@ void run_barrier(Warp *warp, const Instruction *instruction, Lanes lanes) {
 void barriers_note_end(Warp *warp, Lanes ended) {
     Block *block = warp->block;
     if (warp->last_store && warp->last_storers & ended && warp->last_store > block->departed.store)
-        block->departed = (Departure){warp->last_store, NULL, thread_of(warp, first_lane(warp->last_storers & ended))};
+        block->departed =
+            (Departure){warp->last_store, NULL, thread_of(warp, first_lane(warp->last_storers & ended))};
     for (int id = 0; id < BARRIERS; id++)
         if (block->barriers[id].first) settle(warp, id);
 }
 
-/* A thread may end early. But one that ran a store which others run after a barrier has gone round that barrier. */
+/* A thread may end early. But one that ran a store which others run after a barrier has gone round that
+ * barrier. */
 void barriers_note_store(Warp *warp, const Instruction *instruction, Lanes lanes) {
     const Departure *skipped = &warp->block->skipped;
     if (instruction == skipped->store)
-        report_fault(warp->run, STATUS_BARRIER, "%s waits at the barrier at %s, and %s skips it and goes on to %s",
+        report_fault(warp->run, STATUS_BARRIER,
+                     "%s waits at the barrier at %s, and %s skips it and goes on to %s",
                      lane_text(warp, first_lane(lanes)).text, place_text(&skipped->barrier->place).text,
-                     thread_text(warp->run, warp->block->serial, skipped->thread).text, place_text(&instruction->place).text);
+                     thread_text(warp->run, warp->block->serial, skipped->thread).text,
+                     place_text(&instruction->place).text);
     warp->last_storers = lanes | (warp->last_store == instruction ? warp->last_storers : 0);
     warp->last_store = instruction;
 }
 
 static const Instruction *place_of(const Warp *warp, unsigned lane) {
-    return warp->waiting >> lane & 1 ? warp->waits_at[lane] : &warp->run->code->instructions[warp->next[lane]];
+    return warp->waiting >> lane & 1 ? warp->waits_at[lane]
+                                     : &warp->run->code->instructions[warp->next[lane]];
 }
 
 /* Names one thread at each of the first few places. */
@@ -142,11 +154,13 @@ void barriers_report_deadlock(Run *run) {
                 if (count == SHOWN || at == seen[0] || at == seen[1]) continue;
                 seen[count++] = at;
                 used += snprintf(text + used, sizeof text - used, "%s%s %s at %s", count > 1 ? "; " : "",
-                                 lane_text(warp, lane).text, warp->waiting >> lane & 1 ? "waits" : "loops", place_text(&at->place).text);
+                                 lane_text(warp, lane).text, warp->waiting >> lane & 1 ? "waits" : "loops",
+                                 place_text(&at->place).text);
             }
         }
     }
-    bool full = run->started < run->block_count && (int64_t)run->resident_count >= run->launch->resident_blocks;
+    bool full =
+        run->started < run->block_count && (int64_t)run->resident_count >= run->launch->resident_blocks;
     report_fault(run, STATUS_BARRIER, "there is a deadlock: %s%s", text,
                  full ? "; and the GPU has no room to start the other blocks" : "");
 }

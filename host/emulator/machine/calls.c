@@ -60,7 +60,7 @@ static void swap_registers(Warp *warp, unsigned lane, Call *call, bool restore) 
             undefined_set(warp, operand, lane, saved->undefined, saved->origin);
         } else {
             *saved = (SavedRegister){source(warp, operand, lane), undefined_bits(warp, operand, lane),
-                                 undefined_origin(warp, operand, lane)};
+                                     undefined_origin(warp, operand, lane)};
         }
     }
 }
@@ -68,9 +68,10 @@ static void swap_registers(Warp *warp, unsigned lane, Call *call, bool restore) 
 static const Function *callee_of(Warp *warp, const Instruction *instruction, unsigned lane) {
     const Code *code = warp->run->code;
     if (instruction->in_count == 0) return &code->functions[instruction->target];
-    uint64_t offset = source(warp, instruction->in[0], lane) - FUNCTION_WINDOW, index = offset / FUNCTION_SPACING;
-    if (offset % FUNCTION_SPACING == 0 && index < (uint64_t)code->function_count && code->functions[index].decoded &&
-        &code->functions[index] != code->kernel)
+    uint64_t offset = source(warp, instruction->in[0], lane) - FUNCTION_WINDOW,
+             index = offset / FUNCTION_SPACING;
+    if (offset % FUNCTION_SPACING == 0 && index < (uint64_t)code->function_count &&
+        code->functions[index].decoded && &code->functions[index] != code->kernel)
         return &code->functions[index];
     report_fault(warp->run, STATUS_TRAP, "at %s, %s calls an address that is no function",
                  place_text(&instruction->place).text, lane_text(warp, lane).text);
@@ -80,13 +81,13 @@ static void enter(Warp *warp, const Instruction *instruction, unsigned lane) {
     const Function *function = callee_of(warp, instruction, lane);
     uint32_t frame = round_up(warp->top[lane], FRAME_ALIGNMENT);
     if (frame + function->frame_bytes > MAX_LOCAL_BYTES || warp->depth[lane] == MAX_CALL_DEPTH)
-        report_fault(warp->run, STATUS_TRAP, "at %s, the stack of %s overflows", place_text(&instruction->place).text,
-                     lane_text(warp, lane).text);
+        report_fault(warp->run, STATUS_TRAP, "at %s, the stack of %s overflows",
+                     place_text(&instruction->place).text, lane_text(warp, lane).text);
     warp_reserve_stack(warp, frame + function->frame_bytes);
     Call *call = warp->spare_calls ? warp->spare_calls : arena_take(&warp->run->arena, sizeof *call);
     warp->spare_calls = call->outer;
-    *call = (Call){warp->calls[lane], instruction, function, frames_of(warp)[lane] - LOCAL_WINDOW, warp->top[lane],
-                   false, call->room, call->registers};
+    *call = (Call){warp->calls[lane], instruction, function,   frames_of(warp)[lane] - LOCAL_WINDOW,
+                   warp->top[lane],   false,       call->room, call->registers};
     for (const Call *outer = call->outer; outer && !call->saved; outer = outer->outer)
         call->saved = outer->function == function;
     if (call->saved) swap_registers(warp, lane, call, false);
@@ -108,8 +109,8 @@ void run_call(Warp *warp, const Instruction *instruction, Lanes lanes) {
 
 static void leave(Warp *warp, unsigned lane) {
     Call *call = warp->calls[lane];
-    pass(warp, lane, call->caller_frame, call->instruction->call->result, frames_of(warp)[lane] - LOCAL_WINDOW,
-         call->function->signature.result);
+    pass(warp, lane, call->caller_frame, call->instruction->call->result,
+         frames_of(warp)[lane] - LOCAL_WINDOW, call->function->signature.result);
     if (call->saved) swap_registers(warp, lane, call, true);
     frames_of(warp)[lane] = LOCAL_WINDOW + call->caller_frame;
     warp->top[lane] = call->caller_top;

@@ -1,4 +1,5 @@
-/* Instructions at which the lanes of a mask meet. They may come by different instructions of the same kind. */
+/* Instructions at which the lanes of a mask meet. They may come by different instructions of the same kind.
+ */
 #include "emulator/checks/races.h"
 #include "emulator/checks/undefined.h"
 #include "emulator/machine/handlers.h"
@@ -28,8 +29,8 @@ static inline int shuffle_source(const Warp *warp, const Instruction *instructio
 /* The usual shuffle: of defined words, by a whole warp at one instruction. */
 static bool shuffle_at_once(Warp *warp, const Instruction *instruction, Lanes lanes) {
     Operand mask = instruction->in[3];
-    if (lanes != ALL_LANES || instruction->in[0].bits != 32 || instruction->out[0].bits != 32 || mask.bits != 32 ||
-        undefined_lanes(warp, instruction->in[0]))
+    if (lanes != ALL_LANES || instruction->in[0].bits != 32 || instruction->out[0].bits != 32 ||
+        mask.bits != 32 || undefined_lanes(warp, instruction->in[0]))
         return false;
     uint32_t values[LANES], *results = lanes_of(warp, instruction->out[0]);
     for (int lane = 0; lane < LANES; lane++)
@@ -54,7 +55,8 @@ static void shuffle(Warp *warp, const Instruction *instruction, const Meeting *m
     set_result(warp, instruction->out[0], lane, present ? meeting->values[from] : 0);
     set_result(warp, instruction->out[1], lane, inside);
     if (!present)
-        undefined_set(warp, instruction->out[0], lane, UINT64_MAX, undefined_new_origin(warp->run, instruction, NULL));
+        undefined_set(warp, instruction->out[0], lane, UINT64_MAX,
+                      undefined_new_origin(warp->run, instruction, NULL));
     else if (meeting->undefined >> from & 1)
         undefined_set(warp, instruction->out[0], lane, meeting->undefined_bits[from], meeting->origins[from]);
 }
@@ -105,7 +107,8 @@ static void give_result(Warp *warp, const Meeting *meeting, unsigned lane, uint6
     set_result(warp, instruction->out[0], lane, common);
     set_result(warp, instruction->out[1], lane, second);
     if (meeting->undefined)
-        undefined_set(warp, instruction->out[0], lane, has(instruction, FLAG_BALLOT) ? meeting->undefined : UINT64_MAX,
+        undefined_set(warp, instruction->out[0], lane,
+                      has(instruction, FLAG_BALLOT) ? meeting->undefined : UINT64_MAX,
                       meeting->origins[first_lane(meeting->undefined)]);
 }
 
@@ -161,8 +164,10 @@ void run_collective(Warp *warp, const Instruction *instruction, Lanes lanes) {
         warp->waits_at[lane] = instruction;
         warp->members[lane] = source(warp, mask, lane);
         if (!(warp->members[lane] >> lane & 1))
-            report_fault(warp->run, STATUS_BARRIER, "at %s, %s runs %s with the mask 0x%08x, which leaves it out",
-                         place_text(&instruction->place).text, lane_text(warp, lane).text, instruction->opcode, warp->members[lane]);
+            report_fault(warp->run, STATUS_BARRIER,
+                         "at %s, %s runs %s with the mask 0x%08x, which leaves it out",
+                         place_text(&instruction->place).text, lane_text(warp, lane).text,
+                         instruction->opcode, warp->members[lane]);
     }
     warp->gathering |= lanes;
     warp->waiting |= lanes;
@@ -178,9 +183,10 @@ void collectives_note_end(Warp *warp) {
 bool warp_gather(Warp *warp, const Instruction *instruction, Lanes lanes) {
     if (lanes == ALL_LANES) return true;
     if (warp->live != ALL_LANES)
-        report_fault(warp->run, STATUS_BARRIER, "at %s, %s runs %s, which takes a whole warp, and lane %u is not running",
-                     place_text(&instruction->place).text, lane_text(warp, first_lane(lanes)).text, instruction->opcode,
-                     first_lane(~warp->live));
+        report_fault(warp->run, STATUS_BARRIER,
+                     "at %s, %s runs %s, which takes a whole warp, and lane %u is not running",
+                     place_text(&instruction->place).text, lane_text(warp, first_lane(lanes)).text,
+                     instruction->opcode, first_lane(~warp->live));
     FOR_LANES(lane, lanes)
         warp->waits_at[lane] = instruction;
     warp->gathering |= lanes;

@@ -33,7 +33,8 @@ static uint64_t bytes_wanted(const Warp *warp, const Instruction *instruction, u
     return wanted.bits == 1 ? (source(warp, wanted, lane) ? 0 : size) : source(warp, wanted, lane);
 }
 
-static void read_sources(Warp *warp, const Instruction *instruction, Lanes lanes, uint32_t size, Cargo *cargo) {
+static void read_sources(Warp *warp, const Instruction *instruction, Lanes lanes, uint32_t size,
+                         Cargo *cargo) {
     int64_t offset = (int64_t)source(warp, instruction->in[FROM_OFFSET], 0);
     Access access;
     Lanes whole = 0;
@@ -41,12 +42,14 @@ static void read_sources(Warp *warp, const Instruction *instruction, Lanes lanes
         uint64_t wanted = bytes_wanted(warp, instruction, lane, size);
         if (wanted > size)
             report_fault(warp->run, STATUS_STRAY_READ, "at %s, %s asks cp.async to read %u bytes of %u",
-                         place_text(&instruction->place).text, lane_text(warp, lane).text, (unsigned)wanted, size);
+                         place_text(&instruction->place).text, lane_text(warp, lane).text, (unsigned)wanted,
+                         size);
         whole |= (Lanes)(wanted == size) << lane;
         memset(cargo->bytes[lane], 0, size);
         for (uint32_t i = 0; wanted < size && i < wanted; i++) {
             Cargo one;
-            access_start(&access, warp, instruction, 1U << lane, instruction->in[FROM], offset + i, SPACE_GLOBAL, 1, false);
+            access_start(&access, warp, instruction, 1U << lane, instruction->in[FROM], offset + i,
+                         SPACE_GLOBAL, 1, false);
             access.alignment = i == 0 ? size : 1;
             transfer_in(warp, &access, MANNER_PLAIN, &one);
             cargo->bytes[lane][i] = one.bytes[lane][0];
@@ -60,7 +63,8 @@ static void note_pending(Warp *warp, const Access *access) {
     Copies *copies = copies_of(warp);
     Pending *pending = copies->spare ? copies->spare : arena_take(&warp->run->arena, sizeof *pending);
     copies->spare = pending->next;
-    *pending = (Pending){.next = copies->pending, .region = access->region, .lanes = access->lanes, .bytes = access->bytes};
+    *pending = (Pending){
+        .next = copies->pending, .region = access->region, .lanes = access->lanes, .bytes = access->bytes};
     for (int lane = 0; lane < LANES; lane++)
         pending->offsets[lane] = access->offsets[lane], pending->groups[lane] = copies->committed[lane];
     copies->pending = pending;
@@ -74,7 +78,8 @@ void run_async_copy(Warp *warp, const Instruction *instruction, Lanes lanes) {
     Cargo cargo;
     Access access;
     read_sources(warp, instruction, lanes, size, &cargo);
-    access_start(&access, warp, instruction, lanes, instruction->in[TO], instruction->offset, SPACE_SHARED, size, true);
+    access_start(&access, warp, instruction, lanes, instruction->in[TO], instruction->offset, SPACE_SHARED,
+                 size, true);
     while (access_next(&access, warp)) {
         transfer_to_region(warp, &access, MANNER_PENDING, &cargo);
         note_pending(warp, &access);
@@ -112,5 +117,6 @@ void copies_complete(Warp *warp, Lanes lanes) {
 }
 
 void run_copy_wait(Warp *warp, const Instruction *instruction, Lanes lanes) {
-    complete(warp, lanes, instruction->in_count ? (int64_t)source(warp, instruction->in[0], first_lane(lanes)) : -1);
+    complete(warp, lanes,
+             instruction->in_count ? (int64_t)source(warp, instruction->in[0], first_lane(lanes)) : -1);
 }

@@ -1,5 +1,6 @@
 /* Runs a grid on one thread of the host, in a fixed order. A block runs to its end before the next starts,
- * unless it waits on global memory: then more start, as far as the GPU would hold them, and all take turns. */
+ * unless it waits on global memory: then more start, as far as the GPU would hold them, and all take turns.
+ */
 #include "core/util.h"
 #include "emulator/checks/races.h"
 #include "emulator/checks/undefined.h"
@@ -11,9 +12,9 @@
 #include <string.h>
 
 enum {
-    BUSY_ROUNDS_A_BLOCK = 64,  /* a block that polls and still changes memory may be waiting too */
-    FIRST_SUSPICION = 64,      /* idle rounds */
-    ROUNDS_COMPARED = 12,      /* the longest cycle that is recognised */
+    BUSY_ROUNDS_A_BLOCK = 64, /* a block that polls and still changes memory may be waiting too */
+    FIRST_SUSPICION = 64,     /* idle rounds */
+    ROUNDS_COMPARED = 12,     /* the longest cycle that is recognised */
     GRID_BARRIER_BYTES = 64,
 };
 
@@ -37,7 +38,8 @@ static Block *new_block(Run *run) {
     }
     for (int i = 0; i < run->warp_count; i++) {
         Warp *warp = &block->warps[i];
-        *warp = (Warp){.run = run, .block = block, .index = i, .local = {.start = LOCAL_WINDOW, .space = SPACE_LOCAL}};
+        *warp = (Warp){
+            .run = run, .block = block, .index = i, .local = {.start = LOCAL_WINDOW, .space = SPACE_LOCAL}};
         warp->banks[BANK_REGISTERS] = arena_take(&run->arena, (size_t)code->slot_count * SLOT_BYTES);
         warp->banks[BANK_LITERALS] = code->literals;
         warp_reserve_stack(warp, code->kernel->frame_bytes);
@@ -124,7 +126,8 @@ static uint64_t hash_of_threads(const Run *run) {
     return hash;
 }
 
-/* Rounds in which memory stays as it is. If the threads then come back to an earlier state, they always will. */
+/* Rounds in which memory stays as it is. If the threads then come back to an earlier state, they always will.
+ */
 typedef struct {
     uint64_t rounds, compared_from, hash;
     bool polled;
@@ -174,9 +177,15 @@ static void run_grid(void *argument) {
                                .bytes = run->code->parameter_bytes,
                                .space = SPACE_PARAM};
     for (int i = 0; i < signature->count; i++)
-        memcpy(run->parameters.data + signature->list[i].offset, run->launch->arguments[i], signature->list[i].bytes);
+        memcpy(run->parameters.data + signature->list[i].offset, run->launch->arguments[i],
+               signature->list[i].bytes);
     if (run->launch->cooperative) {
-        Extent extent = {arena_take(&run->arena, GRID_BARRIER_BYTES), GRID_BARRIER_BYTES, 4, "the grid's barrier", false, 0};
+        Extent extent = {arena_take(&run->arena, GRID_BARRIER_BYTES),
+                         GRID_BARRIER_BYTES,
+                         4,
+                         "the grid's barrier",
+                         false,
+                         0};
         run->grid_barrier = memory_add_extent(run, &extent)->start;
     }
     run_blocks(run);
@@ -185,7 +194,8 @@ static void run_grid(void *argument) {
 static void run_other_warps(void *argument) {
     Run *run = argument;
     for (int round = 0; round < ROUNDS_COMPARED; round++)
-        for (Warp *warp = run->current->block->warps; warp < run->current->block->warps + run->warp_count; warp++)
+        for (Warp *warp = run->current->block->warps; warp < run->current->block->warps + run->warp_count;
+             warp++)
             if (warp->live && !warp->frozen) warp_take_turn(run->current = warp);
 }
 
@@ -203,7 +213,8 @@ static Status prefer_race(Run *run) {
 }
 
 Status emulate(Program *program, const EmulatedLaunch *launch) {
-    Run run = {.program = program, .launch = launch, .resident_end = &run.resident, .arena.escape = &run.escape};
+    Run run = {
+        .program = program, .launch = launch, .resident_end = &run.resident, .arena.escape = &run.escape};
     emulated_culprit = 0;
     TRY(program_kernel(program, launch->symbol, &run.code));
     run.thread_count = (int)(launch->block[0] * launch->block[1] * launch->block[2]);

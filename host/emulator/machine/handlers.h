@@ -50,5 +50,6 @@ Handler run_barrier;
 enum { WARP_SYNC, WARP_SHUFFLE, WARP_VOTE, WARP_MATCH, WARP_REDUCE, WARP_ELECT };
 Handler run_collective;
 
-/* For an instruction that the whole warp must run together: holds `lanes` until it is there, and says if so. */
+/* For an instruction that the whole warp must run together: holds `lanes` until it is there, and says if so.
+ */
 bool warp_gather(Warp *warp, const Instruction *instruction, Lanes lanes);

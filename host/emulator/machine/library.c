@@ -22,7 +22,8 @@ static uint64_t argument(Caller caller, int index) {
     const Signature *call = caller.instruction->call;
     uint64_t value = 0;
     if (index < call->count)
-        memcpy(&value, warp_frame(caller.warp, caller.lane) + call->list[index].offset, min_i64(call->list[index].bytes, 8));
+        memcpy(&value, warp_frame(caller.warp, caller.lane) + call->list[index].offset,
+               min_i64(call->list[index].bytes, 8));
     return value;
 }
 
@@ -33,7 +34,8 @@ static void give_result(Caller caller, uint64_t value) {
 
 static void read_string(Caller caller, uint64_t address, char *text, size_t room) {
     size_t length = 0;
-    while (length + 1 < room && (text[length] = *memory_at(caller.warp, caller.instruction, caller.lane, address + length, 1)))
+    while (length + 1 < room &&
+           (text[length] = *memory_at(caller.warp, caller.instruction, caller.lane, address + length, 1)))
         length++;
     text[length] = '\0';
 }
@@ -70,16 +72,20 @@ static const char *print_conversion(Caller caller, const char *format, uint64_t 
     char letter = *format, own[32], text[LONGEST_STRING];
     if (!letter) return format;
     bool integer = strchr("diouxX", letter);
-    snprintf(own, sizeof own, "%%%.*s*.*%s%c", flag_count < 8 ? flag_count : 8, flags, integer ? "ll" : "", letter);
+    snprintf(own, sizeof own, "%%%.*s*.*%s%c", flag_count < 8 ? flag_count : 8, flags, integer ? "ll" : "",
+             letter);
     if (integer) {
         int bits = longs ? 64 : shorts > 1 ? 8 : shorts ? 16 : 32;
         uint64_t value = next_value(caller, values, longs ? 8 : 4);
-        printf(own, width, precision, strchr("di", letter) ? (long long)sign_extend(value, bits) : (long long)low_bits(value, bits));
+        printf(own, width, precision,
+               strchr("di", letter) ? (long long)sign_extend(value, bits) : (long long)low_bits(value, bits));
     } else if (strchr("fFeEgGaA", letter)) {
         printf(own, width, precision, float_value(next_value(caller, values, 8), TYPE_F64));
     } else if (letter == 's') {
         uint64_t address = next_value(caller, values, 8);
-        if (address) read_string(caller, address, text, precision < 0 ? sizeof text : (size_t)min_i64(precision + 1, sizeof text));
+        if (address)
+            read_string(caller, address, text,
+                        precision < 0 ? sizeof text : (size_t)min_i64(precision + 1, sizeof text));
         printf(own, width, precision, address ? text : "(null)");
     } else if (letter == 'c') {
         printf(own, width, -1, (int)next_value(caller, values, 4));
@@ -116,7 +122,8 @@ static void run_failed_assert(Warp *warp, const Instruction *instruction, Lanes 
     read_string(caller, argument(caller, 0), condition, sizeof condition);
     read_string(caller, argument(caller, 1), file, sizeof file);
     report_fault(warp->run, STATUS_TRAP, "at %s, %s fails assert(%s)",
-                 place_text(&(Place){.file = file, .line = (int)argument(caller, 2)}).text, lane_text(warp, caller.lane).text, condition);
+                 place_text(&(Place){.file = file, .line = (int)argument(caller, 2)}).text,
+                 lane_text(warp, caller.lane).text, condition);
 }
 
 static void run_malloc(Warp *warp, const Instruction *instruction, Lanes lanes) {
@@ -145,7 +152,8 @@ static void run_free(Warp *warp, const Instruction *instruction, Lanes lanes) {
             link = &(*link)->next;
         Allocation *block = *link;
         if (!block)
-            report_fault(warp->run, STATUS_TRAP, "at %s, %s frees what malloc did not give it, or frees it twice",
+            report_fault(warp->run, STATUS_TRAP,
+                         "at %s, %s frees what malloc did not give it, or frees it twice",
                          place_text(&instruction->place).text, lane_text(warp, lane).text);
         *link = block->next;
         heap->bytes -= block->data + block->bytes - (char *)block;

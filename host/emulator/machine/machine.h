@@ -84,8 +84,8 @@ struct Warp {
     Time acquired[LANES];       /* the latest write to a flag that each lane has seen or heard of */
     bool has_acquired;
     size_t last_fence;
-    bool unfenced;              /* it has done something since its last fence */
-    uint64_t stores_run;        /* since the last barrier: a bit for each instruction, modulo 64 */
+    bool unfenced;       /* it has done something since its last fence */
+    uint64_t stores_run; /* since the last barrier: a bit for each instruction, modulo 64 */
     const Instruction *last_store;
     Lanes last_storers;
 };

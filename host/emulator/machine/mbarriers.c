@@ -1,5 +1,5 @@
-/* Barriers in shared memory, which cuda::barrier and cuda::pipeline use. To the checker of races an arrival is a
- * fence and an atomic write, and a test is an atomic read. */
+/* Barriers in shared memory, which cuda::barrier and cuda::pipeline use. To the checker of races an arrival
+ * is a fence and an atomic write, and a test is an atomic read. */
 #include "emulator/checks/undefined.h"
 #include "emulator/machine/handlers.h"
 #include "emulator/machine/report.h"
@@ -40,8 +40,10 @@ static bool operate(Warp *warp, const Access *access, unsigned lane) {
         undefined_store(warp, access, lane, NULL);
         state = (State){operand, operand, 0};
     } else if (access->region->undefined && access->region->undefined[access->offsets[lane]]) {
-        report_fault(warp->run, STATUS_UNINITIALISED, "at %s, %s uses an mbarrier in %s that nothing has initialised",
-                     place_text(&instruction->place).text, lane_text(warp, lane).text, region_text(access->region).text);
+        report_fault(warp->run, STATUS_UNINITIALISED,
+                     "at %s, %s uses an mbarrier in %s that nothing has initialised",
+                     place_text(&instruction->place).text, lane_text(warp, lane).text,
+                     region_text(access->region).text);
     } else if (instruction->variant == MBARRIER_TEST) {
         unsigned phase = has(instruction, FLAG_PARITY) ? operand & 1 : state_of(operand).phase;
         set_result(warp, instruction->out[0], lane, state.phase != phase);
@@ -60,7 +62,8 @@ void run_mbarrier(Warp *warp, const Instruction *instruction, Lanes lanes) {
     if (instruction->variant == MBARRIER_COPIES) copies_complete(warp, lanes);
     if (!tests && !initialises) races_fence(warp, lanes, false);
     Access access;
-    access_start(&access, warp, instruction, lanes, instruction->in[0], instruction->offset, instruction->space, sizeof(State), !tests);
+    access_start(&access, warp, instruction, lanes, instruction->in[0], instruction->offset,
+                 instruction->space, sizeof(State), !tests);
     while (access_next(&access, warp)) {
         Lanes changed = 0;
         FOR_LANES(lane, access.lanes)

@@ -22,8 +22,8 @@ Region *memory_add_extent(Run *run, const Extent *extent) {
     return add_region(run, (Region){.data = extent->data,
                                     .bytes = extent->bytes,
                                     .space = SPACE_GLOBAL,
-.workspace = extent->workspace,
-.id = extent->id,
+                                    .workspace = extent->workspace,
+                                    .id = extent->id,
                                     .name = arena_text(&run->arena, extent->name, strlen(extent->name)),
                                     .element_bytes = extent->element_bytes > 0 ? extent->element_bytes : 1});
 }
@@ -42,12 +42,18 @@ static Region *global_region(Run *run, uint64_t address) {
         if (address - region->start < region->bytes) return region;
     const Variable *variable = program_variable_near(run->program, address);
     if (variable)
-        return add_region(run, (Region){.data = variable->data, .bytes = variable->bytes, .space = variable->space, .name = variable->name});
+        return add_region(run, (Region){.data = variable->data,
+                                        .bytes = variable->bytes,
+                                        .space = variable->space,
+                                        .name = variable->name});
     for (const Allocation *block = program_heap(run->program)->blocks; block; block = block->next)
-        if (address - (uintptr_t)block->data + HEAP_MARGIN < (uint64_t)block->bytes + 2 * (uint64_t)HEAP_MARGIN)
-            return memory_add_extent(run, &(Extent){block->data, block->bytes, 1, "a block from malloc", false, 0});
+        if (address - (uintptr_t)block->data + HEAP_MARGIN <
+            (uint64_t)block->bytes + 2 * (uint64_t)HEAP_MARGIN)
+            return memory_add_extent(
+                run, &(Extent){block->data, block->bytes, 1, "a block from malloc", false, 0});
     Extent extent = {0};
-    bool found = address >= NULL_PAGE && run->launch->find(run->launch, address, run->code->loads_addresses, &extent);
+    bool found =
+        address >= NULL_PAGE && run->launch->find(run->launch, address, run->code->loads_addresses, &extent);
     return found ? memory_add_extent(run, &extent) : NULL;
 }
 
@@ -62,13 +68,15 @@ static Region *region_near(Warp *warp, uint64_t address) {
 static Words stray_text(const Warp *warp, const Region *region, unsigned lane, uint64_t address) {
     Words words;
     int64_t offset = region ? (int64_t)(address - region->start) : NEARBY;
-    int64_t reach = region && region->space == SPACE_GLOBAL ? 2 * (int64_t)region->bytes + NEAR_A_TENSOR : NEARBY;
+    int64_t reach =
+        region && region->space == SPACE_GLOBAL ? 2 * (int64_t)region->bytes + NEAR_A_TENSOR : NEARBY;
     if (offset > -reach && offset < reach) {
         emulated_culprit = region->id;
         uint64_t bytes = region == &warp->local ? warp->top[lane] : region->bytes;
         bool in_elements = region->element_bytes > 1 && offset % region->element_bytes == 0;
-        snprintf(words.text, sizeof words.text, "%.500s, which has %" PRIu64 "%s", position_text(region, offset).text,
-                 in_elements ? bytes / region->element_bytes : bytes, in_elements ? "" : " bytes");
+        snprintf(words.text, sizeof words.text, "%.500s, which has %" PRIu64 "%s",
+                 position_text(region, offset).text, in_elements ? bytes / region->element_bytes : bytes,
+                 in_elements ? "" : " bytes");
     } else if (address - SHARED_WINDOW <= UINT32_MAX) {
         snprintf(words.text, sizeof words.text, "an address outside every shared array");
     } else if (address < NULL_PAGE) {
@@ -79,10 +87,11 @@ static Words stray_text(const Warp *warp, const Region *region, unsigned lane, u
     return words;
 }
 
-static _Noreturn void report(Warp *warp, const Access *access, unsigned lane, Status kind, const char *target) {
-    report_fault(warp->run, kind, "at %s, %s %s %" PRIu32 " byte%s at %s", place_text(&access->instruction->place).text,
-                 lane_text(warp, lane).text, access->writes ? "writes" : "reads", access->bytes,
-                 access->bytes == 1 ? "" : "s", target);
+static _Noreturn void report(Warp *warp, const Access *access, unsigned lane, Status kind,
+                             const char *target) {
+    report_fault(warp->run, kind, "at %s, %s %s %" PRIu32 " byte%s at %s",
+                 place_text(&access->instruction->place).text, lane_text(warp, lane).text,
+                 access->writes ? "writes" : "reads", access->bytes, access->bytes == 1 ? "" : "s", target);
 }
 
 static _Noreturn void report_stray(Warp *warp, const Access *access, unsigned lane) {
@@ -90,11 +99,13 @@ static _Noreturn void report_stray(Warp *warp, const Access *access, unsigned la
            stray_text(warp, access->region, lane, access->addresses[lane]).text);
 }
 
-static _Noreturn void report_because(Warp *warp, const Access *access, unsigned lane, Status kind, const char *why) {
+static _Noreturn void report_because(Warp *warp, const Access *access, unsigned lane, Status kind,
+                                     const char *why) {
     char target[sizeof(Words) + 80];
     emulated_culprit = access->region->id;
     snprintf(target, sizeof target, "%s, %s",
-             position_text(access->region, (int64_t)(access->addresses[lane] - access->region->start)).text, why);
+             position_text(access->region, (int64_t)(access->addresses[lane] - access->region->start)).text,
+             why);
     report(warp, access, lane, kind, target);
 }
 
@@ -116,12 +127,16 @@ void access_start(Access *access, Warp *warp, const Instruction *instruction, La
     access->left = lanes;
     access->bytes = access->alignment = bytes;
     access->writes = writes;
-    uint64_t window = space == SPACE_SHARED ? SHARED_WINDOW : space == SPACE_LOCAL && base.bits <= 32 ? LOCAL_WINDOW : 0;
-    make_addresses(access->addresses, lanes_of(warp, base), base.bits > 32, offset, window ? UINT32_MAX : UINT64_MAX, window);
+    uint64_t window = space == SPACE_SHARED                     ? SHARED_WINDOW
+                      : space == SPACE_LOCAL && base.bits <= 32 ? LOCAL_WINDOW
+                                                                : 0;
+    make_addresses(access->addresses, lanes_of(warp, base), base.bits > 32, offset,
+                   window ? UINT32_MAX : UINT64_MAX, window);
 }
 
 /* Sets the offsets, and gives the lanes whose access lies in the region. `odd` gets their low bits. */
-VECTORISED static Lanes take_inside(Access *restrict access, uint64_t start, uint64_t last, uint64_t *restrict odd) {
+VECTORISED static Lanes take_inside(Access *restrict access, uint64_t start, uint64_t last,
+                                    uint64_t *restrict odd) {
     uint64_t inside = 0, bits = 0, left = access->left;
     for (int lane = 0; lane < LANES; lane++) {
         uint64_t offset = access->addresses[lane] - start, own = left & lane_bits[lane];
@@ -146,7 +161,9 @@ bool access_next(Access *access, Warp *warp) {
     unsigned first = first_lane(access->left);
     Region *region = access->region = region_near(warp, access->addresses[first]);
     uint64_t odd = 0, bytes = !region ? 0 : region == &warp->local ? warp->stride : region->bytes;
-    access->lanes = region && bytes >= access->bytes ? take_inside(access, region->start, bytes - access->bytes, &odd) : 0;
+    access->lanes = region && bytes >= access->bytes
+                        ? take_inside(access, region->start, bytes - access->bytes, &odd)
+                        : 0;
     if (!region || !(access->lanes >> first & 1)) report_stray(warp, access, first);
     if (odd & (access->alignment - 1))
         FOR_LANES(lane, access->lanes)
@@ -155,7 +172,8 @@ bool access_next(Access *access, Warp *warp) {
     if (access->writes && (region->space == SPACE_CONST || region->space == SPACE_PARAM))
         report_because(warp, access, first, STATUS_STRAY_WRITE, "which is read-only");
     if (region == &warp->local) enter_stacks(access, warp);
-    int64_t moved = (int64_t)access->bytes * (access->lanes == ALL_LANES ? LANES : __builtin_popcount(access->lanes));
+    int64_t moved =
+        (int64_t)access->bytes * (access->lanes == ALL_LANES ? LANES : __builtin_popcount(access->lanes));
     if (region->space == SPACE_GLOBAL) warp->run->work.global_bytes += moved;
     if (region->space == SPACE_SHARED) warp->run->work.shared_bytes += moved;
     access->left &= ~access->lanes;

@@ -25,8 +25,8 @@ static const char *file_text(const char *path) {
 Words place_text(const Place *place) {
     if (!place->file) return words("line %d of the PTX", place->line);
     if (!place->caller_file) return words("%s:%d", file_text(place->file), place->line);
-    return words("%s:%d (called from %s:%d)", file_text(place->file), place->line, file_text(place->caller_file),
-                 place->caller_line);
+    return words("%s:%d (called from %s:%d)", file_text(place->file), place->line,
+                 file_text(place->caller_file), place->caller_line);
 }
 
 static Words coordinates(int64_t index, const int64_t sizes[3]) {
@@ -62,13 +62,16 @@ Words region_text(const Region *region) {
     if (region->space == SPACE_LOCAL) return words("its local memory");
     if (region->space == SPACE_PARAM) return words("the kernel's parameters");
     if (!region->name) return words("the shared memory that CUDA reserves");
-    const char *kind = region->space == SPACE_SHARED ? "shared array" : region->space == SPACE_CONST ? "constant" : "variable";
+    const char *kind = region->space == SPACE_SHARED  ? "shared array"
+                       : region->space == SPACE_CONST ? "constant"
+                                                      : "variable";
     return words("the %s '%s'", kind, plain_name(region->name).text);
 }
 
 Words position_text(const Region *region, int64_t offset) {
     int size = region->element_bytes;
-    if (size <= 1 || offset % size != 0) return words("byte %" PRId64 " of %s", offset, region_text(region).text);
+    if (size <= 1 || offset % size != 0)
+        return words("byte %" PRId64 " of %s", offset, region_text(region).text);
     return words("element %" PRId64 " of %s", offset / size, region_text(region).text);
 }
 

@@ -9,8 +9,19 @@
 enum { NANOSECONDS_AN_INSTRUCTION = 16 };
 
 typedef enum {
-    THREAD, THREADS, LANE, WARP, WARPS, LANE_MASK, SMS, BLOCKS, DYNAMIC_SHARED, GRID_BARRIER, CONSTANT,
-    BLOCK, SM, /* these two differ between blocks */
+    THREAD,
+    THREADS,
+    LANE,
+    WARP,
+    WARPS,
+    LANE_MASK,
+    SMS,
+    BLOCKS,
+    DYNAMIC_SHARED,
+    GRID_BARRIER,
+    CONSTANT,
+    BLOCK,
+    SM, /* these two differ between blocks */
     CLOCK,
 } Quantity;
 
@@ -20,8 +31,14 @@ typedef struct {
     int detail;
 } Special;
 
-#define BY_AXIS(name, quantity) {name ".x", quantity, 0}, {name ".y", quantity, 1}, {name ".z", quantity, 2}
-#define EACH_AXIS(name, value) {name ".x", CONSTANT, value}, {name ".y", CONSTANT, value}, {name ".z", CONSTANT, value}
+#define BY_AXIS(name, quantity)                           \
+    {name ".x", quantity, 0}, {name ".y", quantity, 1}, { \
+        name ".z", quantity, 2                            \
+    }
+#define EACH_AXIS(name, value)                                    \
+    {name ".x", CONSTANT, value}, {name ".y", CONSTANT, value}, { \
+        name ".z", CONSTANT, value                                \
+    }
 
 /* Each block is a cluster of its own. */
 // clang-format off
@@ -69,7 +86,9 @@ static uint32_t value_of(const Warp *warp, const Special *special, unsigned lane
     case WARPS: return MAX_WARPS;
     case SM: return warp->block->serial % launch->sm_count;
     case SMS: return launch->sm_count;
-    case LANE_MASK: return (detail & EQUAL ? own : 0) | (detail & LESS ? below : 0) | (detail & GREATER ? ~(own | below) : 0);
+    case LANE_MASK:
+        return (detail & EQUAL ? own : 0) | (detail & LESS ? below : 0) |
+               (detail & GREATER ? ~(own | below) : 0);
     case DYNAMIC_SHARED: return launch->shared_bytes;
     case GRID_BARRIER: return warp->run->grid_barrier >> detail;
     default: return detail;
@@ -96,7 +115,8 @@ void special_fill(Warp *warp, bool new_warp) {
 void run_clock(Warp *warp, const Instruction *instruction, Lanes lanes) {
     undefined_clear(warp, instruction, lanes);
     FOR_LANES(lane, lanes)
-        set_result(warp, instruction->out[0], lane, (warp->run->work.instructions + 1) * NANOSECONDS_AN_INSTRUCTION);
+        set_result(warp, instruction->out[0], lane,
+                   (warp->run->work.instructions + 1) * NANOSECONDS_AN_INSTRUCTION);
 }
 
 void run_active_mask(Warp *warp, const Instruction *instruction, Lanes lanes) {

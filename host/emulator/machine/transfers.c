@@ -11,7 +11,8 @@ static int element_bytes(Type type) {
 }
 
 static bool is_transfer(int count, Type type) {
-    return count > 0 && (count & (count - 1)) == 0 && element_bytes(type) > 0 && count * element_bytes(type) <= MAX_TRANSFER;
+    return count > 0 && (count & (count - 1)) == 0 && element_bytes(type) > 0 &&
+           count * element_bytes(type) <= MAX_TRANSFER;
 }
 
 bool accepts_load(const Instruction *instruction) {
@@ -80,19 +81,19 @@ void transfer_in(Warp *warp, Access *access, Manner manner, Cargo *cargo) {
 }
 
 void transfer_to_region(Warp *warp, const Access *access, Manner manner, const Cargo *cargo) {
-        Region *region = access->region;
-        Lanes changed = 0;
-        if (region->space != SPACE_LOCAL) barriers_note_store(warp, access->instruction, access->lanes);
-        FOR_LANES(lane, access->lanes) {
-            char *to = region->data + access->offsets[lane];
-            bool changes = differ(to, cargo->bytes[lane], access->bytes);
-            if (cargo->marked || region->undefined_count)
-                changes |= undefined_store(warp, access, lane, cargo->marked ? cargo->marks[lane] : NULL);
-            copy(to, cargo->bytes[lane], access->bytes);
-            changed |= (Lanes)changes << lane;
-        }
-        warp->run->changes += changed != 0;
-        races_write(warp, access, manner, changed);
+    Region *region = access->region;
+    Lanes changed = 0;
+    if (region->space != SPACE_LOCAL) barriers_note_store(warp, access->instruction, access->lanes);
+    FOR_LANES(lane, access->lanes) {
+        char *to = region->data + access->offsets[lane];
+        bool changes = differ(to, cargo->bytes[lane], access->bytes);
+        if (cargo->marked || region->undefined_count)
+            changes |= undefined_store(warp, access, lane, cargo->marked ? cargo->marks[lane] : NULL);
+        copy(to, cargo->bytes[lane], access->bytes);
+        changed |= (Lanes)changes << lane;
+    }
+    warp->run->changes += changed != 0;
+    races_write(warp, access, manner, changed);
 }
 
 void transfer_out(Warp *warp, Access *access, Manner manner, const Cargo *cargo) {
@@ -132,13 +133,14 @@ void cargo_unpack(Warp *warp, const Cargo *cargo, const Operand *to, int count, 
     }
 }
 
-#define GATHER(name, Word)                                                                          \
+#define GATHER(name, Word)                                                                            \
     VECTORISED static void name(Word *restrict to, const char *from, const Access *restrict access) { \
-        if (access->lanes == ALL_LANES)                                                             \
-            for (int lane = 0; lane < LANES; lane++)                                                \
-                memcpy(&to[lane], from + access->offsets[lane], sizeof(Word));                      \
-        else                                                                                        \
-            FOR_LANES(lane, access->lanes) memcpy(&to[lane], from + access->offsets[lane], sizeof(Word)); \
+        if (access->lanes == ALL_LANES)                                                               \
+            for (int lane = 0; lane < LANES; lane++)                                                  \
+                memcpy(&to[lane], from + access->offsets[lane], sizeof(Word));                        \
+        else                                                                                          \
+            FOR_LANES(lane, access->lanes)                                                            \
+                memcpy(&to[lane], from + access->offsets[lane], sizeof(Word));                        \
     }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
@@ -169,18 +171,20 @@ void run_load(Warp *warp, const Instruction *instruction, Lanes lanes) {
     int size = element_bytes(instruction->types[0]);
     Manner manner = manner_of(instruction);
     Access access;
-    access_start(&access, warp, instruction, lanes, instruction->in[0], instruction->offset, instruction->space,
-                 size * instruction->out_count, false);
+    access_start(&access, warp, instruction, lanes, instruction->in[0], instruction->offset,
+                 instruction->space, size * instruction->out_count, false);
     while (access_next(&access, warp)) {
         races_read(warp, &access, manner);
         if (manner != MANNER_PLAIN) note_poll(warp, access.region);
-        if (fills_registers(instruction, size) && !(access.region->undefined_count && undefined_among(&access))) {
+        if (fills_registers(instruction, size) &&
+            !(access.region->undefined_count && undefined_among(&access))) {
             load_directly(warp, &access, size);
         } else {
             Cargo cargo;
             cargo.marked = false;
             load_region(warp, &access, &cargo);
-            cargo_unpack(warp, &cargo, instruction->out, instruction->out_count, instruction->types[0], access.lanes);
+            cargo_unpack(warp, &cargo, instruction->out, instruction->out_count, instruction->types[0],
+                         access.lanes);
         }
     }
 }
@@ -190,8 +194,8 @@ void run_store(Warp *warp, const Instruction *instruction, Lanes lanes) {
     Access access;
     Cargo cargo;
     if (has(instruction, FLAG_RELEASE)) run_fence(warp, instruction, lanes);
-    access_start(&access, warp, instruction, lanes, instruction->in[0], instruction->offset, instruction->space,
-                 size * count, true);
+    access_start(&access, warp, instruction, lanes, instruction->in[0], instruction->offset,
+                 instruction->space, size * count, true);
     cargo_pack(warp, &cargo, instruction->in + 1, count, size, lanes);
     transfer_out(warp, &access, manner_of(instruction), &cargo);
 }

@@ -138,7 +138,9 @@ void run_trap(Warp *warp, const Instruction *instruction, Lanes lanes) {
         syncs_grid |= code->specials[i].which == special_named("%envreg1", sizeof "%envreg1" - 1);
     report_fault(warp->run, STATUS_TRAP, "%s traps at %s%s", lane_text(warp, first_lane(lanes)).text,
                  place_text(&instruction->place).text,
-                 syncs_grid && !warp->run->launch->cooperative ? "; to sync a grid, launch with cooperative = true" : "");
+                 syncs_grid && !warp->run->launch->cooperative
+                     ? "; to sync a grid, launch with cooperative = true"
+                     : "");
 }
 
 void run_indexed_branch(Warp *warp, const Instruction *instruction, Lanes lanes) {

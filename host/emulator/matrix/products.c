@@ -1,5 +1,5 @@
-/* mma and wmma.mma. A sum of floats is exact enough to count as rounded once: towards zero into f32, as tensor
- * cores do. They also drop low bits on the way, so results match a GPU's only within a bound. */
+/* mma and wmma.mma. A sum of floats is exact enough to count as rounded once: towards zero into f32, as
+ * tensor cores do. They also drop low bits on the way, so results match a GPU's only within a bound. */
 #include "core/util.h"
 #include "emulator/arithmetic/floats.h"
 #include "emulator/arithmetic/formulas.h"
@@ -26,7 +26,9 @@ static Product product_of(const Instruction *instruction) {
     Product product = {fragment_of(instruction, ROLE_A, repeats ? TYPE_F16 : types[1]),
                        fragment_of(instruction, ROLE_B, repeats ? TYPE_F16 : types[2]),
                        fragment_of(instruction, ROLE_SUMS, types[repeats ? 1 : 3]),
-                       fragment_of(instruction, ROLE_SUMS, types[0]), 0, 0};
+                       fragment_of(instruction, ROLE_SUMS, types[0]),
+                       0,
+                       0};
     product.b_first = repeats ? REPEATED_REGISTERS : product.a.registers;
     product.c_first = product.b_first + (repeats ? REPEATED_REGISTERS : product.b.registers);
     return product;
@@ -34,18 +36,22 @@ static Product product_of(const Instruction *instruction) {
 
 bool accepts_product(const Instruction *instruction) {
     Product p = product_of(instruction);
-    bool fits = instruction->m * instruction->k <= MOST_ELEMENTS && instruction->n * instruction->k <= MOST_ELEMENTS;
-    return fits && p.a.registers > 0 && p.b.registers > 0 && p.c.registers > 0 && p.a.registers <= p.b_first &&
-           p.b.registers <= p.c_first - p.b_first && instruction->in_count == p.c_first + p.c.registers &&
-           p.d.registers > 0 && instruction->out_count == p.d.registers;
+    bool fits =
+        instruction->m * instruction->k <= MOST_ELEMENTS && instruction->n * instruction->k <= MOST_ELEMENTS;
+    return fits && p.a.registers > 0 && p.b.registers > 0 && p.c.registers > 0 &&
+           p.a.registers <= p.b_first && p.b.registers <= p.c_first - p.b_first &&
+           instruction->in_count == p.c_first + p.c.registers && p.d.registers > 0 &&
+           instruction->out_count == p.d.registers;
 }
 
 static double value_of(uint64_t bits, Type type) {
-    return type_infos[type].class == CLASS_FLOAT ? float_value(bits, type) : (double)(int64_t)extend(bits, type);
+    return type_infos[type].class == CLASS_FLOAT ? float_value(bits, type)
+                                                 : (double)(int64_t)extend(bits, type);
 }
 
 /* Returns whether any element is undefined. */
-static bool read_matrix(const Warp *warp, const Fragment *fragment, const Operand *registers, Matrix *matrix) {
+static bool read_matrix(const Warp *warp, const Fragment *fragment, const Operand *registers,
+                        Matrix *matrix) {
     int bits = bits_of(fragment->type), any = 0;
     for (int element = 0; element < fragment->registers * fragment->packed; element++) {
         Operand operand = untyped(registers[element / fragment->packed]);
@@ -55,8 +61,10 @@ static bool read_matrix(const Warp *warp, const Fragment *fragment, const Operan
         Lanes undefined = undefined_lanes(warp, operand);
         for (int lane = 0; lane < LANES; lane++) {
             int at = (first.row + lane / 4) * fragment->columns + first.column + lane % 4 * step;
-            bool marked = undefined >> lane & 1 && low_bits(undefined_bits(warp, operand, lane) >> shift, bits);
-            matrix->values[at] = value_of(low_bits(source(warp, operand, lane) >> shift, bits), fragment->type);
+            bool marked =
+                undefined >> lane & 1 && low_bits(undefined_bits(warp, operand, lane) >> shift, bits);
+            matrix->values[at] =
+                value_of(low_bits(source(warp, operand, lane) >> shift, bits), fragment->type);
             any |= matrix->origins[at] = marked ? undefined_origin(warp, operand, lane) : 0;
         }
     }
@@ -65,7 +73,8 @@ static bool read_matrix(const Warp *warp, const Fragment *fragment, const Operan
 
 /* f64 rounds as a chain of FMAs does. */
 static uint64_t chain(const Instruction *instruction, const double *a, const double *b, double c) {
-    Instruction step = {.type = TYPE_F64, .in_count = 3, .variant = DO_FMA, .rounding = instruction->rounding};
+    Instruction step = {
+        .type = TYPE_F64, .in_count = 3, .variant = DO_FMA, .rounding = instruction->rounding};
     uint64_t sum = bits_of_double(c);
     for (int k = 0; k < instruction->k; k++)
         sum = real_arithmetic(&step, (uint64_t[]){bits_of_double(a[k]), bits_of_double(b[k]), sum});
@@ -81,7 +90,9 @@ static uint64_t element_of(const Instruction *instruction, const double *a, cons
     else
         for (int k = 0; k < instruction->k; k++)
             sum += a[k] * b[k];
-    if (type != TYPE_S32) return float_bits(sum, type, type == TYPE_F32 && sum > -0x1p128 && sum < 0x1p128 ? ROUND_ZERO : ROUND_NEAREST);
+    if (type != TYPE_S32)
+        return float_bits(sum, type,
+                          type == TYPE_F32 && sum > -0x1p128 && sum < 0x1p128 ? ROUND_ZERO : ROUND_NEAREST);
     int64_t whole = sum > -0x1p62 && sum < 0x1p62 ? (int64_t)sum : 0;
     return has(instruction, FLAG_SATFINITE) ? clamp_i64(whole, INT32_MIN, INT32_MAX) : whole;
 }
@@ -107,8 +118,12 @@ void run_product(Warp *warp, const Instruction *instruction, Lanes lanes) {
             for (int part = 0; part < p.d.packed; part++) {
                 Position at = position_of(&p.d, lane, i * p.d.packed + part);
                 int row = at.row * depth, column = at.column * depth, own = at.row * p.d.columns + at.column;
-                word |= low_bits(element_of(instruction, a.values + row, b.values + column, c.values[own]), bits) << part * bits;
-                int found = !undefined ? 0 : c.origins[own] ? c.origins[own] : first_origin(a.origins + row, b.origins + column, depth);
+                word |=
+                    low_bits(element_of(instruction, a.values + row, b.values + column, c.values[own]), bits)
+                    << part * bits;
+                int found = !undefined       ? 0
+                            : c.origins[own] ? c.origins[own]
+                                             : first_origin(a.origins + row, b.origins + column, depth);
                 if (found) marks |= low_bits(UINT64_MAX, bits) << part * bits, origin = found;
             }
             set_result(warp, instruction->out[i], lane, word);

@@ -1,5 +1,5 @@
-/* Instructions that move a matrix between memory and a warp's registers. The lanes meet before and after, so to
- * the checker of races the warp acts as one. */
+/* Instructions that move a matrix between memory and a warp's registers. The lanes meet before and after, so
+ * to the checker of races the warp acts as one. */
 #include "emulator/checks/undefined.h"
 #include "emulator/machine/handlers.h"
 #include "emulator/machine/report.h"
@@ -15,11 +15,13 @@ static bool is_count_of_tiles(int count) {
 }
 
 bool accepts_tiles(const Instruction *instruction) {
-    return is_count_of_tiles(instruction->out_count) ? instruction->in_count == 1
-                                                     : instruction->out_count == 0 && is_count_of_tiles(instruction->in_count - 1);
+    return is_count_of_tiles(instruction->out_count)
+               ? instruction->in_count == 1
+               : instruction->out_count == 0 && is_count_of_tiles(instruction->in_count - 1);
 }
 
-static void copy_cargo(Cargo *to, int to_lane, int to_byte, const Cargo *from, int from_lane, int from_byte, int bytes) {
+static void copy_cargo(Cargo *to, int to_lane, int to_byte, const Cargo *from, int from_lane, int from_byte,
+                       int bytes) {
     memcpy(to->bytes[to_lane] + to_byte, from->bytes[from_lane] + from_byte, bytes);
     if (from->marked && !to->marked) memset(to->marks, 0, sizeof to->marks);
     if (from->marked) memcpy(to->marks[to_lane] + to_byte, from->marks[from_lane] + from_byte, bytes);
@@ -32,7 +34,8 @@ static void exchange(Cargo *rows, Cargo *words, int tiles, bool transposed, bool
     for (int lane = 0; lane < LANES; lane++) {
         for (int i = 0; i < 2 * tiles; i++) {
             int across = 2 * (lane % 4) + i % 2, down = lane / 4;
-            int holder = SIDE * (i / 2) + (transposed ? across : down), byte = 2 * (transposed ? down : across);
+            int holder = SIDE * (i / 2) + (transposed ? across : down),
+                byte = 2 * (transposed ? down : across);
             if (to_words)
                 copy_cargo(words, lane, 2 * i, rows, holder, byte, 2);
             else
@@ -49,8 +52,8 @@ void run_tiles(Warp *warp, const Instruction *instruction, Lanes lanes) {
     Cargo rows, words;
     Access access;
     races_meet(warp, ALL_LANES, true);
-    access_start(&access, warp, instruction, low_bits(ALL_LANES, SIDE * tiles), instruction->in[0], instruction->offset,
-                 instruction->space, ROW_BYTES, stores);
+    access_start(&access, warp, instruction, low_bits(ALL_LANES, SIDE * tiles), instruction->in[0],
+                 instruction->offset, instruction->space, ROW_BYTES, stores);
     if (stores) {
         cargo_pack(warp, &words, instruction->in + 1, tiles, 4, ALL_LANES);
         exchange(&rows, &words, tiles, transposed, false);
@@ -86,7 +89,8 @@ static bool is_row_major(const Instruction *instruction) {
 bool accepts_fragment(const Instruction *instruction) {
     int needed = own_fragment(instruction).registers, spare = instruction->in_count - 1 - needed;
     if (needed == 0 || (bits_of(instruction->type) < 8 && !is_row_major(instruction))) return false;
-    return instruction->out_count ? instruction->out_count % needed == 0 && instruction->in_count <= 2 : spare == 0 || spare == 1;
+    return instruction->out_count ? instruction->out_count % needed == 0 && instruction->in_count <= 2
+                                  : spare == 0 || spare == 1;
 }
 
 /* A matrix in memory, as a lane has been told of it. */
@@ -102,14 +106,19 @@ static void read_layout(Warp *warp, const Instruction *instruction, Layout *layo
     layout->fragment = own_fragment(instruction);
     bool strided = instruction->in_count > 1 + (stores ? fragment->registers : 0);
     Operand stride = instruction->in[instruction->in_count - 1];
-    access_start(&layout->whole, warp, instruction, ALL_LANES, instruction->in[0], instruction->offset, instruction->space, 1, stores);
+    access_start(&layout->whole, warp, instruction, ALL_LANES, instruction->in[0], instruction->offset,
+                 instruction->space, 1, stores);
     if (strided) undefined_refuse(warp, instruction, stride, ALL_LANES, "an address");
     for (int lane = 0; lane < LANES; lane++) {
-        layout->strides[lane] = strided ? source(warp, stride, lane) : (uint64_t)(is_row_major(instruction) ? fragment->columns : fragment->rows);
+        layout->strides[lane] =
+            strided ? source(warp, stride, lane)
+                    : (uint64_t)(is_row_major(instruction) ? fragment->columns : fragment->rows);
         bool odd_stride = strided && layout->strides[lane] * bits_of(fragment->type) / 8 % ROW_BYTES != 0;
         if (odd_stride || layout->whole.addresses[lane] % ROW_BYTES != 0)
-            report_fault(warp->run, STATUS_MISALIGNED, "at %s, %s gives wmma a matrix whose %s is no multiple of %d bytes",
-                         place_text(&instruction->place).text, lane_text(warp, lane).text, odd_stride ? "stride" : "address", ROW_BYTES);
+            report_fault(warp->run, STATUS_MISALIGNED,
+                         "at %s, %s gives wmma a matrix whose %s is no multiple of %d bytes",
+                         place_text(&instruction->place).text, lane_text(warp, lane).text,
+                         odd_stride ? "stride" : "address", ROW_BYTES);
     }
 }
 
@@ -119,7 +128,8 @@ static void start_element(const Layout *layout, int element, int bytes, Access *
     access->bytes = access->alignment = bytes;
     for (int lane = 0; lane < LANES; lane++) {
         Position at = position_of(&layout->fragment, lane, element);
-        uint64_t index = row_major ? at.row * layout->strides[lane] + at.column : at.column * layout->strides[lane] + at.row;
+        uint64_t index = row_major ? at.row * layout->strides[lane] + at.column
+                                   : at.column * layout->strides[lane] + at.row;
         access->addresses[lane] += index * bits_of(layout->fragment.type) / 8;
     }
 }
@@ -151,7 +161,8 @@ void run_fragment(Warp *warp, const Instruction *instruction, Lanes lanes) {
                 copy_cargo(&words, lane, p * bytes, &piece, lane, 0, bytes);
         }
         for (int copy = i; copy < instruction->out_count; copy += fragment->registers)
-            cargo_unpack(warp, &words, &instruction->out[copy], 1, size == 8 ? TYPE_B64 : TYPE_B32, ALL_LANES);
+            cargo_unpack(warp, &words, &instruction->out[copy], 1, size == 8 ? TYPE_B64 : TYPE_B32,
+                         ALL_LANES);
     }
     races_meet(warp, ALL_LANES, true);
 }

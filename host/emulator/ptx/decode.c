@@ -24,16 +24,16 @@ typedef struct {
 #define AS_MEANING(name, spelling) {spelling, FLAG_##name},
 static const Meaning flags[] = {PTX_FLAGS(AS_MEANING){NULL, 0}};
 
-static const Meaning spaces[] = {{"global", SPACE_GLOBAL},      {"shared", SPACE_SHARED},
-                                 {"shared::cta", SPACE_SHARED}, {"local", SPACE_LOCAL},
-                                 {"const", SPACE_CONST},        {"param", SPACE_PARAM},
-                                 {"param::entry", SPACE_PARAM}, {"param::func", SPACE_PARAM},
-                                 {NULL, 0}};
+static const Meaning spaces[] = {
+    {"global", SPACE_GLOBAL},      {"shared", SPACE_SHARED},     {"shared::cta", SPACE_SHARED},
+    {"local", SPACE_LOCAL},        {"const", SPACE_CONST},       {"param", SPACE_PARAM},
+    {"param::entry", SPACE_PARAM}, {"param::func", SPACE_PARAM}, {NULL, 0}};
 
-static const Meaning roundings[] = {{"rn", ROUND_NEAREST}, {"rz", ROUND_ZERO},     {"rm", ROUND_DOWN},
-                                    {"rp", ROUND_UP},      {"rni", ROUND_NEAREST}, {"rzi", ROUND_ZERO},
-                                    {"rmi", ROUND_DOWN},   {"rpi", ROUND_UP},      {"rna", ROUND_AWAY},
-                                    {NULL, 0}};
+static const Meaning roundings[] = {{"rn", ROUND_NEAREST},  {"rz", ROUND_ZERO},
+                                    {"rm", ROUND_DOWN},     {"rp", ROUND_UP},
+                                    {"rni", ROUND_NEAREST}, {"rzi", ROUND_ZERO},
+                                    {"rmi", ROUND_DOWN},    {"rpi", ROUND_UP},
+                                    {"rna", ROUND_AWAY},    {NULL, 0}};
 
 // clang-format off
 static const Meaning comparisons[] = {
@@ -100,7 +100,8 @@ static void read_words(Instruction *instruction, const Opcode *opcode) {
             instruction->rounding = found;
             instruction->to_integer = word.text[word.length - 1] == 'i';
         }
-        if (word.length > 1 && word.text[0] == 'm' && strchr("123456789", word.text[1])) read_shape(instruction, word);
+        if (word.length > 1 && word.text[0] == 'm' && strchr("123456789", word.text[1]))
+            read_shape(instruction, word);
     }
     const TypeInfo *first = &type_infos[instruction->types[0]];
     instruction->paired = first->half != TYPE_NO_TYPE;
@@ -108,8 +109,8 @@ static void read_words(Instruction *instruction, const Opcode *opcode) {
 }
 
 void decode_refuse(const Linker *linker, const Instruction *instruction, const char *what) {
-    escape_with(linker->lexer.escape, fail(STATUS_UNSUPPORTED, "the emulator does not have %s, used at %s", what,
-                                           place_text(&instruction->place).text));
+    escape_with(linker->lexer.escape, fail(STATUS_UNSUPPORTED, "the emulator does not have %s, used at %s",
+                                           what, place_text(&instruction->place).text));
 }
 
 static void read_opcode(Linker *linker, Instruction *instruction, Opcode *opcode) {
@@ -123,9 +124,10 @@ static void read_opcode(Linker *linker, Instruction *instruction, Opcode *opcode
 }
 
 static bool may_load_address(const Instruction *instruction) {
-    return (instruction->run == run_load || instruction->run == run_atomic) && bits_of(instruction->type) >= 64 &&
-           instruction->type != TYPE_F64 && instruction->space != SPACE_PARAM &&
-           instruction->space != SPACE_SHARED && instruction->space != SPACE_LOCAL;
+    return (instruction->run == run_load || instruction->run == run_atomic) &&
+           bits_of(instruction->type) >= 64 && instruction->type != TYPE_F64 &&
+           instruction->space != SPACE_PARAM && instruction->space != SPACE_SHARED &&
+           instruction->space != SPACE_LOCAL;
 }
 
 void decode_instruction(Linker *linker, Instruction *instruction, Token name) {
@@ -147,7 +149,8 @@ void decode_instruction(Linker *linker, Instruction *instruction, Token name) {
         operands_read_call(linker, instruction);
     lexer_expect(&linker->lexer, ';');
     bool scalar = instruction->out_count <= 2 && instruction->in_count <= 5;
-    if (row->accepts ? !row->accepts(instruction) : !scalar) decode_refuse(linker, instruction, instruction->opcode);
+    if (row->accepts ? !row->accepts(instruction) : !scalar)
+        decode_refuse(linker, instruction, instruction->opcode);
     linker->code->loads_addresses |= may_load_address(instruction);
     vectorise(instruction);
 }

@@ -10,9 +10,14 @@
 
 enum { MAX_DEPTH = 64, LONGEST_QUOTE = 60 };
 
-#define TOP_BIT(bits) ((uint64_t)1 << ((bits) - 1) % 64)
+#define TOP_BIT(bits) ((uint64_t)1 << ((bits)-1) % 64)
 #define AS_INFO(name, spelling, bits, class, half) \
-    {spelling, bits, CLASS_##class, TYPE_##half, 2 * TOP_BIT(bits) - 1, CLASS_##class == CLASS_SIGNED ? TOP_BIT(bits) : 0},
+    {spelling,                                     \
+     bits,                                         \
+     CLASS_##class,                                \
+     TYPE_##half,                                  \
+     2 * TOP_BIT(bits) - 1,                        \
+     CLASS_##class == CLASS_SIGNED ? TOP_BIT(bits) : 0},
 const TypeInfo type_infos[TYPE_COUNT] = {PTX_TYPES(AS_INFO)};
 
 void lexer_fail(const Lexer *lexer, const char *format, ...) {
@@ -37,9 +42,9 @@ void lexer_expected(const Lexer *lexer, const char *what) {
 }
 
 void lexer_refuse(const Lexer *lexer, const char *what, Token token) {
-    escape_with(lexer->escape, fail(STATUS_UNSUPPORTED, "the emulator does not have %s %s%.*s (line %d of the PTX)",
-                                    what, token.kind == TOKEN_DOTTED ? "." : "", quoted_length(token),
-                                    token.text, token.line));
+    escape_with(lexer->escape,
+                fail(STATUS_UNSUPPORTED, "the emulator does not have %s %s%.*s (line %d of the PTX)", what,
+                     token.kind == TOKEN_DOTTED ? "." : "", quoted_length(token), token.text, token.line));
 }
 
 static const char *skip_blanks(Lexer *lexer, const char *at) {
@@ -224,7 +229,8 @@ static Literal read_binary(Lexer *lexer, int weakest) {
         char mark = lexer_take(lexer).text[0];
         if (mark == '<' || mark == '>') lexer_take(lexer);
         Literal right = read_binary(lexer, level + 1);
-        if (left.type != TYPE_S64 || right.type != TYPE_S64) lexer_fail(lexer, "arithmetic on float literals");
+        if (left.type != TYPE_S64 || right.type != TYPE_S64)
+            lexer_fail(lexer, "arithmetic on float literals");
         left.bits = operate(lexer, mark, left.bits, right.bits);
     }
     return left;
@@ -244,6 +250,7 @@ int64_t lexer_integer(Lexer *lexer, int64_t min, int64_t max) {
 uint64_t literal_as(Literal literal, Type type) {
     if (type == TYPE_PRED) return literal.bits != 0;
     if (literal.type == type || (type != TYPE_F32 && type != TYPE_F64)) return literal.bits;
-    double x = literal.type == TYPE_S64 ? (double)(int64_t)literal.bits : float_value(literal.bits, literal.type);
+    double x =
+        literal.type == TYPE_S64 ? (double)(int64_t)literal.bits : float_value(literal.bits, literal.type);
     return float_bits(x, type, ROUND_NEAREST);
 }

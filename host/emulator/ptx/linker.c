@@ -36,7 +36,8 @@ static void open_scope(Linker *linker, int parent) {
 
 static Symbol *declare(Linker *linker, Token name, SymbolKind kind) {
     Symbol *symbol = symbols_enter(&linker->symbols, linker->scope, name);
-    if (symbol->kind != SYMBOL_NEW) lexer_fail(&linker->lexer, "'%.*s' is declared twice", name.length, name.text);
+    if (symbol->kind != SYMBOL_NEW)
+        lexer_fail(&linker->lexer, "'%.*s' is declared twice", name.length, name.text);
     symbol->kind = kind;
     return symbol;
 }
@@ -58,8 +59,8 @@ uint64_t linker_shared_address(Linker *linker, Token name, const Variable *varia
 static Span place_in(Linker *linker, uint32_t *used, int64_t limit, const Declaration *declared) {
     int64_t offset = round_up(*used, declared->alignment);
     if (offset + declared->bytes > limit)
-        lexer_fail(&linker->lexer, "'%.*s' does not fit in %d bytes", declared->name.length, declared->name.text,
-                   (int)limit);
+        lexer_fail(&linker->lexer, "'%.*s' does not fit in %d bytes", declared->name.length,
+                   declared->name.text, (int)limit);
     *used = offset + declared->bytes;
     return (Span){offset, declared->bytes};
 }
@@ -116,7 +117,8 @@ static void read_registers(Linker *linker) {
         Token name = lexer_expect_name(lexer);
         bool several = lexer_at(lexer, '<');
         /* %r<8> and %r may both be declared, so the first has a name that no other can have. */
-        if (several) name.text = memcpy(arena_take(&linker->scratch, name.length + 1), name.text, name.length);
+        if (several)
+            name.text = memcpy(arena_take(&linker->scratch, name.length + 1), name.text, name.length);
         name.length += several;
         Symbol *symbol = declare(linker, name, several ? SYMBOL_REGISTERS : SYMBOL_REGISTER);
         symbol->bits = bits_of(declared.type);
@@ -147,9 +149,9 @@ static void read_variables(Linker *linker, bool shared) {
 }
 
 static bool is_toolkit_file(const char *path) {
-    static const char *const marks[] = {"/include/cuda",  "/include/crt/",   "/include/cccl/", "/include/cub/",
-                                        "/include/sm_",   "/include/device_", "/include/coop",  "/include/thrust/",
-                                        "/include/vector_", "__nv_nvrtc_builtin"};
+    static const char *const marks[] = {
+        "/include/cuda",    "/include/crt/", "/include/cccl/",   "/include/cub/",    "/include/sm_",
+        "/include/device_", "/include/coop", "/include/thrust/", "/include/vector_", "__nv_nvrtc_builtin"};
     for (int i = 0; i < COUNT_OF(marks); i++)
         if (strstr(path, marks[i])) return true;
     return false;
@@ -157,11 +159,13 @@ static bool is_toolkit_file(const char *path) {
 
 /* Takes `file line column`, and gives the place that was last noted for it. */
 static Place *read_position(Linker *linker, Place *plain) {
-    int64_t file = lexer_integer(&linker->lexer, 0, INT32_MAX), line = lexer_integer(&linker->lexer, 0, INT32_MAX),
+    int64_t file = lexer_integer(&linker->lexer, 0, INT32_MAX),
+            line = lexer_integer(&linker->lexer, 0, INT32_MAX),
             column = lexer_integer(&linker->lexer, 0, INT32_MAX);
     const Symbol *named = symbols_find(&linker->program->symbols, FIRST_FILE_SCOPE + file, token_of(""));
     *plain = (Place){.file = named ? named->data : NULL, .line = (int)line};
-    Symbol *noted = symbols_enter(&linker->places, (int64_t)((uint64_t)file << 48 ^ line << 16 ^ column), token_of(""));
+    Symbol *noted =
+        symbols_enter(&linker->places, (int64_t)((uint64_t)file << 48 ^ line << 16 ^ column), token_of(""));
     if (!noted->data) noted->data = memcpy(arena_take(&linker->scratch, sizeof *plain), plain, sizeof *plain);
     return noted->data;
 }
@@ -258,8 +262,8 @@ static void resolve_jumps(Linker *linker, int first) {
         const Symbol *label = linker_find(linker, jump->scope, jump->label);
         linker->lexer.token = jump->label;
         if (!label || label->kind != SYMBOL_LABEL) lexer_expected(&linker->lexer, "a label");
-        *(jump->table ? &jump->table->targets[jump->index] : &linker->code->instructions[jump->index].target) =
-            label->value;
+        *(jump->table ? &jump->table->targets[jump->index]
+                      : &linker->code->instructions[jump->index].target) = label->value;
     }
 }
 
@@ -281,7 +285,8 @@ static void read_function(Linker *linker, int index) {
 }
 
 static void lay_out_literals(Linker *linker) {
-    char *bank = linker->code->literals = arena_take(&linker->code->arena, (size_t)linker->literal_slots * SLOT_BYTES);
+    char *bank = linker->code->literals =
+        arena_take(&linker->code->arena, (size_t)linker->literal_slots * SLOT_BYTES);
     for (size_t slot = 0; slot < linker->literal_slots; slot += 1 + linker->literal_is_wide[slot]) {
         size_t size = linker->literal_is_wide[slot] ? 8 : 4;
         for (int lane = 0; lane < LANES; lane++)
@@ -304,7 +309,8 @@ static void link_all(void *argument) {
     for (int done = 0; done < linker->wanted_count; done++) {
         read_function(linker, linker->wanted[done]);
         for (int i = 0; linker->calls_indirectly && i < program->function_count; i++)
-            if (program->functions[i].address_taken && !program->functions[i].is_kernel) linker_want(linker, i);
+            if (program->functions[i].address_taken && !program->functions[i].is_kernel)
+                linker_want(linker, i);
         linker->calls_indirectly = false;
     }
     lay_out_literals(linker);

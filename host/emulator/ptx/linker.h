@@ -41,7 +41,7 @@ typedef struct {
 
 /* linker.c */
 void linker_want(Linker *linker, int function);
-Symbol *linker_find(const Linker *linker, int scope, Token name); /* in the scope or one round it */
+Symbol *linker_find(const Linker *linker, int scope, Token name);     /* in the scope or one round it */
 void linker_jump(Linker *linker, BranchTable *table, uint32_t index); /* takes the label's name */
 uint64_t linker_shared_address(Linker *linker, Token name, const Variable *variable);
 

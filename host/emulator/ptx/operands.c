@@ -52,7 +52,8 @@ static Symbol *numbered_register(Linker *linker, int scope, Token name) {
     memcpy(stem, name.text, name.length);
     for (int length = name.length - 1; length > 0 && isdigit((unsigned char)name.text[length]); length--) {
         stem[length] = '\0';
-        const Symbol *family = symbols_find(&linker->symbols, scope, (Token){.text = stem, .length = length + 1});
+        const Symbol *family =
+            symbols_find(&linker->symbols, scope, (Token){.text = stem, .length = length + 1});
         if (!family || strtoll(name.text + length, NULL, 10) >= family->count) continue;
         Symbol *symbol = symbols_enter(&linker->symbols, scope, name);
         symbol->kind = SYMBOL_REGISTER;
@@ -93,7 +94,8 @@ static Operand special_register(Linker *linker, Instruction *instruction, Token 
     if (linker->lexer.token.kind == TOKEN_DOTTED && linker->lexer.token.text == name.text + name.length + 1)
         name.length += 1 + lexer_take(&linker->lexer).length;
     if (strncmp(name.text, "%reserved_smem_offset_", strlen("%reserved_smem_offset_")) == 0) {
-        uint64_t start = linker_shared_address(linker, token_of("%"), &(Variable){.bytes = RESERVED_SHARED_BYTES});
+        uint64_t start =
+            linker_shared_address(linker, token_of("%"), &(Variable){.bytes = RESERVED_SHARED_BYTES});
         bool is_end = name.text[name.length - 1] == 'd' || name.text[name.length - 1] == 'p';
         return operand_literal(linker, start + (is_end ? RESERVED_SHARED_BYTES : 0), type);
     }
@@ -109,7 +111,8 @@ static Operand special_register(Linker *linker, Instruction *instruction, Token 
     while (use < code->special_count && code->specials[use].which != which)
         use++;
     if (use == code->special_count)
-        *APPEND(&code->arena, code->specials, code->special_count) = (SpecialUse){which, new_slot(linker, 32)};
+        *APPEND(&code->arena, code->specials, code->special_count) =
+            (SpecialUse){which, new_slot(linker, 32)};
     return (Operand){code->specials[use].slot, BANK_REGISTERS, 32, type, false};
 }
 
@@ -119,11 +122,14 @@ static uint64_t read_offset(Lexer *lexer) {
     return 0;
 }
 
-/* The address of a variable or a function. One in a frame is the frame's, and an offset in the instruction. */
-static Operand address_of(Linker *linker, Instruction *instruction, Token name, const Symbol *symbol, Type type) {
+/* The address of a variable or a function. One in a frame is the frame's, and an offset in the instruction.
+ */
+static Operand address_of(Linker *linker, Instruction *instruction, Token name, const Symbol *symbol,
+                          Type type) {
     uint64_t address = symbol->value, offset = read_offset(&linker->lexer);
     if (symbol->kind == SYMBOL_FRAME) {
-        if (linker->function == linker->code->kernel) return operand_literal(linker, LOCAL_WINDOW + address + offset, type);
+        if (linker->function == linker->code->kernel)
+            return operand_literal(linker, LOCAL_WINDOW + address + offset, type);
         instruction->offset = (int64_t)(address + offset);
         return (Operand){SLOT_FRAME, BANK_REGISTERS, 64, type, false};
     }
@@ -152,8 +158,9 @@ static void read_source(Linker *linker, Instruction *instruction, List *list, Ty
         if (symbol && symbol->kind == SYMBOL_REGISTER)
             push_register(linker, list, symbol, type);
         else
-            push(linker, list, symbol ? address_of(linker, instruction, name, symbol, type)
-                                      : special_register(linker, instruction, name, type));
+            push(linker, list,
+                 symbol ? address_of(linker, instruction, name, symbol, type)
+                        : special_register(linker, instruction, name, type));
     }
     list->items[list->count - 1].negated = negated;
 }
@@ -215,7 +222,8 @@ static Type type_for(const Instruction *instruction, char letter) {
     case 'u': return TYPE_U32;
     case 'p': return TYPE_PRED;
     case 'q': return TYPE_U64;
-    case 'w': return has(instruction, FLAG_WIDE) ? twice_as_wide(instruction->types[0]) : instruction->types[0];
+    case 'w':
+        return has(instruction, FLAG_WIDE) ? twice_as_wide(instruction->types[0]) : instruction->types[0];
     default: return instruction->types[0];
     }
 }

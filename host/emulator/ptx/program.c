@@ -65,7 +65,8 @@ static uint64_t read_initial_value(Program *program, Lexer *lexer, Type type) {
     if (lexer->token.kind == TOKEN_NAME) return read_address(program, lexer);
     Literal literal = lexer_literal(lexer);
     if (!literal.bits || !lexer_accept(lexer, '(')) return literal_as(literal, type);
-    uint64_t whole = lexer->token.kind == TOKEN_NAME ? read_address(program, lexer) : lexer_literal(lexer).bits;
+    uint64_t whole =
+        lexer->token.kind == TOKEN_NAME ? read_address(program, lexer) : lexer_literal(lexer).bits;
     lexer_expect(lexer, ')');
     return (whole & literal.bits) >> __builtin_ctzll(literal.bits);
 }
@@ -102,8 +103,8 @@ static void add_variable(Program *program, Lexer *lexer, Space space, Declaratio
     }
     Variable *variable = &program->variables[symbol->value];
     if (!variable->name || variable->bytes != declared.bytes || variable->space != space) {
-        *variable = (Variable){arena_text(&program->arena, declared.name.text, declared.name.length), space, NULL,
-                               declared.bytes, declared.alignment};
+        *variable = (Variable){arena_text(&program->arena, declared.name.text, declared.name.length), space,
+                               NULL, declared.bytes, declared.alignment};
         if (space == SPACE_SHARED) return;
         int64_t alignment = max_i64(declared.alignment, MARGIN);
         char *memory = arena_take(&program->arena, declared.bytes + alignment + 2 * (int64_t)MARGIN);
@@ -216,7 +217,8 @@ static void read_module(void *argument) {
 }
 
 Status program_create(const char *ptx, Program **program) {
-    if (strlen(ptx) > MAX_TEXT_BYTES) return fail(STATUS_UNSUPPORTED, "the emulator takes up to 1 GiB of PTX");
+    if (strlen(ptx) > MAX_TEXT_BYTES)
+        return fail(STATUS_UNSUPPORTED, "the emulator takes up to 1 GiB of PTX");
     Program *made = calloc(1, sizeof *made);
     if (!made) return out_of_host_memory();
     *made = (Program){.arena.escape = &made->escape, .text = ptx, .symbols.arena = &made->arena};
@@ -258,7 +260,8 @@ Status program_kernel(Program *program, const char *symbol, const Code **code) {
     *code = decoded(program, symbol);
     if (*code) return STATUS_OK;
     const Symbol *found = symbols_find(&program->symbols, MODULE_SCOPE, token_of(symbol));
-    const FunctionText *text = found && found->kind == SYMBOL_FUNCTION ? &program->functions[found->value] : NULL;
+    const FunctionText *text =
+        found && found->kind == SYMBOL_FUNCTION ? &program->functions[found->value] : NULL;
     if (!text || !text->is_kernel || !text->defined)
         return fail(STATUS_INVALID, "the PTX has no kernel '%s'", symbol);
     Code *made = calloc(1, sizeof *made);
@@ -281,7 +284,8 @@ Status program_prepare(Program *program, const char *symbol) {
 
 int64_t program_parameter_bytes(const Program *program, const char *symbol, int index) {
     const Code *code = decoded(program, symbol);
-    return code && index < code->kernel->signature.count ? (int64_t)code->kernel->signature.list[index].bytes : -1;
+    return code && index < code->kernel->signature.count ? (int64_t)code->kernel->signature.list[index].bytes
+                                                         : -1;
 }
 
 void *program_variable(const Program *program, const char *symbol, int64_t *bytes) {
