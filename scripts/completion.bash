@@ -10,7 +10,7 @@ _gpulua() {
     done
 
     if [[ $previous == --device ]]; then
-        words="cpu cuda"
+        words="cpu cuda emu"
     elif [[ $word == -* ]]; then
         words=$("$program" ${command:+"$command"} --help | sed -n 's/^  \(-., \)\?\(--\?[a-zA-Z][a-z-]*\).*/\2/p')
     elif [[ $command == help ]]; then

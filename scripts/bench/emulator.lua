@@ -1,5 +1,5 @@
--- How fast the emulator is, with all its checks: a tiled sgemm against a plain C loop and against Numba's CUDA
--- simulator, how its time and memory grow, and its conformance. It needs no GPU. Run it with --device emu.
+-- How fast the emulator is, with all its checks: a tiled sgemm against a plain C loop and against Numba's
+-- CUDA simulator, how its time and memory grow, and its conformance. Run it with --device emu.
 local native = require "gpu.native"
 local process = require "gpu.process"
 local system = require "gpu.system"
@@ -16,7 +16,8 @@ local tiled = gpu.kernel {file = support .. "/emulated.cu", name = "tiled", defi
 
 local function emulated(a, b, c)
   local m, n = c.shape[1], c.shape[2]
-  tiled:launch({grid = {math.ceil(n / TILE), math.ceil(m / TILE)}, block = {TILE, TILE}}, a, b, c, m, n, a.shape[2])
+  local grid = {math.ceil(n / TILE), math.ceil(m / TILE)}
+  tiled:launch({grid = grid, block = {TILE, TILE}}, a, b, c, m, n, a.shape[2])
 end
 
 --- The least of several runs.
@@ -58,16 +59,19 @@ if args.only > 0 then
 end
 
 print(gpu.info("cpu").name)
-local loop = gpu.host_function {file = support .. "/emulated.cu", name = "triple_loop", defines = {TILE = TILE}}
+local loop = gpu.host_function {file = support .. "/emulated.cu", name = "triple_loop",
+  defines = {TILE = TILE}}
 local plain = seconds_for(function(a, b, c) loop(a, b, c, 256) end, 256, 9)
 local own = seconds_for(emulated, 256, 9)
 print(("256 cubed: %.3f s emulated, %.4f s in C: %.1f times"):format(own, plain, own / plain))
 assert(own / plain <= MOST_TIMES_C, "too slow against C")
 
 if args.python ~= "" then
-  local numba = tonumber(output_of {args.python, support .. "/numba_gemm.py", tostring(NUMBA_SIZE), tostring(TILE)})
+  local numba = tonumber(output_of {args.python, support .. "/numba_gemm.py", tostring(NUMBA_SIZE),
+    tostring(TILE)})
   local small = seconds_for(emulated, NUMBA_SIZE, 9)
-  print(("%d cubed: %.4f s emulated, %.1f s in Numba's simulator: %.0f times"):format(NUMBA_SIZE, small, numba, numba / small))
+  print(("%d cubed: %.4f s emulated, %.1f s in Numba's simulator: %.0f times")
+    :format(NUMBA_SIZE, small, numba, numba / small))
   assert(numba / small >= LEAST_TIMES_NUMBA, "too slow against Numba")
 end
 

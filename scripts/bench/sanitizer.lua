@@ -1,11 +1,12 @@
--- The emulator beside compute-sanitizer, on the planted faults of tests/emulator/faults.cu. It prints a table in
--- Markdown: what each fault does on the GPU, which of the sanitizer's tools report it, and the emulator's kind.
+-- The emulator beside compute-sanitizer, on the planted faults of tests/emulator/faults.cu. It prints a
+-- table: what each fault does on the GPU, which of the sanitizer's tools report it, and the emulator's kind.
 local process = require "gpu.process"
 local status = require "gpu.status"
 local system = require "gpu.system"
 local toolkit = require "gpu.kernel.toolkit"
 
-local args = gpu.args({only = "", jobs = 8}, {help = {only = "just run this fault on the GPU", jobs = "processes at once"}})
+local args = gpu.args({only = "", jobs = 8},
+  {help = {only = "just run this fault on the GPU", jobs = "processes at once"}})
 
 package.path = system.parent(arg[0]) .. "/../../tests/?.lua;" .. package.path
 local faults = require "emulator.faults"
@@ -32,7 +33,8 @@ for _, fault in ipairs(faults) do
   emulated[fault], outputs[fault] = ran and "missed" or status.of_error(message), {}
   local own = {system.executable(), "--device", gpu.device(), arg[0], "--only", fault.name}
   for _, tool in ipairs(fault.hangs and {} or {"none", table.unpack(TOOLS)}) do
-    local command = tool == "none" and own or {sanitizer, "--tool", tool, "--report-api-errors", "no", table.unpack(own)}
+    local command = tool == "none" and own
+      or {sanitizer, "--tool", tool, "--report-api-errors", "no", table.unpack(own)}
     table.insert(jobs, {fault = fault, tool = tool, command = command})
   end
 end
@@ -40,7 +42,8 @@ end
 for first = 1, #jobs, args.jobs do
   local batch = table.move(jobs, first, math.min(first + args.jobs - 1, #jobs), 1, {})
   for _, job in ipairs(batch) do
-    job.child = assert(process.spawn(job.command, {stdout = "pipe", stderr = "stdout", env = {SANITIZED = job.tool ~= "none" and "1" or nil}}))
+    job.child = assert(process.spawn(job.command,
+      {stdout = "pipe", stderr = "stdout", env = {SANITIZED = job.tool ~= "none" and "1" or nil}}))
   end
   for _, job in ipairs(batch) do
     local child <close>, text = job.child, ""
@@ -70,8 +73,11 @@ local function reporters(fault)
   return #found > 0 and table.concat(found, ", ") or "nothing"
 end
 
-print(("| fault | result on an %s | compute-sanitizer | emulator |\n| --- | --- | --- | --- |"):format(gpu.info().name))
+print(("| fault | result on an %s | compute-sanitizer | emulator |\n| --- | --- | --- | --- |")
+  :format(gpu.info().name))
 for _, fault in ipairs(faults) do
-  local result = fault.hangs and "not run, as it may hang" or outputs[fault].none:match("result: (%a+)") or "crash"
-  print(("| %s | %s | %s | %s |"):format(fault.name:gsub("_", " "), result, fault.hangs and "not run" or reporters(fault), emulated[fault]))
+  local result = fault.hangs and "not run, as it may hang" or outputs[fault].none:match("result: (%a+)")
+    or "crash"
+  local tools = fault.hangs and "not run" or reporters(fault)
+  print(("| %s | %s | %s | %s |"):format(fault.name:gsub("_", " "), result, tools, emulated[fault]))
 end

@@ -25,10 +25,11 @@ mov.u32 %%thread, %%tid.x; mov.u32 %%block, %%ctaid.x; mov.u32 %%shared, tiles;
 mad.lo.u32 %%shared, %%thread, 16, %%shared; mad.lo.u32 %%thread, %%block, %d, %%thread;
 mul.wide.u32 %%offset, %%thread, 8;
 ld.param.u64 %%sources, [sources]; ld.param.u64 %%results, [results]; ld.param.u64 %%global, [cells];
-add.u64 %%sources, %%sources, %%offset; add.u64 %%results, %%results, %%offset; add.u64 %%global, %%global, %%offset;
+add.u64 %%sources, %%sources, %%offset; add.u64 %%results, %%results, %%offset;
+add.u64 %%global, %%global, %%offset;
 ]]):format(16 * BLOCK, BLOCK)
 
---- Where source number `n` of a form starts in its kind's list. Past the columns, they are used again, shifted.
+--- Where source `n` of a form starts in its kind's list. Past the columns, they are used again, shifted.
 local function start_of(n)
   return (n - 1) % COLUMNS * COUNT + (n - 1) // COLUMNS * 37
 end
@@ -44,7 +45,8 @@ local function text_of(form, start_of_kind, first_row)
     emit(".reg .%s v%d;", bits == 1 and "pred" or "b" .. bits, i)
     if i > outs then
       local at = 8 * (start_of_kind(kind) + start_of(i - outs))
-      emit("ld.volatile.global.b%d %s, [%%sources+%d];", bits == 1 and 32 or bits, bits == 1 and "%word" or "v" .. i, at)
+      emit("ld.volatile.global.b%d %s, [%%sources+%d];", bits == 1 and 32 or bits,
+        bits == 1 and "%word" or "v" .. i, at)
       emit(bits == 1 and "setp.ne.u32 v%d, %%word, 0;" or "", i)
     end
   end
@@ -52,7 +54,8 @@ local function text_of(form, start_of_kind, first_row)
   for i, kind in ipairs(form.results) do
     local bits = KINDS[kind].bits
     emit(bits == 1 and "selp.u32 %%word, 1, 0, v%d;" or "", i)
-    emit("st.global.b%d [%%results+%d], %s;", bits == 1 and 32 or bits, 8 * COUNT * (first_row + i - 1), bits == 1 and "%word" or "v" .. i)
+    emit("st.global.b%d [%%results+%d], %s;", bits == 1 and 32 or bits, 8 * COUNT * (first_row + i - 1),
+      bits == 1 and "%word" or "v" .. i)
   end
   return table.concat(lines, "\n") .. "\n}\n"
 end
@@ -120,11 +123,13 @@ end
 --- An infinity counts as the next number past the largest.
 local function value_of(bits, kind)
   local float = KINDS[kind]
-  local exponent, fraction = bits >> float.fraction & (1 << float.exponent) - 1, bits & (1 << float.fraction) - 1
+  local exponent = bits >> float.fraction & (1 << float.exponent) - 1
+  local fraction = bits & (1 << float.fraction) - 1
   if exponent == (1 << float.exponent) - 1 and fraction > 0 then
     return nil
   end
-  local size = (fraction / 2 ^ float.fraction + math.min(exponent, 1)) * 2.0 ^ (math.max(exponent, 1) + 1 - (1 << float.exponent - 1))
+  local power = math.max(exponent, 1) + 1 - (1 << float.exponent - 1)
+  local size = (fraction / 2 ^ float.fraction + math.min(exponent, 1)) * 2.0 ^ power
   return bits >> float.bits - 1 == 1 and -size or size
 end
 

@@ -15,7 +15,7 @@ local function indices(count, most)
   return gpu.empty({count}, {dtype = "i64", device = "cpu"}):randint(1, most)
 end
 
---- `fn` gets the inputs on the emulator, where it must launch each of `kernels`, and agree with itself on the CPU.
+--- On the emulator, `fn` must launch each of `kernels`, and agree with itself on the CPU.
 local function case(kernels, arch, fn, make_inputs, opts)
   it(("%s on %s"):format(kernels, arch), function()
     local inputs, there, got = {make_inputs()}, {}, nil
@@ -29,7 +29,8 @@ local function case(kernels, arch, fn, make_inputs, opts)
     for kernel in kernels:gmatch("[%w_]+") do
       support.assert_contains(table.concat(launched, " "), kernel)
     end
-    support.passes(got:to("cpu"), gpu.reference.of(function(...) return (fn({}, ...)) end, table.unpack(inputs)))
+    support.passes(got:to("cpu"), gpu.reference.of(function(...) return (fn({}, ...)) end,
+      table.unpack(inputs)))
   end)
 end
 
@@ -79,24 +80,29 @@ describe("conv", function()
   case("fma_conv", "sm_80", conv(1), operands("f32", {2, 16, 9, 11}, {40, 16, 3, 3}), {impl = "tuned"})
   case("mma_conv", "sm_90a", conv(1), operands("f64", {2, 16, 9, 11}, {40, 16, 3, 3}), {impl = "tuned"})
   case("depthwise_planes", "sm_80", conv(8), operands("f32", {2, 8, 19, 21}, {8, 1, 3, 3}), {impl = "tuned"})
-  case("depthwise_channels_last", "sm_80", conv(8, true), operands("f16", {2, 9, 11, 8}, {8, 1, 3, 3}), {impl = "tuned"})
+  case("depthwise_channels_last", "sm_80", conv(8, true), operands("f16", {2, 9, 11, 8}, {8, 1, 3, 3}),
+    {impl = "tuned"})
 end)
 
 describe("along rows,", function()
   case("softmax", "sm_80", function(_, x) return x:softmax(2) end, operands("f32", {3, 50257}))
   case("softmax", "sm_75", function(_, x) return x:log_softmax(1) end, operands("f16", {300, 70}))
-  case("norm", "sm_86", function(_, x, w, b) return x:layer_norm(w, b) end, operands("bf16", {9, 1001}, {1001}, {1001}))
+  case("norm", "sm_86", function(_, x, w, b) return x:layer_norm(w, b) end,
+    operands("bf16", {9, 1001}, {1001}, {1001}))
   case("scan", "sm_90a", function(_, x) return x:cumsum(1) end, operands("f32", {300007}))
   case("reduce", "sm_80", function(_, x) return x:sum() end, operands("f32", {300007}))
   case("reduce_across", "sm_80", function(_, x) return x:argmax(1) end, operands("f16", {30, 700}))
-  case("reduce_reference", "sm_75", function(opts, x) return x:sum(2, opts) end, operands("f64", {30, 70}), {impl = "reference"})
+  case("reduce_reference", "sm_75", function(opts, x) return x:sum(2, opts) end, operands("f64", {30, 70}),
+    {impl = "reference"})
 end)
 
 describe("sorting and indexing,", function()
   case("sort_short_rows", "sm_75", function(_, x) return (x:sort(2)) end, operands("i32", {9, 30}))
   case("sort_whole_rows", "sm_80", function(_, x) return (x:sort(2)) end, operands("f32", {3, 1200}))
-  case("count_digits, scan_counts, move_tiles", "sm_80", function(_, x) return (x:sort(1)) end, operands("f16", {30001}))
-  case("lowest_keys, finish_selection", "sm_80", function(_, x) return (x:topk(5, 2)) end, operands("f32", {2, 30001}))
+  case("count_digits, scan_counts, move_tiles", "sm_80", function(_, x) return (x:sort(1)) end,
+    operands("f16", {30001}))
+  case("lowest_keys, finish_selection", "sm_80", function(_, x) return (x:topk(5, 2)) end,
+    operands("f32", {2, 30001}))
   local function table_and_rows() return draw {50, 7}, indices(90, 50), draw {90, 7} end
   case("gather", "sm_80", function(_, x, i) return x:index_select(1, i) end, table_and_rows)
   case("scatter_add", "sm_80", function(_, x, i, rows) return x:index_add(1, i, rows) end, table_and_rows)
@@ -112,7 +118,8 @@ describe("elementwise and other,", function()
 
   it("philox, sequence and tally give what the CPU does", function()
     local function make(device)
-      return gpu.randn({1001}, {device = device, generator = gpu.generator(7)}) + gpu.arange(1, 1001, {device = device})
+      return gpu.randn({1001}, {device = device, generator = gpu.generator(7)})
+        + gpu.arange(1, 1001, {device = device})
     end
     local want, launches = make("cpu"):to("emu"), nil
     launches = gpu.launches(function()

@@ -11,7 +11,8 @@ local ONE = {grid = 1, block = 1}
 before_each(support.needs_compiler)
 
 local function kernel(body, opts)
-  return gpu.kernel {source = ("__global__ void f(float *x) {\n%s\n}"):format(body), arch = opts and opts.arch or "sm_80"}
+  return gpu.kernel {source = ("__global__ void f(float *x) {\n%s\n}"):format(body),
+    arch = opts and opts.arch or "sm_80"}
 end
 
 --- The message of a launch on the CPU, which must fail with this kind.
@@ -22,7 +23,8 @@ local function failure(kind, k, launch, x)
 end
 
 local function on_emulator(script, device)
-  return support.output_of(support.gpulua({"--device", device or "emu", "-e", script}, {cwd = support.folder()}))
+  return support.output_of(support.gpulua({"--device", device or "emu", "-e", script},
+    {cwd = support.folder()}))
 end
 
 describe("a launch on CPU tensors", function()
@@ -66,7 +68,8 @@ describe("a launch on CPU tensors", function()
   it("tells of a grid that is too large to wait for itself", function()
     local k = kernel("atomicAdd(x, 1); while (atomicAdd(x, 0) < gridDim.x) {}", {arch = "sm_75"})
     k:launch({grid = 40, block = 1, shared = 40 << 10}, gpu.zeros({1}, {device = "cpu"}))
-    contains(failure("barrier", k, {grid = 41, block = 1, shared = 40 << 10}), "no room to start the other blocks")
+    contains(failure("barrier", k, {grid = 41, block = 1, shared = 40 << 10}),
+      "no room to start the other blocks")
   end)
 
   it("prints as a GPU does", function()
@@ -77,9 +80,11 @@ describe("a launch on CPU tensors", function()
   end)
 
   it("stops at Ctrl-C", function()
-    local script = [[local k = gpu.kernel {source = '__global__ void f(volatile int *x) { printf("in"); while (*x >= 0) *x = 1 - *x; }'}
+    local script = [[local k = gpu.kernel {source =
+      '__global__ void f(volatile int *x) { printf("in"); while (*x >= 0) *x = 1 - *x; }'}
       k:launch({grid = 1, block = 1}, gpu.zeros({1}, {dtype = "i32"}))]]
-    local child <close> = assert(process.spawn({system.executable(), "--device", "cpu", "-e", script}, {stdout = "pipe", stderr = "pipe"}))
+    local child <close> = assert(process.spawn({system.executable(), "--device", "cpu", "-e", script},
+      {stdout = "pipe", stderr = "pipe"}))
     repeat
       process.poll({child})
     until (child:read("stdout") or "in") ~= ""
@@ -91,7 +96,8 @@ end)
 
 describe("a race that changes no result", function()
   local function reverse(shuffle)
-    local k = gpu.kernel {arch = gpu.info().arch or "sm_80", source = [[__global__ void f(const float *x, float *y) {
+    local k = gpu.kernel {arch = gpu.info().arch or "sm_80",
+      source = [[__global__ void f(const float *x, float *y) {
       __shared__ float tile[32];
       tile[threadIdx.x] = x[blockIdx.x * 32 + threadIdx.x];]] .. shuffle .. [[
       y[blockIdx.x * 32 + threadIdx.x] = tile[31 - threadIdx.x]; }]]}
@@ -102,12 +108,14 @@ describe("a race that changes no result", function()
 
   it("is found in the cases that conformance sends to the emulator", function()
     local function emulate(candidate)
-      return require("gpu.conformance.emulation").run({caller = "conformance", problem = problem, seed = 1,
-        functions = {fn = candidate}}, {{rows = 1, dtype = "f32"}, {rows = 33, dtype = "f32"}}, gpu.info().arch or "sm_80")
+      local values = {caller = "conformance", problem = problem, seed = 1, functions = {fn = candidate}}
+      local passed = {{rows = 1, dtype = "f32"}, {rows = 33, dtype = "f32"}}
+      return require("gpu.conformance.emulation").run(values, passed, gpu.info().arch or "sm_80")
     end
     equal(emulate(reverse "__syncwarp();"), {passed = 2})
     assert(emulate(reverse "").failure.kind == "race")
-    contains(emulate(reverse "if (x[0] == 7) y[0] = tex1Dfetch<float>(1, 0);").obstacle, "does not have tex.1d")
+    contains(emulate(reverse "if (x[0] == 7) y[0] = tex1Dfetch<float>(1, 0);").obstacle,
+      "does not have tex.1d")
   end)
 
   it("fails conformance on a GPU, unless emulate = false", function()
@@ -123,10 +131,12 @@ end)
 describe("the emulated device", function()
   it("is a GPU of the architecture that is named, without NVIDIA's libraries", function()
     local info = gpu.info("emu:sm_86")
-    equal({info.device, info.arch, info.emulated, info.shared_per_block}, {"emu:sm_86", "sm_86", true, 99 << 10})
+    equal({info.device, info.arch, info.emulated, info.shared_per_block},
+      {"emu:sm_86", "sm_86", true, 99 << 10})
     gpu.assert_error(function() gpu.info("emu:sm_12") end, "sm_75")
     local a = gpu.ones({2, 2}, {device = "emu"})
-    gpu.assert_error(function() gpu.gemm(a, a, {impl = "cublas"}) end, "unsupported: cublas does not run on the emulator")
+    gpu.assert_error(function() gpu.gemm(a, a, {impl = "cublas"}) end,
+      "unsupported: cublas does not run on the emulator")
   end)
 
   local SCALE = [==[
@@ -145,9 +155,11 @@ describe("the emulated device", function()
   it("counts in place of timing, and makes a row of each fault", function()
     local output = on_emulator(SCALE .. [[
       local d = {x = gpu.randn {128}, y = gpu.empty {128}}
-      local race = gpu.race({right = function() with(0)(d, {n = 128}) end, stray = function() with(1)(d, {n = 128}) end},
-        {out = d.y, expect = 2 * d.x})
-      assert(race.right.status == "ok" and not race.right.median and race.right.counts.global_bytes == 8 * 128)
+      local function right() with(0)(d, {n = 128}) end
+      local function stray() with(1)(d, {n = 128}) end
+      local race = gpu.race({right = right, stray = stray}, {out = d.y, expect = 2 * d.x})
+      assert(race.right.status == "ok" and not race.right.median
+        and race.right.counts.global_bytes == 8 * 128)
       assert(race.stray.status == "wrong" and race.stray.kind == "stray read" and not race.stray.counts)
       print(race, gpu.bench(function() with(0)(d, {n = 128}) end))]])
     contains(output, "emulated A100, nothing was timed, checked")
@@ -157,14 +169,17 @@ describe("the emulated device", function()
   it("sweeps at a small size, meets the time-out, resumes, and writes every report", function()
     on_emulator(SCALE .. [[
       local function sweep()
-        return gpu.sweep {problem = problem, params = {extra = {0, 1, -1 << 20}}, timeout = 2, journal = "j.jsonl",
-          baseline = with(0), run = function(d, p) with(p.extra)(d, p) end}
+        return gpu.sweep {problem = problem, params = {extra = {0, 1, -1 << 20}}, timeout = 2,
+          journal = "j.jsonl", baseline = with(0), run = function(d, p) with(p.extra)(d, p) end}
       end
       local results, kinds = sweep(), {}
       for _, row in ipairs(results.rows) do kinds[row.point.extra] = row.kind or row.status end
-      assert(kinds[0] == "ok" and kinds[1] == "stray read" and kinds[-1 << 20] == "timeout", tostring(results))
+      assert(kinds[0] == "ok" and kinds[1] == "stray read" and kinds[-1 << 20] == "timeout",
+        tostring(results))
       assert(results.rows[1].point.n == 1 << 16 and not results:best() and sweep().rows[1].resumed)
-      for _, extension in ipairs {"json", "csv", "md", "html", "t4.json"} do results:save("r." .. extension) end
+      for _, extension in ipairs {"json", "csv", "md", "html", "t4.json"} do
+        results:save("r." .. extension)
+      end
       gpu.assert_error(function() results:save "r.svg" end, "timed rows")
       gpu.assert_error(function() gpu.compare("r.json", "r.json") end, "nothing was timed")]])
   end)

@@ -1,5 +1,5 @@
---- The planted faults of faults.cu, as a list. Each has `name`, `kind`, `lines`, `hangs` and `run(faulty, device)`,
---- which launches a new kernel and returns its output.
+--- The planted faults of faults.cu, as a list. Each has `name`, `kind`, `lines`, `hangs` and `run(faulty,
+--- device)`, which launches a new kernel and returns its output.
 local system = require "gpu.system"
 
 local PATH = system.parent(assert(system.real_path(debug.getinfo(1, "S").source:sub(2)))) .. "/faults.cu"
@@ -23,8 +23,10 @@ for line in io.lines(PATH) do
   local name = line:match("^KERNEL%((.*)%)")
   if name then
     local kind, grid, block = heading:match("^// ([%a ]+), (%d+) x (%d+)")
-    local launch = {grid = tonumber(grid), block = tonumber(block), shared = tonumber(heading:match("(%d+) bytes") or 0)}
-    table.insert(faults, {name = name, kind = kind, lines = {}, hangs = heading:find("hangs") ~= nil, run = runner(name, launch)})
+    local launch = {grid = tonumber(grid), block = tonumber(block),
+      shared = tonumber(heading:match("(%d+) bytes") or 0)}
+    table.insert(faults, {name = name, kind = kind, lines = {}, hangs = heading:find("hangs") ~= nil,
+      run = runner(name, launch)})
   elseif line:find("// here$") then
     table.insert(faults[#faults].lines, number)
   end

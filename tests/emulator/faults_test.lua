@@ -12,7 +12,8 @@ for _, fault in ipairs(faults) do
     assert(not ran, "the fault was missed")
     assert(status.of_error(message) == fault.kind, message)
     for _, line in ipairs(fault.lines) do
-      assert(message:find(("faults%%.cu:%d%%f[%%D]"):format(line)), ("line %d is not in: %s"):format(line, message))
+      assert(message:find(("faults%%.cu:%d%%f[%%D]"):format(line)),
+        ("line %d is not in: %s"):format(line, message))
     end
   end)
 end

@@ -1,6 +1,6 @@
---- The instructions that are compared with a GPU's. A form has a `name`, the kinds of its `results` and `sources`
---- (see operands.lua), its `code`, in which $1 and on are the results and then the sources, and a `bound`,
---- {relative, absolute}, unless it must match bit for bit.
+--- The instructions that are compared with a GPU's. A form has a `name`, the kinds of its `results` and
+--- `sources` (see operands.lua), its `code`, in which $1 and on are the results and then the sources, and a
+--- `bound`, {relative, absolute}, unless it must match bit for bit.
 local forms = {}
 
 local function words(text)
@@ -80,12 +80,14 @@ for _, bits in ipairs {16, 32, 64} do
     add("cvt" .. WHOLE .. any .. "." .. float, i, float)
   end
 end
-add("{add.sat.s32,sub.sat.s32,mul24.lo.s32,mul24.hi.s32,mul24.lo.u32,mul24.hi.u32,max.relu.s32}", "i32", "i32 i32")
+add("{add.sat.s32,sub.sat.s32,mul24.lo.s32,mul24.hi.s32,mul24.lo.u32,mul24.hi.u32,max.relu.s32}", "i32",
+  "i32 i32")
 add("{add,min,max}.{u,s}16x2", "i32", "i32 i32")
 add("{dp4a,dp2a.lo,dp2a.hi}.{u,s}32.{u,s}32", "i32", "i32 i32 i32")
 add("vabsdiff{2,4}.u32.u32.u32{,.add}", "i32", "i32 i32 i32")
 add("prmt.b32{,.f4e,.b4e,.rc8,.ecl,.ecr,.rc16}", "i32", "i32 i32 i32")
-add("{mad24.lo.s32,mad.hi.sat.s32,slct.b32.s32,cvt.pack.sat.u8.s32.b32,cvt.pack.sat.s4.s32.b32}", "i32", "i32 i32 i32")
+add("{mad24.lo.s32,mad.hi.sat.s32,slct.b32.s32,cvt.pack.sat.u8.s32.b32,cvt.pack.sat.s4.s32.b32}", "i32",
+  "i32 i32 i32")
 add("cvt.pack.sat.{u,s}16.s32", "i32", "i32 i32")
 add("lop3.b32", "i32", "i32 i32 i32", "OP $1, $2, $3, $4, 0x6a;")
 add("shf.{l,r}.{wrap,clamp}.b32", "i32", "i32 i32 shift")
@@ -124,7 +126,8 @@ for _, half in ipairs {"f16", "bf16"} do
     add("{add.rn,sub.rn,mul.rn,min,max,min.NaN}." .. kind, kind, two)
     add("fma.rn{,.relu}." .. kind, kind, two .. kind)
     add("{abs,neg}." .. kind, kind, kind)
-    add("set.{lt,geu}." .. kind .. "." .. kind:gsub("^bf16$", "f32"), kind, kind == "bf16" and "f32 f32" or two)
+    add("set.{lt,geu}." .. kind .. "." .. kind:gsub("^bf16$", "f32"), kind,
+      kind == "bf16" and "f32 f32" or two)
   end
   add("setp.{lt,neu}." .. half, "pred", half .. " " .. half)
   add("setp.le." .. half .. "x2", "pred pred", (half .. "x2 "):rep(2), "OP $1|$2, $3, $4;")
@@ -154,7 +157,8 @@ add("{ex2.approx.ftz,tanh.approx}.bf16", "bf16", "bf16", nil, {2 ^ -6, TINY})
 -- Each thread has a cell of global memory, and one of shared memory.
 for space, cell in ("global %global shared %shared"):gmatch("(%S+) (%S+)") do
   local function atomic(pattern, kind, bits, operands)
-    local code = ("st.SPACE.bBITS [CELL], $3; OP $1, [CELL], %s; ld.SPACE.bBITS $2, [CELL];"):format(operands or "$4")
+    local code = ("st.SPACE.bBITS [CELL], $3; OP $1, [CELL], %s; ld.SPACE.bBITS $2, [CELL];")
+      :format(operands or "$4")
     add("atom." .. space .. pattern, (kind .. " "):rep(2), (kind .. " "):rep(3),
       (code:gsub("%u+", {SPACE = space, BITS = bits, CELL = cell})))
   end
@@ -171,7 +175,8 @@ add("ld.global.{s8,u8,s16,u16}", "i32", "i32", "st.global.b32 [%global], $2; OP 
 for _, width in ipairs {32, 8} do
   local segment = 32 - width << 8
   add("shfl.sync.up.b32 by " .. width, "i32 pred", "i32 lane", ("OP $1|$2, $3, $4, %d, -1;"):format(segment))
-  add("shfl.sync.{down,bfly,idx}.b32 by " .. width, "i32 pred", "i32 lane", ("OP $1|$2, $3, $4, %d, -1;"):format(segment | 31))
+  add("shfl.sync.{down,bfly,idx}.b32 by " .. width, "i32 pred", "i32 lane",
+    ("OP $1|$2, $3, $4, %d, -1;"):format(segment | 31))
 end
 add("vote.sync.ballot.b32", "i32", "pred", "OP $1, !$2, -1;")
 add("vote.sync.{all,any,uni}.pred", "pred", "i32", "{ .reg .pred p; setp.lt.u32 p, $2, 256; OP $1, p, -1; }")
@@ -181,14 +186,18 @@ add("redux.sync.{add.s32,min.s32,max.u32,and.b32,or.b32,xor.b32}", "i32", "i32",
 add("movmatrix.sync.aligned.m8n8.trans.b16", "i32", "i32")
 local FOUR = ("i32 "):rep(4)
 add("ldmatrix.sync.aligned.m8n8.x4{,.trans}.shared.b16", FOUR, FOUR,
-  "st.shared.v4.b32 [%shared], {$5, $6, $7, $8}; bar.warp.sync -1; OP {$1, $2, $3, $4}, [%shared]; bar.warp.sync -1;")
+  "st.shared.v4.b32 [%shared], {$5, $6, $7, $8}; bar.warp.sync -1; "
+  .. "OP {$1, $2, $3, $4}, [%shared]; bar.warp.sync -1;")
 add("stmatrix.sync.aligned.m8n8.x4{,.trans}.shared.b16", FOUR, FOUR,
-  "bar.warp.sync -1; OP [%shared], {$5, $6, $7, $8}; bar.warp.sync -1; ld.shared.v4.b32 {$1, $2, $3, $4}, [%shared];")
+  "bar.warp.sync -1; OP [%shared], {$5, $6, $7, $8}; bar.warp.sync -1; "
+  .. "ld.shared.v4.b32 {$1, $2, $3, $4}, [%shared];")
 
 --- Sums of small integers are exact, so those forms test where each element lies.
 local function mma(shape, types, factor, sum, a, b, c, bound)
-  local code = ("OP {%s}, {%s}, {%s}, {%s};"):format(places(1, c), places(c + 1, a), places(c + a + 1, b), places(c + a + b + 1, c))
-  add(("mma.sync.aligned.%s.row.col.%s%s"):format(shape, types, bound and " rounding" or ""), (sum:gsub("^.*_", "") .. " "):gsub("f16", "f16x2"):rep(c),
+  local code = ("OP {%s}, {%s}, {%s}, {%s};")
+    :format(places(1, c), places(c + 1, a), places(c + a + 1, b), places(c + a + b + 1, c))
+  add(("mma.sync.aligned.%s.row.col.%s%s"):format(shape, types, bound and " rounding" or ""),
+    (sum:gsub("^.*_", "") .. " "):gsub("f16", "f16x2"):rep(c),
     (factor .. " "):rep(a + b) .. (sum .. " "):rep(c), code, bound)
 end
 for _, half in ipairs {"f16", "bf16"} do

@@ -33,7 +33,8 @@ if not gpu.device():find("^emu") then
   it("passes with --device emu", function()
     support.needs_compiler()
     -- This architecture shares its compiles with the gallery's other tests.
-    support.output_of(support.gpulua {"--device", "emu:sm_90a", "test", support.root .. "/tests/emulator/gallery_test.lua"})
+    local path = support.root .. "/tests/emulator/gallery_test.lua"
+    support.output_of(support.gpulua {"--device", "emu:sm_90a", "test", path})
   end)
   return
 end

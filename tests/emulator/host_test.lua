@@ -46,13 +46,15 @@ it("gpulua judge gives a verdict on each file, and counts in place of times", fu
   local folder = support.folder {
     ["right.cu"] = SAXPY:gsub("BOUNDS", "i < n"),
     ["stray.cu"] = SAXPY:gsub("BOUNDS", "i <= n"),
-    ["texture.cu"] = 'extern "C" void solve(const float *, float *, float, int) { cudaDestroyTextureObject(0); }',
+    ["texture.cu"] =
+      'extern "C" void solve(const float *, float *, float, int) { cudaDestroyTextureObject(0); }',
     ["saxpy.lua"] = [[return gpu.problem {
       sizes = {n = {1, 300}}, problems = {{n = 300}}, signature = {"x", "y", "a", "n"},
       setup = function(p, draw) return {x = draw {p.n}, y = draw {p.n}, a = 3} end,
       reference = function(d) return {y = d.y + d.a * d.x} end}]],
   }
-  local result = support.gpulua({"--device", "emu:sm_86", "judge", "saxpy.lua", "right.cu", "stray.cu", "texture.cu"}, {cwd = folder})
+  local result = support.gpulua({"--device", "emu:sm_86", "judge", "saxpy.lua", "right.cu", "stray.cu",
+    "texture.cu"}, {cwd = folder})
   assert(result.code == 1, result.stdout .. result.stderr)
   for _, part in ipairs {"where nothing is timed", "right.cu: ok", "stray.cu: stray read", "stray.cu:5",
     "does not have cudaDestroyTextureObject", "instructions"} do

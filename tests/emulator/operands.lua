@@ -21,9 +21,13 @@ end
 
 local function integers(bits)
   local top = 1 << bits - 1
-  return {bits = bits, edges = {0, 1, 2, 3, 7, 31, 32, 127, 128, 255, 256, 32767, 32768, 65535, 1 << 23, (1 << 24) + 1,
-    top - 2, top - 1, top, top + 1, top >> 1, -1, -2, -3, -128, -129, -32768, -32769, 0x5555555555555555, (1 << 53) + 1},
-    draw = function() return (random() >> below(64)) * (below(3) == 0 and -1 or 1) >> below(2) * (64 - bits) end}
+  local edges = {0, 1, 2, 3, 7, 31, 32, 127, 128, 255, 256, 32767, 32768, 65535, 1 << 23, (1 << 24) + 1,
+    top - 2, top - 1, top, top + 1, top >> 1, -1, -2, -3, -128, -129, -32768, -32769, 0x5555555555555555,
+    (1 << 53) + 1}
+  local function draw()
+    return (random() >> below(64)) * (below(3) == 0 and -1 or 1) >> below(2) * (64 - bits)
+  end
+  return {bits = bits, edges = edges, draw = draw}
 end
 
 local function floats(exponent, fraction)
@@ -32,9 +36,9 @@ local function floats(exponent, fraction)
     return math.max(0, math.min(bias + power, mask(exponent) - 1)) << fraction | digits & mask(fraction)
   end
   local infinity, half = mask(exponent) << fraction, 1 << fraction - 1
-  for _, bits in ipairs {0, 1, mask(fraction), 1 << fraction, make(-1, 0), make(0, 0), make(0, 1), make(0, half),
-    make(1, half >> 1), make(8, half | half >> 1), make(15, -1), make(31, 0), make(63, 0), infinity - 1, infinity,
-    infinity | half} do
+  for _, bits in ipairs {0, 1, mask(fraction), 1 << fraction, make(-1, 0), make(0, 0), make(0, 1),
+    make(0, half), make(1, half >> 1), make(8, half | half >> 1), make(15, -1), make(31, 0), make(63, 0),
+    infinity - 1, infinity, infinity | half} do
     edges[#edges + 1], edges[#edges + 2] = bits, bits | sign
   end
   local function draw()
@@ -46,8 +50,8 @@ local function floats(exponent, fraction)
     local size = math.abs(small)
     return (size == 0 and 0 or make(size // 2, size == 3 and half or 0)) | (small < 0 and sign or 0)
   end
-  return {bits = 1 + exponent + fraction, edges = edges, draw = draw, exponent = exponent, fraction = fraction,
-    small = function() return exactly(below(7) - 3) end,
+  return {bits = 1 + exponent + fraction, edges = edges, draw = draw, exponent = exponent,
+    fraction = fraction, small = function() return exactly(below(7) - 3) end,
     mild = function() return make(below(5) - 4, random()) | below(2) * sign end}
 end
 
@@ -100,7 +104,8 @@ function operands.of(name)
   state = tonumber(name:gsub("%W", ""):sub(-11), 36)
   for column = 1, operands.COLUMNS do
     for row = 0, operands.COUNT - 1 do
-      local edge = row < #edges * #edges and (column == 1 and row // #edges or column == 2 and row % #edges or below(#edges))
+      local edge = row < #edges * #edges
+        and (column == 1 and row // #edges or column == 2 and row % #edges or below(#edges))
       list[#list + 1] = (edge and edges[edge + 1] or kind.draw()) & mask(kind.bits)
     end
   end

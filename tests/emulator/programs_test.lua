@@ -1,4 +1,4 @@
--- Right kernels give right answers on CPU tensors, with no alarm. On a GPU the same tests hold the answers to it.
+-- Right kernels give right answers on CPU tensors, with no alarm. A GPU must give the same.
 local support = require "support"
 
 local N = 1024
@@ -69,7 +69,8 @@ for _, device in ipairs {"cpu", has_gpu and gpu.device() or nil} do
         for i = 0, N - 1 do
           values[i + 1], want[i + 1] = x_at(i), answer(i)
         end
-        local x, y = gpu.tensor(values, {dtype = "i32", device = device}), gpu.zeros({N}, {dtype = "i32", device = device})
+        local x, y = gpu.tensor(values, {dtype = "i32", device = device}),
+          gpu.zeros({N}, {dtype = "i32", device = device})
         kernel(name):launch(launch, x, y)
         support.passes(y, gpu.tensor(want, {dtype = "i32", device = device}))
       end)
@@ -78,7 +79,9 @@ for _, device in ipairs {"cpu", has_gpu and gpu.device() or nil} do
     for _, product in ipairs(PRODUCTS) do
       local mangled, factor, sum, m, n, k, by_columns = table.unpack(product)
       it(("wmma of %s into %s"):format(factor, sum), function()
-        local function small(shape) return gpu.empty(shape, {dtype = "i32", device = device}):randint(-4, 4):to("f64") end
+        local function small(shape)
+          return gpu.empty(shape, {dtype = "i32", device = device}):randint(-4, 4):to("f64")
+        end
         local a, b, c = small {m, k}, small {n, k}, small {m, n}
         local got = c:to(sum):clone()
         kernel("tile_product" .. mangled):launch({grid = 1, block = 32},

@@ -1,5 +1,5 @@
--- Runs each instruction on a Hopper GPU and on the emulator, shows where they differ, and writes the GPU's answers
--- to answers.txt beside this file, or to the path that is given. It exits with 1 if they differ.
+-- Runs each instruction on a Hopper GPU and on the emulator, shows where they differ, and writes the GPU's
+-- answers to answers.txt beside this file, or to the path that is given. It exits with 1 if they differ.
 --
 --     build/gpulua --device cuda tests/emulator/record.lua
 local system = require "gpu.system"
@@ -22,7 +22,8 @@ for _, form in ipairs(answers.forms) do
       if not answers.agree(form, got, wanted[i]) then
         count = count + 1
         shown[#shown + 1] = #shown < MOST_SHOWN and count & count - 1 == 0
-          and ("  %s gives %x, and %x emulated"):format(answers.sources_of(form, i - 1), wanted[i], got) or nil
+          and ("  %s gives %x, and %x emulated"):format(answers.sources_of(form, i - 1), wanted[i], got)
+            or nil
       end
     end
   end

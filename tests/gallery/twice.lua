@@ -21,7 +21,9 @@ return {
     {name = "tests_bounds", make = twice(true, 768)},
   },
   faults = {
-    {name = "overruns_in_768s", kind = "stray write", emulated = "stray read", operand = "y", make = twice(false, 768)},
-    {name = "overruns_in_1024s", kind = "stray write", emulated = "stray read", operand = "y", make = twice(false, 1024)},
+    {name = "overruns_in_768s", kind = "stray write", emulated = "stray read", operand = "y",
+      make = twice(false, 768)},
+    {name = "overruns_in_1024s", kind = "stray write", emulated = "stray read", operand = "y",
+      make = twice(false, 1024)},
   },
 }

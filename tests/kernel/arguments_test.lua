@@ -151,7 +151,8 @@ describe("a launch", function()
   end)
 
   it("runs on the emulator where there is no GPU", function()
-    local code = [[gpu.kernel {source = '__global__ void f() { printf("ran"); }'}:launch {grid = 1, block = 1}]]
+    local code = [[gpu.kernel {source = '__global__ void f() { printf("ran"); }'}
+      :launch {grid = 1, block = 1}]]
     support.assert_equal(support.gpulua({"--device", "cpu", "-e", code}).stdout, "ran")
   end)
 end)

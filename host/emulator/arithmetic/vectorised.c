@@ -69,8 +69,10 @@ static inline f32 larger(f32 a, f32 b) {
     X(shr_u32, "shr.u32 shr.b32", u32, u32, u32, u32, (a >> (b & 31)) & -(u32)(b < 32))         \
     X(shr_u64, "shr.u64 shr.b64", u64, u64, u32, u32, (a >> (b & 63)) & -(u64)(b < 64))         \
     X(shr_s32, "shr.s32", u32, s32, u32, u32, a >> (b < 31 ? b : 31))                           \
-    X(select32, "selp.b32 selp.u32 selp.s32 selp.f32 selp.b16 selp.u16", u32, u32, u32, u32, (a & -c) | (b & (c - 1))) \
-    X(select64, "selp.b64 selp.u64 selp.s64 selp.f64", u64, u64, u64, u32, (a & -(u64)c) | (b & ((u64)c - 1))) \
+    X(select32, "selp.b32 selp.u32 selp.s32 selp.f32 selp.b16 selp.u16", u32, u32, u32, u32,    \
+      (a & -c) | (b & (c - 1)))                                                                 \
+    X(select64, "selp.b64 selp.u64 selp.s64 selp.f64", u64, u64, u64, u32,                      \
+      (a & -(u64)c) | (b & ((u64)c - 1)))                                                       \
     X(widen_s32, "cvt.s64.s32", u64, s32, u32, u32, (s64)a)                                     \
     X(widen_u32, "cvt.u64.u32", u64, u32, u32, u32, a)                                          \
     X(narrow64, "cvt.u32.u64", u32, u64, u32, u32, a)                                           \

@@ -45,13 +45,15 @@ typedef struct {
 static const Special specials[] = {
     BY_AXIS("%tid", THREAD), BY_AXIS("%ntid", THREADS), BY_AXIS("%ctaid", BLOCK), BY_AXIS("%nctaid", BLOCKS),
     {"%laneid", LANE, 0}, {"%warpid", WARP, 0}, {"%nwarpid", WARPS, 0}, {"%smid", SM, 0}, {"%nsmid", SMS, 0},
-    {"%lanemask_eq", LANE_MASK, EQUAL}, {"%lanemask_lt", LANE_MASK, LESS}, {"%lanemask_gt", LANE_MASK, GREATER},
+    {"%lanemask_eq", LANE_MASK, EQUAL}, {"%lanemask_lt", LANE_MASK, LESS},
+    {"%lanemask_gt", LANE_MASK, GREATER},
     {"%lanemask_le", LANE_MASK, LESS | EQUAL}, {"%lanemask_ge", LANE_MASK, GREATER | EQUAL},
     {"%dynamic_smem_size", DYNAMIC_SHARED, 0}, {"%envreg1", GRID_BARRIER, 32}, {"%envreg2", GRID_BARRIER, 0},
     {"%gridid", CONSTANT, 1}, {"%clock_hi", CONSTANT, 0},
     BY_AXIS("%clusterid", BLOCK), BY_AXIS("%nclusterid", BLOCKS),
     EACH_AXIS("%cluster_ctaid", 0), EACH_AXIS("%cluster_nctaid", 1),
-    {"%cluster_ctarank", CONSTANT, 0}, {"%cluster_nctarank", CONSTANT, 1}, {"%is_explicit_cluster", CONSTANT, 0},
+    {"%cluster_ctarank", CONSTANT, 0}, {"%cluster_nctarank", CONSTANT, 1},
+    {"%is_explicit_cluster", CONSTANT, 0},
     {"%clock", CLOCK, 0}, {"%clock64", CLOCK, 0}, {"%globaltimer", CLOCK, 0}, {"%globaltimer_lo", CLOCK, 0},
 };
 // clang-format on

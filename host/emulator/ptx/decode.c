@@ -37,10 +37,12 @@ static const Meaning roundings[] = {{"rn", ROUND_NEAREST},  {"rz", ROUND_ZERO},
 
 // clang-format off
 static const Meaning comparisons[] = {
-    {"eq", EQUAL},   {"ne", LESS | GREATER},  {"equ", EQUAL | UNORDERED},   {"neu", LESS | GREATER | UNORDERED},
-    {"lt", LESS},    {"le", LESS | EQUAL},    {"ltu", LESS | UNORDERED},    {"leu", LESS | EQUAL | UNORDERED},
-    {"gt", GREATER}, {"ge", GREATER | EQUAL}, {"gtu", GREATER | UNORDERED}, {"geu", GREATER | EQUAL | UNORDERED},
-    {"lo", LESS},    {"ls", LESS | EQUAL},    {"hi", GREATER},              {"hs", GREATER | EQUAL},
+    {"eq", EQUAL},   {"equ", EQUAL | UNORDERED},
+    {"lt", LESS},    {"ltu", LESS | UNORDERED},    {"lo", LESS},
+    {"gt", GREATER}, {"gtu", GREATER | UNORDERED}, {"hi", GREATER},
+    {"ne", LESS | GREATER},  {"neu", LESS | GREATER | UNORDERED},
+    {"le", LESS | EQUAL},    {"leu", LESS | EQUAL | UNORDERED},    {"ls", LESS | EQUAL},
+    {"ge", GREATER | EQUAL}, {"geu", GREATER | EQUAL | UNORDERED}, {"hs", GREATER | EQUAL},
     {"nan", UNORDERED}, {"num", LESS | EQUAL | GREATER}, {NULL, 0}};
 // clang-format on
 

@@ -75,7 +75,8 @@ local function check_device(request)
   local device = request.device
   local plain = device == "cpu" or device == "cuda" or device == "emu"
   if device and not (plain or device:match("^cuda:%d%d?%d?$") or device:match("^emu:sm_%d+%a?$")) then
-    return nil, ("%s must be cpu, cuda, cuda:N, emu or emu:ARCH, got %s"):format(source, options.describe(device))
+    return nil, ("%s must be cpu, cuda, cuda:N, emu or emu:ARCH, got %s")
+      :format(source, options.describe(device))
   end
   return request
 end

@@ -1,5 +1,5 @@
---- Sends a few small cases that have passed on a GPU through the emulator, since a missing barrier often changes
---- no result on the card at hand.
+--- Sends a few small cases that have passed on a GPU through the emulator, since a missing barrier often
+--- changes no result on the card at hand.
 local Remote = require "gpu.judge.remote"
 local sizes = require "gpu.problem.sizes"
 local status = require "gpu.status"
@@ -49,7 +49,8 @@ function emulation.run(values, passed, arch)
       reply = reply == "interrupted" and error(reply, 0) or {kind = "error", message = tostring(reply)}
     end
     if reply.kind and status.is_finding(reply.message) then
-      outcome.failure = tables.merge(reply, {request = request, message = "on the emulator: " .. reply.message})
+      outcome.failure = tables.merge(reply,
+        {request = request, message = "on the emulator: " .. reply.message})
     elseif reply.kind or reply.skipped then
       local why = reply.message or reply.skipped
       outcome.obstacle = why:match("unsupported: ([^\n]*)") or why:match("[^\n]*")

@@ -83,7 +83,8 @@ local function run_all(problem, remote, requests)
     if run.ended_by or #run.failed > 0 and sizes.are_large(problem, request.p) then
       break
     end
-    local reply = within(limits, request.p) and try_case(remote, request) or {skipped = "too large to emulate"}
+    local reply = within(limits, request.p) and try_case(remote, request)
+      or {skipped = "too large to emulate"}
     note_cost(problem, limits, request.p, reply)
     run.dependent = run.dependent or not reply.skipped and not reply.independent
     if reply.skipped then
@@ -152,13 +153,14 @@ local function investigate(spec, remote, run)
   }
 end
 
---- The fields of a report on a run with no failure. A case that now fails on the emulator no longer counts as passed.
+--- The fields of a report on a run with no failure so far. A case may yet fail on the emulator.
 local function emulate(spec, values, run)
   if not (native.device():find("^cuda") and spec.opts.emulate and spec.opts.isolate and #run.passed > 0) then
     return {others = {}}
   end
   local outcome = emulation.run(values, run.passed, native.properties().arch)
-  local failure, found = outcome.failure, {others = {}, emulated_cases = outcome.passed, not_emulated = outcome.obstacle}
+  local failure = outcome.failure
+  local found = {others = {}, emulated_cases = outcome.passed, not_emulated = outcome.obstacle}
   if failure then
     local case = report.case(spec.problem, failure.request.p)
     table.insert(run.failed, table.remove(run.passed))

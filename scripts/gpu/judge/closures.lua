@@ -299,7 +299,8 @@ function closures.discover(stage, functions, opts)
       is_workspace = is_workspace and not reads
     end
     slot.role = is_workspace and "scratch" or slot.role
-    if slot.role == "output" and not (slot.movable or slot.tensor.guard or not slot.tensor.device:find("^cuda")) then
+    if slot.role == "output" and slot.tensor.device:find("^cuda")
+      and not (slot.movable or slot.tensor.guard) then
       table.insert(stage.unchecked, ("writes outside %s, since a kernel or a graph had its address before "
         .. "the race"):format(slot.name))
     end

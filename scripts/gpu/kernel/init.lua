@@ -121,7 +121,8 @@ function Kernel:ptx()
   if description.format(state.spec) ~= "cu" or toolkit.asks_for_lines(state.spec) then
     return ptx
   end
-  return (ptx:gsub("\n\t%.loc\t[^\n]*", ""):gsub("\n\t%.file\t[^\n]*", ""):gsub("\n\t%.section\t%.debug_str%s*%b{}", ""))
+  ptx = ptx:gsub("\n\t%.loc\t[^\n]*", ""):gsub("\n\t%.file\t[^\n]*", "")
+  return (ptx:gsub("\n\t%.section\t%.debug_str%s*%b{}", ""))
 end
 
 --- How full an SM is with blocks of this size. This needs no GPU.

@@ -39,8 +39,8 @@ local function is_emulated()
 end
 
 local function refuse(what)
-  native.raise("unsupported", ("%s%s: unsupported: the emulator does not have %s"):format(options.caller_position(),
-    CALLER, what))
+  native.raise("unsupported", ("%s%s: unsupported: the emulator does not have %s")
+    :format(options.caller_position(), CALLER, what))
 end
 
 local function refuse_missing_calls(log)
@@ -72,7 +72,8 @@ local function compile(unit, expressions)
     table.concat(lines),
   }
   local version = native.digest(table.concat(unit.inputs, "\0"))
-  local job = tables.merge(unit, {text = text, version = version .. native.digest(runtime or ""), runtime = runtime})
+  local job = tables.merge(unit, {text = text, version = version .. native.digest(runtime or ""),
+    runtime = runtime})
   local built, log = nvcc.library(job)
   local mended = not built and nvcc.mend(job, log or "")
   if mended and runtime then

@@ -180,8 +180,8 @@ local FOR_LIBRARY = {"--shared", "-lpthread", "-ldl",
   "--compiler-options=-fPIC,-fvisibility=hidden,-ffunction-sections,-fdata-sections",
   "--linker-options=--gc-sections,--no-undefined,--wrap=__cudaPushCallConfiguration,--wrap=cudaDeviceReset"}
 
---- For the emulator the library keeps its PTX as text, and links none of NVIDIA's libraries, so that the linker
---- names what it would need of them.
+--- For the emulator the library keeps its PTX as text, and links none of NVIDIA's libraries, so that the
+--- linker names what it would need of them.
 local function library_steps(spec, emulated)
   local steps, given = {table.unpack(FOR_LIBRARY)}, " " .. table.concat(spec.options, " ")
   local function add(...)

@@ -12,7 +12,9 @@ return gpu.problem {
     return {a = draw {p.m, p.k}, b = draw {p.k, p.n}, c = common.empty(p, {p.m, p.n})}
   end,
   reference = function(d) return {c = gpu.gemm(d.a, d.b)} end,
-  baseline = function(d) gpu.gemm(d.a, d.b, {out = d.c, impl = d.c.device:find "^cuda" and "cublas" or nil}) end,
+  baseline = function(d)
+    gpu.gemm(d.a, d.b, {out = d.c, impl = d.c.device:find("^cuda") and "cublas" or nil})
+  end,
   baseline_name = "BLAS",
   flops = function(p) return 2 * p.m * p.n * p.k end,
 }

@@ -36,7 +36,8 @@ local function timed_row(outcome, timing)
   local row, baseline = timing.row, timing.baseline
   local fields = {sizes = timing.at, median = row.median, median_interval = row.median_interval,
     noise = row.noise, samples = row.samples, gbps = row.gbps, tflops = row.tflops, error = row.error,
-    counts = row.counts, kernels = row.kernels, warnings = row.warnings or {}, unchecked = row.unchecked or {}}
+    counts = row.counts, kernels = row.kernels, warnings = row.warnings or {},
+    unchecked = row.unchecked or {}}
   fields.of_limit, fields.limit = report.of_limit(row, outcome.machine, outcome.dtype)
   if baseline and baseline.median then
     fields.baseline, fields.baseline_median = baseline.point.entrant, baseline.median

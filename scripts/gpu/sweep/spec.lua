@@ -112,7 +112,8 @@ local function with_problem(given)
   for field in pairs(Problem.SHARED_RULES) do
     inherited[field] = problem[field]
   end
-  inherited.problems = problem.problems and counts.is_emulated() and Problem.timed(problem) or problem.problems
+  inherited.problems = problem.problems and counts.is_emulated() and Problem.timed(problem)
+    or problem.problems
   inherited.baseline_name = not given.baseline and problem.baseline_name or nil
   local merged = Problem.overlay(inherited, given)
   merged.run, merged.baseline = Problem.admit(problem, merged.run), Problem.admit(problem, merged.baseline)
