@@ -25,7 +25,7 @@ Status cuda_device_count(int *count) { return absent(); }
 Status cuda_device(int ordinal, Device **device) { return absent(); }
 Status cuda_described_device(const char *arch, Device **device) { return absent(); }
 Status cuda_emulated_device(const char *arch, Device **device) { return absent(); }
-const GpuluaEmulator *emulated_host_enter(Device *device) { return NULL; }
+const GpuluaEmulator *emulated_host_enter(Device *emulated) { return NULL; }
 Status emulated_host_leave(void) { return absent(); }
 Status cuda_enter(Device *device) { return absent(); }
 bool cuda_has_context(Device *device) { return false; }

@@ -5,7 +5,7 @@
 #include "kernels/user/host_call.h"
 
 /* Before a call on an emulated GPU. */
-const GpuluaEmulator *emulated_host_enter(Device *device);
+const GpuluaEmulator *emulated_host_enter(Device *emulated);
 
 /* After it: the first fault of its kernels, or the first refusal. */
 Status emulated_host_leave(void);

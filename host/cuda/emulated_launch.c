@@ -39,7 +39,7 @@ static int argument_for(const EmulatedLaunch *launch, const Storage *storage, ui
 
 static void describe(const EmulatedLaunch *launch, const Storage *storage, Extent *extent) {
     const Kernel *kernel = launch->context;
-    *extent = (Extent){storage->data, storage->bytes,     dtype_size(storage->dtype),
+    *extent = (Extent){storage->data, storage->bytes,     (int)dtype_size(storage->dtype),
                        "a tensor",    storage->workspace, storage->serial};
     if (!kernel->labels) { /* the built-in ops also fill and check guards */
         extent->data -= storage->guard.before;

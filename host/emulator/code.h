@@ -10,9 +10,11 @@ enum { LANES = 32 };
 typedef uint32_t Lanes;
 #define ALL_LANES UINT32_MAX
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `lane` is a name to declare
 #define FOR_LANES(lane, lanes)                                                                           \
     for (Lanes lane##_left = (lanes), lane = 0; lane##_left && ((lane) = __builtin_ctz(lane##_left), 1); \
          lane##_left &= lane##_left - 1)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* Generic addresses. Global and constant memory have the host's own, which lie below all of these. */
 #define WINDOW(number) ((uint64_t)(0x7e00 + (number)) << 48)

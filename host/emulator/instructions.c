@@ -27,23 +27,23 @@
 #define SUMS "f16 f32 f64 s32 "
 
 #define FORMULA(name, words, pattern, function, ...) \
-    { name, words, pattern, .formula = function, __VA_ARGS__ }
+    { name, words, pattern, .formula = (function), __VA_ARGS__ }
 #define MOVES_BITS(name, words, pattern, function, sources, ...) \
-    { name, words, pattern, .formula = function, .flow = FLOW_BITS, .carried = sources, __VA_ARGS__ }
+    { name, words, pattern, .formula = (function), .flow = FLOW_BITS, .carried = (sources), __VA_ARGS__ }
 #define REAL(name, words, pattern, what) \
-    { name, "ftz " words, pattern, .formula = real_arithmetic, .variant = what }
+    { name, "ftz " words, pattern, .formula = real_arithmetic, .variant = (what) }
 #define APPROXIMATE(name, words, what) \
-    { name ".approx", "ftz " words, "ds", .formula = real_function, .variant = what }
+    { name ".approx", "ftz " words, "ds", .formula = real_function, .variant = (what) }
 #define CARRY(name, pattern, function, ...) \
-    { name, "cc lo hi u32 s32 u64 s64", pattern, .formula = function, .run = run_with_carry, __VA_ARGS__ }
+    { name, "cc lo hi u32 s32 u64 s64", pattern, .formula = (function), .run = run_with_carry, __VA_ARGS__ }
 #define OWN(name, words, pattern, handler, ...) \
-    { name, words, pattern, .run = handler, .flow = FLOW_OWN, __VA_ARGS__ }
+    { name, words, pattern, .run = (handler), .flow = FLOW_OWN, __VA_ARGS__ }
 #define WAITS(name, words, pattern, handler, ...) \
-    { name, words, pattern, .run = handler, .flow = FLOW_WAIT, __VA_ARGS__ }
+    { name, words, pattern, .run = (handler), .flow = FLOW_WAIT, __VA_ARGS__ }
 #define MBARRIER(name, words, pattern, what) \
-    OWN(name, SHARED "b64 " words, pattern, run_mbarrier, .variant = what)
-#define FRAGMENT(name, types, pattern, role)                                         \
-    WAITS(name, WMMA SHARED "global " types, pattern, run_fragment, .variant = role, \
+    OWN(name, SHARED "b64 " words, pattern, run_mbarrier, .variant = (what))
+#define FRAGMENT(name, types, pattern, role)                                           \
+    WAITS(name, WMMA SHARED "global " types, pattern, run_fragment, .variant = (role), \
           .accepts = accepts_fragment)
 
 // clang-format off
@@ -216,6 +216,6 @@ const InstructionRow instruction_rows[] = {
     WAITS("redux.sync", "add min max and or xor u32 s32 b32", "dsu", run_collective, .variant = WARP_REDUCE),
     WAITS("elect.sync", "", "du", run_collective, .variant = WARP_ELECT),
     {"activemask", "b32", "d", .run = run_active_mask},
-    {NULL},
+    {.name = NULL},
 };
 // clang-format on

@@ -43,7 +43,7 @@ for first = 1, #jobs, args.jobs do
   local batch = table.move(jobs, first, math.min(first + args.jobs - 1, #jobs), 1, {})
   for _, job in ipairs(batch) do
     job.child = assert(process.spawn(job.command,
-      {stdout = "pipe", stderr = "stdout", env = {SANITIZED = job.tool ~= "none" and "1" or nil}}))
+      {stdout = "pipe", stderr = "stdout", env = {SANITIZED = job.tool ~= "none" and "1"}}))
   end
   for _, job in ipairs(batch) do
     local child <close>, text = job.child, ""

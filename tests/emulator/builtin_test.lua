@@ -121,8 +121,8 @@ describe("elementwise and other,", function()
       return gpu.randn({1001}, {device = device, generator = gpu.generator(7)})
         + gpu.arange(1, 1001, {device = device})
     end
-    local want, launches = make("cpu"):to("emu"), nil
-    launches = gpu.launches(function()
+    local want = make("cpu"):to("emu")
+    local launches = gpu.launches(function()
       local got = make("emu")
       assert(gpu.check(got, gpu.approx(want, {rtol = 0, atol = 0})))
       assert(require("gpu.check.tensors").count_changes(got, want + 1) == 1001)

@@ -79,7 +79,8 @@ static uint64_t round_magnitude(bool negative, uint64_t digits, int scale, Type 
 
 static uint64_t with_sign(bool negative, uint64_t magnitude, Type type) {
     Format format = format_of(type);
-    return ((uint64_t)negative << (format.exponent + format.fraction) | magnitude) << format.padding;
+    return ((negative ? (uint64_t)1 << (format.exponent + format.fraction) : 0) | magnitude)
+           << format.padding;
 }
 
 static uint64_t encode(bool negative, uint64_t digits, int scale, Type type, Rounding rounding) {

@@ -145,7 +145,7 @@ static const Instruction *place_of(const Warp *warp, unsigned lane) {
 void barriers_report_deadlock(Run *run) {
     enum { SHOWN = 3 };
     const Instruction *seen[SHOWN] = {0};
-    char text[SHOWN * 2 * sizeof(Words) + 100] = "";
+    char text[sizeof(Words) * 2 * SHOWN + 100] = "";
     int count = 0, used = 0;
     for (const Block *block = run->resident; block; block = block->next) {
         for (const Warp *warp = block->warps; warp < block->warps + run->warp_count; warp++) {

@@ -183,6 +183,6 @@ bool access_next(Access *access, Warp *warp) {
 char *memory_at(Warp *warp, const Instruction *instruction, unsigned lane, uint64_t address, uint32_t bytes) {
     Access access = {.instruction = instruction, .left = 1U << lane, .bytes = bytes, .alignment = 1};
     access.addresses[lane] = address;
-    access_next(&access, warp);
+    if (!access_next(&access, warp)) report_stray(warp, &access, lane);
     return access.region->data + access.offsets[lane];
 }

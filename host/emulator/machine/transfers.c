@@ -133,6 +133,7 @@ void cargo_unpack(Warp *warp, const Cargo *cargo, const Operand *to, int count, 
     }
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
 #define GATHER(name, Word)                                                                            \
     VECTORISED static void name(Word *restrict to, const char *from, const Access *restrict access) { \
         if (access->lanes == ALL_LANES)                                                               \
@@ -143,7 +144,6 @@ void cargo_unpack(Warp *warp, const Cargo *cargo, const Operand *to, int count, 
                 memcpy(&to[lane], from + access->offsets[lane], sizeof(Word));                        \
     }
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
 GATHER(gather_words, uint32_t)
 GATHER(gather_doubles, uint64_t)
 // NOLINTEND(bugprone-macro-parentheses)

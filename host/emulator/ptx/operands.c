@@ -68,7 +68,7 @@ static void place_register(Linker *linker, Symbol *symbol) {
     symbol->value = new_slot(linker, symbol->bits);
     for (int i = 0; 64 * i < symbol->bits; i++)
         *APPEND(&linker->code->arena, function->registers, function->register_count) =
-            (Operand){.slot = symbol->value + 2 * i, .bits = symbol->bits > 64 ? 64 : symbol->bits};
+            (Operand){.slot = symbol->value + 2 * (int64_t)i, .bits = symbol->bits > 64 ? 64 : symbol->bits};
 }
 
 /* A register gets its slot at its first use. */
@@ -86,7 +86,7 @@ static const Symbol *find(Linker *linker, Token name) {
 static void push_register(Linker *linker, List *list, const Symbol *symbol, Type type) {
     int bits = symbol->bits > 64 ? 64 : symbol->bits;
     for (int i = 0; i < symbol->bits / bits; i++)
-        push(linker, list, (Operand){symbol->value + 2 * i, BANK_REGISTERS, bits, type, false});
+        push(linker, list, (Operand){symbol->value + 2 * (int64_t)i, BANK_REGISTERS, bits, type, false});
 }
 
 static Operand special_register(Linker *linker, Instruction *instruction, Token name, Type type) {

@@ -52,7 +52,7 @@ function emulation.run(values, passed, arch)
       outcome.failure = tables.merge(reply,
         {request = request, message = "on the emulator: " .. reply.message})
     elseif reply.kind or reply.skipped then
-      local why = reply.message or reply.skipped
+      local why = tostring(reply.message or reply.skipped)
       outcome.obstacle = why:match("unsupported: ([^\n]*)") or why:match("[^\n]*")
     else
       outcome.passed, instructions = outcome.passed + 1, instructions + reply.instructions
