@@ -62,7 +62,8 @@ static bool is_same_line(const Place *a, const Place *b) {
     return a->file == b->file && a->line == b->line && a->caller_line == b->caller_line;
 }
 
-/* __syncthreads must be the same one for the whole block. The compiler may have made copies of it. */
+/* __syncthreads, barrier 0, must be the same one for the whole block. The compiler may have made copies of
+ * it. */
 static void check_same_barrier(Warp *warp, const Barrier *barrier, const Instruction *instruction,
                                unsigned lane) {
     if (barrier->expected || instruction->variant != BARRIER_ALIGNED ||
@@ -87,7 +88,7 @@ static void arrive(Warp *warp, const Instruction *instruction, Lanes lanes, uint
     Barrier *barrier = &warp->block->barriers[id];
     if (!barrier->first) barrier->first = instruction, barrier->first_thread = thread_of(warp, first);
     barrier->expected = (int)(threads / LANES);
-    check_same_barrier(warp, barrier, instruction, first);
+    if (id == 0) check_same_barrier(warp, barrier, instruction, first);
     FOR_LANES(lane, lanes) {
         warp->waits_at[lane] = instruction;
         if (is_reduction(instruction))
