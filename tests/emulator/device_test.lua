@@ -110,7 +110,8 @@ describe("a race that changes no result", function()
     local function emulate(candidate)
       local values = {caller = "conformance", problem = problem, seed = 1, functions = {fn = candidate}}
       local passed = {{rows = 1, dtype = "f32"}, {rows = 33, dtype = "f32"}}
-      return require("gpu.conformance.emulation").run(values, passed, gpu.info().arch or "sm_80")
+      local run = {passed = passed, verdicts = {{}, {draw = "integers"}}}
+      return require("gpu.conformance.emulation").run(values, run, gpu.info().arch or "sm_80")
     end
     equal(emulate(reverse "__syncwarp();"), {passed = 2})
     assert(emulate(reverse "").failure.kind == "race")

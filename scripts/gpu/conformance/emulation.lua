@@ -1,6 +1,7 @@
 --- Sends a few small cases that have passed on a GPU through the emulator, since a missing barrier often
 --- changes no result on the card at hand.
 local Remote = require "gpu.judge.remote"
+local draws = require "gpu.problem.draws"
 local sizes = require "gpu.problem.sizes"
 local status = require "gpu.status"
 local tables = require "gpu.tables"
@@ -11,17 +12,22 @@ local MOST_CASES, MOST_VOLUME, LONGEST_SIZE = 4, 40000, 4099
 local MOST_INSTRUCTIONS, TIMEOUT = 1 << 24, 10 -- of all cases together; seconds for one call
 
 --- The largest of the small cases, which have the most warps and tiles.
-local function chosen(problem, passed)
+---@param run gpu.conformance.Run
+---@return gpu.judge.Request[]
+local function chosen(problem, run)
   local small = {}
-  for i = #passed, 1, -1 do
-    local volume, longest = 1.0, 0
+  for i = #run.passed, 1, -1 do
+    local p, volume, longest = run.passed[i], 1.0, 0
     for name in pairs(problem.sizes) do
-      volume, longest = volume * passed[i][name], math.max(longest, passed[i][name])
+      volume, longest = volume * p[name], math.max(longest, p[name])
     end
-    small[#small + 1] = volume <= MOST_VOLUME and longest <= LONGEST_SIZE and passed[i] or nil
+    if volume <= MOST_VOLUME and longest <= LONGEST_SIZE then
+      local draw = run.verdicts[i].draw or draws.KINDS[1].name
+      small[#small + 1] = {name = "fn", p = p, harsh = false, draw = draw}
+    end
   end
   local roomy_first = tables.sort_stably(small, function(a, b)
-    return sizes.are_roomy(problem, a) and not sizes.are_roomy(problem, b)
+    return sizes.are_roomy(problem, a.p) and not sizes.are_roomy(problem, b.p)
   end)
   return table.move(roomy_first, 1, math.min(#small, MOST_CASES), 1, {})
 end
@@ -31,19 +37,18 @@ end
 ---@field failure? gpu.conformance.Failure
 ---@field obstacle? string why it stopped, through no fault that the emulator found
 
---- Only what the emulator's checkers find counts against the candidate.
+--- The GPU has judged the results, so only what the emulator's checkers find counts against the candidate.
 ---@param values gpu.judge.Values
----@param passed table[] the `p` of each case, from the smallest up
+---@param run gpu.conformance.Run
 ---@param arch string
 ---@return gpu.conformance.Emulation
-function emulation.run(values, passed, arch)
-  local list, outcome, instructions = chosen(values.problem, passed), {passed = 0}, 0
+function emulation.run(values, run, arch)
+  local list, outcome, instructions = chosen(values.problem, run), {passed = 0}, 0
   if #list == 0 then
     return {passed = 0, obstacle = "no case is small enough"}
   end
   local remote <close> = Remote.new(tables.merge(values, {timeout = TIMEOUT}), true, "emu:" .. arch)
-  for _, p in ipairs(list) do
-    local request = {name = "fn", p = p, harsh = false, once = true}
+  for _, request in ipairs(list) do
     local ran, reply = pcall(remote.try, remote, request)
     if not ran then
       reply = reply == "interrupted" and error(reply, 0) or {kind = "error", message = tostring(reply)}

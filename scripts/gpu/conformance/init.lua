@@ -29,7 +29,7 @@ local BY_VALUES = {wrong = true, nan = true, scaled = true, transposed = true, p
 ---@field skipped? string why the first case that could not be made was not
 ---@field dependent? boolean whether the answer of some case changed with its inputs
 ---@field ended_by? gpu.FaultKind
----@field verdicts gpu.Verdict[] of the cases that passed
+---@field verdicts gpu.judge.Reply[] of the cases that passed
 
 local function requests_for(problem, list)
   local requests, any_harsh = {}, false
@@ -158,7 +158,7 @@ local function emulate(spec, values, run)
   if not (native.device():find("^cuda") and spec.opts.emulate and spec.opts.isolate and #run.passed > 0) then
     return {others = {}}
   end
-  local outcome = emulation.run(values, run.passed, native.properties().arch)
+  local outcome = emulation.run(values, run, native.properties().arch)
   local failure = outcome.failure
   local found = {others = {}, emulated_cases = outcome.passed, not_emulated = outcome.obstacle}
   if failure then

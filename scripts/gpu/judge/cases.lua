@@ -241,6 +241,19 @@ function cases.stage(request)
   return stage
 end
 
+--- A stage with one draw of a problem's data, and no answers.
+---@param request gpu.cases.Request
+---@param draw string the name of its kind
+---@return gpu.Stage
+function cases.bare_stage(request, draw)
+  for _, kind in ipairs(draws.KINDS) do
+    if kind.name == draw then
+      return Stage.new((make_data(request, kind)))
+    end
+  end
+  error("there is no draw called " .. draw)
+end
+
 --- A problem's candidate, of functions that take `d` and `p`.
 ---@param run fun(d: table, p: table)
 ---@param reset? fun(d: table, p: table)

@@ -227,20 +227,14 @@ function Examination:check_deferred()
   return self.verdict
 end
 
---- One call, on the first case.
----@return gpu.Verdict
-function Examination:check_once()
-  self:rule(self:try(self.stage.first))
-  return self.verdict
-end
-
 --- One call with tensors against guard pages, where a stray access ends the context.
 ---@param side "end"|"start"
 ---@param only? string the one tensor that gets them
 ---@return gpu.Verdict
 function Examination:check_guarded(side, only)
   self.stage:place(side, only)
-  return self:check_once()
+  self:rule(self:try(self.stage.first))
+  return self.verdict
 end
 
 local function same_values(a, b)

@@ -15,14 +15,15 @@ local worker = require "gpu.worker"
 ---@field p table
 ---@field harsh boolean whether to try the harsh draws too
 ---@field side? "end"|"start" in place of the usual checks, one call against guard pages
----@field once? boolean in place of the usual checks, one call
 ---@field only? string the one tensor that gets them
+---@field draw? string in place of the usual checks, one call on this draw, for the emulator to watch
 
 --- A verdict, or why there is none.
 ---@class gpu.judge.Reply: gpu.Verdict
 ---@field refusal? string what is wrong with the problem, as an error
 ---@field skipped? string why the problem cannot be tried at these sizes
 ---@field independent? boolean whether the answer was the same on every draw
+---@field draw? string the name of the first draw that has an answer
 ---@field instructions? integer that the emulator ran for it
 ---@field names? string[] of the tensors that can be laid against guard pages
 
@@ -51,13 +52,13 @@ return function(values)
 
   local function set_stage(request)
     local text = points.text(request.p)
-    local serves = stage and staged == text .. tostring(request.harsh) and stage:is_sound()
-      and not (request.side and stage:is_held())
-    if not serves then
-      stage, staged = nil, text .. tostring(request.harsh)
+    local wanted = {caller = values.caller, problem = values.problem, p = tables.merge(request.p),
+      seed = text .. values.seed, harsh = request.harsh, declared = true}
+    local key = not request.draw and text .. tostring(request.harsh) or nil
+    if not (stage and key and staged == key and stage:is_sound()) or request.side and stage:is_held() then
+      stage, staged = nil, key
       notice("setup")
-      stage = cases.stage {caller = values.caller, problem = values.problem, p = tables.merge(request.p),
-        seed = text .. values.seed, harsh = request.harsh, declared = true}
+      stage = request.draw and cases.bare_stage(wanted, request.draw) or cases.stage(wanted)
     end
   end
 
@@ -66,12 +67,18 @@ return function(values)
     stage:place("margins")
     local run = values.functions[request.name]
     local candidate = cases.candidate(run, values.reset, request.p, run == values.problem.baseline)
+    if request.draw then
+      notice("run")
+      if candidate.reset then
+        candidate.reset(stage.data)
+      end
+      candidate.run(stage.data)
+      return {}
+    end
     candidate.notice, candidate.proven = notice, request.side ~= nil
     local examination = Examination.new(stage, candidate)
     if request.side then
       return examination:check_guarded(request.side, request.only)
-    elseif request.once then
-      return examination:check_once()
     end
     return examination:check().kind and examination.verdict or examination:check_deferred()
   end
@@ -88,8 +95,9 @@ return function(values)
     local before = native.emulated_work().instructions
     local ran, found = attempt(examine, request)
     native.sync() -- or the next call would be blamed for a fault in a kernel that this one had queued
+    local draw = stage.first and stage.first.draw
     return tables.merge(ran and found or tables.merge(verdict.of_error(found), {operand = stage:culprit()}),
-      {independent = stage.independent, names = stage:movable_names(),
+      {independent = stage.independent, names = stage:movable_names(), draw = draw and draw.name,
         instructions = native.emulated_work().instructions - before})
   end
 
