@@ -114,6 +114,8 @@ describe("a race that changes no result", function()
       return require("gpu.conformance.emulation").run(values, run, gpu.info().arch or "sm_80")
     end
     equal(emulate(reverse "__syncwarp();"), {passed = 2})
+    equal(emulate(function(d) d.y:copy(d.x:flip(2)) end),
+      {passed = 0, obstacle = "it launches no kernel of its own"})
     assert(emulate(reverse "").failure.kind == "race")
     contains(emulate(reverse "if (x[0] == 7) y[0] = tex1Dfetch<float>(1, 0);").obstacle,
       "does not have tex.1d")

@@ -59,6 +59,9 @@ function emulation.run(values, run, arch)
     elseif reply.kind or reply.skipped then
       local why = tostring(reply.message or reply.skipped)
       outcome.obstacle = why:match("unsupported: ([^\n]*)") or why:match("[^\n]*")
+    elseif reply.instructions == 0 then
+      outcome.obstacle = outcome.passed == 0 and "it launches no kernel of its own" or nil
+      break
     else
       outcome.passed, instructions = outcome.passed + 1, instructions + reply.instructions
     end

@@ -1,6 +1,7 @@
 --- Judges files that each hold a `solve`, for `gpulua judge`. They are compiled side by side and checked side
 --- by side. Those that are right are then timed with the GPU to themselves, in one race for each size.
 local Remote = require "gpu.judge.remote"
+local native = require "gpu.native"
 local system = require "gpu.system"
 local tables = require "gpu.tables"
 local verdict = require "gpu.judge.verdict"
@@ -67,12 +68,29 @@ local function right_ones(entries)
   return right
 end
 
-local function file_of(entry)
-  return {path = entry.path, digest = entry.digest}
-end
-
 local function is_python(entry)
   return entry.path:lower():find("%.py$") ~= nil
+end
+
+local function file_of(entry)
+  return {path = entry.path, digest = entry.digest, emulate = not is_python(entry)}
+end
+
+--- On a GPU, conformance ends with a second build of each file, for the emulator. Spare cores make it early.
+---@param compilers gpu.Worker[] gets the new workers, which nobody waits for
+local function compile_for_emulator(compilers, parcel, entries)
+  local shares, count = {}, native.device():find("^cuda") and system.cores() // 2 or 0
+  for i, entry in ipairs(count > 0 and entries or {}) do
+    if not is_python(entry) then
+      shares[i % count] = shares[i % count] or {}
+      table.insert(shares[i % count], entry.path)
+    end
+  end
+  for _, paths in pairs(shares) do
+    local opts = {device = "emu:" .. native.properties().arch, quiet = true}
+    table.insert(compilers, worker.new("gpu.solutions.service", parcel, opts))
+    compilers[#compilers]:start("compile", paths, LOAD_TIMEOUT)
+  end
 end
 
 local function take_report(entry, report)
@@ -166,6 +184,7 @@ return function(job, paths, quiet)
     keep(workers, 0)
     keep(compilers, 0)
   end})
+  compile_for_emulator(compilers, parcel, entries)
   local described = workers[1]:call("describe", nil, LOAD_TIMEOUT)
   if described.status ~= "ok" then
     return nil, described.message

@@ -102,8 +102,16 @@ return function(job)
     return pack.digest("judge", solve_of(path), true)
   end
 
+  --- Fills the compile cache for this worker's device. What fails here is reported when it is needed.
+  function methods.compile(paths)
+    for _, path in ipairs(paths) do
+      pcall(solve_of, path)
+    end
+  end
+
   function methods.check(file)
-    local _, report = conformance(problem, candidate_of(file), {timeout = job.timeout})
+    local opts = {timeout = job.timeout, emulate = file.emulate}
+    local _, report = conformance(problem, candidate_of(file), opts)
     return tables.merge(stored.plain(report), {text = tostring(report)})
   end
 
