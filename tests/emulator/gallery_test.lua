@@ -1,4 +1,5 @@
--- On the emulator, at one small size, the right kernels of the gallery pass and its faults get their kinds.
+-- On the emulator, at one small size, the right kernels of the gallery and the catalogue pass, and the
+-- gallery's faults get their kinds.
 local support = require "support"
 local tables = require "gpu.tables"
 
@@ -56,4 +57,13 @@ for _, name in ipairs(require "gallery") do
       assert(row.kind == (fault.emulated or fault.kind), ("%s: %s"):format(row.kind, row.message))
     end)
   end
+end
+
+for name, problem in pairs(gpu.problems) do
+  it(("the solution of %s passes"):format(name), function()
+    local solution = require("problems.solutions")[name]
+    local at = require("gpu.problem.sizes").cut_down(problem, {solution.at})[1]
+    local row = gpu.race({right = solution.make("none")}, {problem = problem, at = at, isolate = false}).right
+    assert(row.status == "ok" and row.checked, row.message)
+  end)
 end

@@ -1,7 +1,6 @@
 -- Each instruction gives what a GPU gave for the same operands: see record.lua.
 local answers = require "emulator.answers"
 local support = require "support"
-local system = require "gpu.system"
 
 before_each(support.needs_compiler)
 
@@ -27,9 +26,6 @@ it("runs every form, and each gives more than one result", function()
 end)
 
 it("matches the recorded answers of a GPU", function()
-  if not system.kind(answers.PATH) then
-    pending("needs answers.txt, which record.lua writes")
-  end
   local kept, differing = {}, {}
   for name, summary in support.read(answers.PATH):gmatch("\n([^:\n]+): ([^\r\n]*)") do
     kept[name] = summary

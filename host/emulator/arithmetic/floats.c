@@ -121,9 +121,15 @@ double float_source(const Instruction *instruction, uint64_t bits, Type type) {
     return float_value(has(instruction, FLAG_FTZ) ? float_flushed(bits, type) : bits, type);
 }
 
+/* A GPU rounds to all of a type's digits before it flushes. Doubled, a result near the limit has them all. */
+static bool is_tiny(double x, Type type, Rounding rounding) {
+    double least = float_value((uint64_t)1 << (format_of(type).fraction + format_of(type).padding), type);
+    return fabs(x) < least && fabs(float_value(float_bits(2 * x, type, rounding), type)) < 2 * least;
+}
+
 uint64_t float_result(const Instruction *instruction, double x, Type type) {
     if (has(instruction, FLAG_SAT)) x = x > 1 ? 1 : x > 0 ? x : 0;
     if (has(instruction, FLAG_RELU) && x <= 0) x = 0;
-    uint64_t bits = float_bits(x, type, instruction->rounding);
-    return has(instruction, FLAG_FTZ) ? float_flushed(bits, type) : bits;
+    if (has(instruction, FLAG_FTZ) && is_tiny(x, type, instruction->rounding)) x = copysign(0, x);
+    return float_bits(x, type, instruction->rounding);
 }
