@@ -58,7 +58,8 @@ typedef enum { CLASS_BITS, CLASS_UNSIGNED, CLASS_SIGNED, CLASS_FLOAT } TypeClass
     X(RELAXED, "relaxed") X(ACQUIRE, "acquire") X(RELEASE, "release") X(ACQ_REL, "acq_rel")              \
     X(CTA, "cta") X(TO, "to") X(LEFT, "l") X(CLAMP, "clamp") X(SHIFTAMT, "shiftamt") X(UP, "up")         \
     X(DOWN, "down") X(BFLY, "bfly") X(ALL, "all") X(ANY, "any") X(BALLOT, "ballot") X(TRANS, "trans")    \
-    X(ALIGNED, "aligned") X(ARRIVE, "arrive") X(PARITY, "parity") X(NOINC, "noinc") X(COL, "col")
+    X(ALIGNED, "aligned") X(ARRIVE, "arrive") X(PARITY, "parity") X(NOINC, "noinc") X(COL, "col")     \
+    X(EXPECT_TX, "expect_tx")
 // clang-format on
 
 #define AS_TYPE(name, ...) TYPE_##name,

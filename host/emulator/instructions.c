@@ -164,12 +164,17 @@ const InstructionRow instruction_rows[] = {
 
     /* Asynchronous copies, and barriers in shared memory */
     OWN("cp.async.global", SHARED "ca cg L2::*", "abu?u_", run_async_copy, ),
+    OWN("cp.async.bulk.global.mbarrier::complete_tx::bytes", "shared::cluster shared::cta L2::*", "abub?_",
+        run_bulk_copy, .accepts = accepts_bulk_copy),
+    OWN("fence.proxy.async", SHARED "global", "", run_nothing, ),
+    OWN("fence.mbarrier_init.release.cluster", "", "", run_nothing, ),
     OWN("cp.async.commit_group", "", "", run_commit, ),
     OWN("cp.async.wait_group", "", "u", run_copy_wait, ),
     OWN("cp.async.wait_all", "", "", run_copy_wait, ),
     MBARRIER("cp.async.mbarrier.arrive", "noinc", "a", MBARRIER_COPIES),
     MBARRIER("mbarrier.init", "", "au", MBARRIER_INIT),
-    MBARRIER("mbarrier.arrive", "noComplete release cta", "da?u", MBARRIER_ARRIVE),
+    MBARRIER("mbarrier.arrive", "noComplete expect_tx release cta", "da?u", MBARRIER_ARRIVE),
+    MBARRIER("mbarrier.expect_tx", "relaxed cta", "au", MBARRIER_EXPECT),
     MBARRIER("mbarrier.arrive_drop", "noComplete release cta", "da?u", MBARRIER_DROP),
     MBARRIER("mbarrier.test_wait", "parity acquire cta", "daq", MBARRIER_TEST),
     MBARRIER("mbarrier.try_wait", "parity acquire cta", "daq?_", MBARRIER_TEST),
@@ -199,6 +204,9 @@ const InstructionRow instruction_rows[] = {
     WAITS("exit", "", "", run_exit, ),
     WAITS("trap", "", "", run_trap, ),
     WAITS("brkpt", "", "", run_trap, ),
+    OWN("alloca", "u64", "ds?_", run_stack, .variant = STACK_ALLOCATE),
+    OWN("stacksave", "u64", "d", run_stack, .variant = STACK_SAVE),
+    OWN("stackrestore", "u64", "s", run_stack, .variant = STACK_RESTORE),
     OWN("nanosleep", "u32", "u", run_sleep, ),
     OWN("pmevent", "mask", "u", run_nothing, ),
     OWN("griddepcontrol", "launch_dependents wait", "", run_nothing, ), /* launches never overlap here */

@@ -10,6 +10,7 @@ const GpuluaEmulator *gpulua_emulator; // set at each call
 namespace {
 
 enum { SHARED_WITHOUT_OPT_IN = 48 << 10, MAX_THREADS = 1024, MAX_BLOCKS_PER_SM = 16, TYPICAL_REGISTERS = 32 };
+enum { PITCH_UNIT = 512 };
 
 // A kernel or a variable, known by the address of its twin in host code.
 struct Symbol {
@@ -257,6 +258,18 @@ cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t fro
     return error;
 }
 
+cudaError_t cudaMemset2D(void *to, size_t pitch, int value, size_t width, size_t height) {
+    cudaError_t error = cudaSuccess;
+    for (size_t row = 0; row < height && error == cudaSuccess; row++)
+        error = cudaMemset(static_cast<char *>(to) + row * pitch, value, width);
+    return error;
+}
+
+cudaError_t cudaMallocPitch(void **memory, size_t *pitch, size_t width, size_t height) {
+    *pitch = (width + PITCH_UNIT - 1) / PITCH_UNIT * PITCH_UNIT;
+    return cudaMalloc(memory, *pitch * height);
+}
+
 cudaError_t cudaGetSymbolAddress(void **address, const void *twin) {
     return note((*address = variable(twin, 0, 0)) ? cudaSuccess : cudaErrorInvalidSymbol);
 }
@@ -350,6 +363,13 @@ CALL(cudaFreeHost, (void *memory), cudaFree(memory))
 CALL(cudaMemsetAsync, (void *to, int value, size_t bytes, cudaStream_t), cudaMemset(to, value, bytes))
 CALL(cudaMemcpyAsync, (void *to, const void *from, size_t bytes, cudaMemcpyKind kind, cudaStream_t),
      cudaMemcpy(to, from, bytes, kind))
+CALL(cudaMemset2DAsync, (void *to, size_t pitch, int value, size_t width, size_t height, cudaStream_t),
+     cudaMemset2D(to, pitch, value, width, height))
+CALL(cudaMemcpy2DAsync, (void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width,
+                         size_t height, cudaMemcpyKind kind, cudaStream_t),
+     cudaMemcpy2D(to, to_pitch, from, from_pitch, width, height, kind))
+CALL(cudaHostRegister, (void *, size_t, unsigned), cudaSuccess)
+CALL(cudaHostUnregister, (void *), cudaSuccess)
 CALL(cudaMemcpyToSymbol, (const void *twin, const void *from, size_t bytes, size_t at, cudaMemcpyKind kind),
      cudaMemcpy(variable(twin, at, bytes), from, bytes, kind))
 CALL(cudaMemcpyFromSymbol, (void *to, const void *twin, size_t bytes, size_t at, cudaMemcpyKind kind),
@@ -367,6 +387,13 @@ CALL(cudaRuntimeGetVersion, (int *version), *version = CUDART_VERSION, cudaSucce
 CALL(cudaDriverGetVersion, (int *version), *version = CUDART_VERSION, cudaSuccess)
 CALL(cudaDeviceSynchronize, (), cudaSuccess)
 CALL(cudaDeviceSetLimit, (cudaLimit, size_t), cudaSuccess)
+CALL(cudaSetDeviceFlags, (unsigned), cudaSuccess)
+CALL(cudaProfilerStart, (), cudaSuccess)
+CALL(cudaProfilerStop, (), cudaSuccess)
+CALL(cudaDeviceGetStreamPriorityRange, (int *least, int *greatest),
+     least ? *least = 0 : 0, greatest ? *greatest = 0 : 0, cudaSuccess)
+CALL(cudaStreamSetAttribute, (cudaStream_t, cudaStreamAttrID, const cudaStreamAttrValue *), cudaSuccess)
+CALL(cudaLaunchHostFunc, (cudaStream_t, cudaHostFn_t function, void *data), function(data), cudaSuccess)
 CALL(cudaDeviceSetCacheConfig, (cudaFuncCache), cudaSuccess)
 CALL(cudaFuncSetCacheConfig, (const void *, cudaFuncCache), cudaSuccess)
 CALL(cudaStreamCreate, (cudaStream_t *stream), make_handle(stream))

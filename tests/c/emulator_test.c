@@ -44,6 +44,9 @@ static const char *const SEEDS[] = {
     " mov.b32 {h0, h1}, %r5; selp.b32 %r5, %r5, %r1, 0; shfl.sync.bfly.b32 %r6|q, %r5, 1, 31, -1;\n"
     " vote.sync.ballot.b32 %r7, q, -1; atom.shared.add.u32 %r8, [tile], %r7; bar.sync 0;\n"
     " ld.shared.b128 wide, [tile+16]; fence.acq_rel.gpu; cvt.rn.f16.s32 h0, %r6; fma.rn.f16 h1, h0, h0, h0;\n"
+    " stacksave.u64 %rd3; alloca.u64 %rd0, 24, 8; st.local.u32 [%rd0+20], %r6; stackrestore.u64 %rd3;\n"
+    " bar.sync 0; @p mbarrier.expect_tx.shared.b64 [bar], 32;\n"
+    " @p cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes [tile], [%rd1+512], 32, [bar];\n"
     " red.global.max.s32 [%rd2], %r6; exit; }\n",
 
     /* Tensor cores */

@@ -7,6 +7,7 @@
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
+#include <cub/device/device_select.cuh>
 
 // Sorts 512 values, and writes their prefix sums and then their total.
 __global__ void in_a_block(const int *x, int *y) {
@@ -61,4 +62,11 @@ cudaError_t sum(const int *x, int *y, int n) {
 cudaError_t sort(const int *x, int *y, int n) {
     return with_workspace(
         [=](void *w, size_t &bytes) { return cub::DeviceRadixSort::SortKeys(w, bytes, x, y, n); });
+}
+
+// In place, so a block writes where others have read.
+cudaError_t keep_odd(int *x, int *count, int n) {
+    auto is_odd = [] __device__(int value) { return value % 2 != 0; };
+    return with_workspace(
+        [=](void *w, size_t &bytes) { return cub::DeviceSelect::If(w, bytes, x, count, n, is_odd); });
 }

@@ -323,10 +323,28 @@ KERNEL(shuffle_against_a_barrier) {
     y[T] = value;
 }
 
+// race, 1 x 64
+KERNEL(volatile_sums_without_a_barrier) {
+    __shared__ volatile float of_warp[2];
+    if (T % 32 == 0) of_warp[T / 32] = x[T]; // here
+    if (!FAULT) __syncthreads();
+    if (T == 32) y[0] = of_warp[0] + of_warp[1]; // here
+}
+
+// uninitialised, 1 x 32
+KERNEL(field_that_was_never_set) {
+    __shared__ float2 pairs[32];
+    pairs[T].x = x[T];
+    if (!FAULT) pairs[T].y = 0;
+    __syncthreads();
+    float2 pair = pairs[31 - T]; // here
+    y[T] = pair.x + pair.y;      // here
+}
+
 // barrier, 2 x 1, hangs
 KERNEL(flag_that_nothing_sets) {
     if (blockIdx.x == 1) atomicExch(&lock, FAULT ? 2 : 1);
-    while (blockIdx.x == 0 && atomicAdd(&lock, 0) != 1) {
-    } // here
+    while (blockIdx.x == 0 && atomicAdd(&lock, 0) != 1) { // here
+    }
     y[blockIdx.x] = 1;
 }

@@ -7,9 +7,10 @@ local function run(script, ...)
   return support.output_of(support.gpulua {"--device", "emu", support.file("script.lua", script), ...})
 end
 
-it("CUB's block algorithms, and its scan, sum and sort, are right and raise no alarm", function()
+it("CUB's block algorithms, scan, sum, sort and selection are right, and raise no alarm", function()
   support.assert_contains(run([[
-    local block, scan, sum, sort = gpu.host_function {file = arg[1], name = {"block", "scan", "sum", "sort"}}
+    local block, scan, sum, sort, keep_odd =
+      gpu.host_function {file = arg[1], name = {"block", "scan", "sum", "sort", "keep_odd"}}
     local function same(a, b) assert(a:to("i64"):eq(b:to("i64")):all():item()) end
     for _, n in ipairs {513, 4099, 40001} do
       local x, y = gpu.empty({n}, {dtype = "i32"}):randint(-9999, 9999), gpu.empty({n}, {dtype = "i32"})
@@ -22,6 +23,9 @@ it("CUB's block algorithms, and its scan, sum and sort, are right and raise no a
       assert(y[1] == x:sum():item())
       sort(x, y, n)
       same(y, (x:sort()))
+      local odd = (x & 1):sum():item()
+      keep_odd(x, y, n)
+      assert(y[1] == odd and (x:narrow(1, 1, odd) & 1):sum():item() == odd)
     end
     print "done"
   ]], support.root .. "/tests/emulator/cub.cu"), "done")

@@ -119,6 +119,22 @@ __global__ void harmless(const int *x, int *y) {
     y[I] = own + (T < 128 ? maybe : 0) + halves[T ^ 1];
 }
 
+__device__ Pair padded_copies[64];
+
+// Padding goes out with its struct, and a plain read saves an atomic.
+__global__ void thrifty(const int *x, int *y) {
+    __shared__ Pair pairs[256];
+    pairs[T].low = x[I], pairs[T].high = 0;
+    __syncthreads();
+    if (blockIdx.x == 0 && T < 64) padded_copies[T] = pairs[255 - T];
+    if (x[I] > y[0]) atomicMax(y, x[I]);
+}
+
+__global__ void wide_division(const int *x, int *y) {
+    unsigned __int128 divisor = 1000003 + x[I], dividend = divisor << (60 + x[0]) | x[I];
+    y[I] = int(dividend / divisor >> 70) + int(dividend % divisor);
+}
+
 // c = a b + c, for one tile, with b stored by columns and c going through shared memory.
 template <class In, class Stored, class Sum, int M, int N, int K, class Layout>
 __global__ void tile_product(const Stored *a, const Stored *b, Sum *c) {

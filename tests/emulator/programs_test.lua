@@ -43,6 +43,8 @@ local PROGRAMS = {
   {"pipeline", USUAL, function(i) return x_at(i ~ 255) + x_at(i ~ 32) end},
   {"named_barriers", {grid = 1, block = 64}, function(i) return x_at(i ~ 31) end},
   {"locks", {grid = 4, block = 40}, function(i) return i == 0 and sum_of(0, 159) or 0 end},
+  {"thrifty", USUAL, function(i) return i == 0 and 100 or 0 end},
+  {"wide_division", USUAL, function(i) return (1 << x_at(0) - 10) + x_at(i) end},
   {"harmless", USUAL, function(i)
     local t = i % 256
     return i == N - 1 and 1000 or t >= 250 and 0 or 7 + (t < 128 and x_at(i + 128) or 0) + x_at(i ~ 1)
@@ -91,3 +93,40 @@ for _, device in ipairs {"cpu", has_gpu and gpu.device() or nil} do
     end
   end)
 end
+
+local function on_hopper(source, compiler)
+  local x = gpu.arange(0, 128, {dtype = "f32", device = "cpu"})
+  gpu.kernel {source = source, arch = "sm_90a", compiler = compiler}:launch({grid = 1, block = 64}, x)
+  return x
+end
+
+it("a bulk copy is ordered by its mbarrier", function()
+  local source = [[__global__ void f(float *x) {
+    __shared__ __align__(16) float tile[64];
+    __shared__ unsigned long long barrier;
+    unsigned to = __cvta_generic_to_shared(tile), at = __cvta_generic_to_shared(&barrier), done = 0;
+    if (threadIdx.x == 0) asm volatile("mbarrier.init.shared.b64 [%%0], 1;" ::"r"(at));
+    __syncthreads();
+    if (threadIdx.x == 0)
+      asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%%0], 256;"
+                   "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%%1], [%%2], 256, [%%0];"
+                   ::"r"(at), "r"(to), "l"(x + 64) : "memory");
+    while (%s && !done)
+      asm volatile("{.reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%%1], 0; selp.b32 %%0, 1, 0, p;}"
+                   : "=r"(done) : "r"(at) : "memory");
+    x[threadIdx.x] = tile[63 - threadIdx.x];
+  }]]
+  local x = on_hopper(source:format(true))
+  support.assert_equal({x[1], x[64]}, {127, 64})
+  support.assert_contains(select(2, pcall(on_hopper, source:format(false))), "race: in f")
+end)
+
+it("alloca gives each thread memory of its own", function()
+  local x = on_hopper([[__global__ void f(float *x) {
+    int n = x[threadIdx.x] + 1;
+    volatile float *own = static_cast<float *>(alloca(4 * n));
+    for (int i = 0; i < n; i++) own[i] = 2 * i;
+    x[threadIdx.x] = own[n / 2];
+  }]], "nvcc")
+  support.assert_equal({x[1], x[64]}, {0, 64})
+end)

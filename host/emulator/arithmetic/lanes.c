@@ -42,7 +42,8 @@ void run_compare(Warp *warp, const Instruction *instruction, Lanes lanes) {
     }
 }
 
-/* After a subtraction, the flag is a borrow. */
+/* A subtraction adds the complement, so its carry means that nothing was borrowed. NVIDIA's own division of
+ * 128 bits counts on that. */
 void run_with_carry(Warp *warp, const Instruction *instruction, Lanes lanes) {
     int bits = bits_of(instruction->type);
     FOR_LANES(lane, lanes) {
@@ -50,8 +51,9 @@ void run_with_carry(Warp *warp, const Instruction *instruction, Lanes lanes) {
         bool multiplies = instruction->formula == integer_multiply;
         unsigned __int128 a = low_bits(multiplies ? integer_multiply(instruction, x) : x[0], bits);
         unsigned __int128 b = low_bits(multiplies ? source(warp, instruction->in[2], lane) : x[1], bits);
-        b += instruction->variant == TAKES_CARRY && warp->carry >> lane & 1;
-        unsigned __int128 total = instruction->formula == integer_sub ? a - b : a + b;
+        bool subtracts = instruction->formula == integer_sub;
+        bool carry = instruction->variant == TAKES_CARRY ? warp->carry >> lane & 1 : subtracts;
+        unsigned __int128 total = a + (subtracts ? low_bits(~(uint64_t)b, bits) : b) + carry;
         if (has(instruction, FLAG_CC))
             warp->carry = (warp->carry & ~(1U << lane)) | (Lanes)(total >> bits & 1) << lane;
         set_result(warp, instruction->out[0], lane, (uint64_t)total);

@@ -15,7 +15,7 @@ typedef struct {
     Time acquired;
     Lanes lanes;
     uint8_t warp;
-    bool whole_gpu;
+    bool whole_gpu, reads_only;
 } Fence;
 
 typedef struct Fences {
@@ -105,9 +105,12 @@ static Fences *fences_of(Run *run, uint32_t block) {
 void races_fence(Warp *warp, Lanes lanes, bool whole_gpu) {
     Run *run = warp->run;
     Fences *fences = fences_of(run, warp->block->serial);
-    Fence fence = {
-        0,        warp->block->synced, warp->synced.latest, most_acquired(warp, lanes), lanes, warp->index,
-        whole_gpu};
+    Fence fence = {.block_before = warp->block->synced,
+                   .warp_before = warp->synced.latest,
+                   .acquired = most_acquired(warp, lanes),
+                   .lanes = lanes,
+                   .warp = warp->index,
+                   .whole_gpu = whole_gpu};
     /* A loop that waits may fence again and again, with nothing new to publish. */
     if (!warp->unfenced && warp->last_fence < fences->count) {
         const Fence *last = &fences->list[warp->last_fence];
@@ -123,13 +126,22 @@ void races_fence(Warp *warp, Lanes lanes, bool whole_gpu) {
     *APPEND(&run->arena, fences->list, fences->count) = fence;
 }
 
+void races_release_reads(Warp *warp) {
+    Block *block = warp->block;
+    if (block->reads_released == block->synced) return;
+    block->reads_released = block->synced;
+    Fences *fences = fences_of(warp->run, block->serial);
+    *APPEND(&warp->run->arena, fences->list, fences->count) = (Fence){
+        .time = races_tick(warp->run), .block_before = block->synced, .whole_gpu = true, .reads_only = true};
+}
+
 static bool covers(const Fence *fence, Stamp stamp) {
     if (stamp.time < fence->block_before) return true;
     return fence->warp == stamp.thread / LANES &&
            (fence->lanes >> stamp.thread % LANES & 1 || stamp.time < fence->warp_before);
 }
 
-static bool is_published(const Run *run, Stamp stamp, Time acquired, bool same_block) {
+static bool is_published(const Run *run, Stamp stamp, Time acquired, bool same_block, bool is_read) {
     if (stamp.block >= run->fences_room) return false;
     const Fences *fences = &run->fences[stamp.block];
     size_t low = 0, high = fences->count;
@@ -143,7 +155,8 @@ static bool is_published(const Run *run, Stamp stamp, Time acquired, bool same_b
     Time in_block = UINT32_MAX; /* when it was published to its own block */
     for (size_t i = low; i < fences->count && fences->list[i].time <= acquired; i++) {
         const Fence *fence = &fences->list[i];
-        if (!covers(fence, stamp) && fence->acquired < in_block) continue;
+        if ((fence->reads_only && !is_read) || (!covers(fence, stamp) && fence->acquired < in_block))
+            continue;
         if (same_block || fence->whole_gpu) return true;
         if (fence->time < in_block) in_block = fence->time;
     }
@@ -168,5 +181,5 @@ bool races_is_ordered(const Warp *warp, unsigned lane, Stamp earlier, bool is_re
             return true;
     }
     Time acquired = warp->acquired[lane];
-    return earlier.time < acquired && is_published(warp->run, earlier, acquired, same_block);
+    return earlier.time < acquired && is_published(warp->run, earlier, acquired, same_block, is_read);
 }

@@ -80,6 +80,8 @@ static bool in_same_warp(Stamp a, Stamp b) {
  * counting on lock-step. */
 static bool may_overlap(const Visit *visit, Stamp earlier) {
     Stamp own = visit->stamp;
+    if (own.manner == MANNER_HINT) return earlier.manner >= MANNER_ATOMIC;
+    if (earlier.manner == MANNER_HINT) return own.manner >= MANNER_ATOMIC;
     if (!is_flag(own) || !is_flag(earlier)) return false;
     if (own.manner == MANNER_BLOCK_ATOMIC || earlier.manner == MANNER_BLOCK_ATOMIC)
         return own.block == earlier.block;
@@ -233,7 +235,7 @@ static bool is_checked(const Region *region) {
 void races_read(Warp *warp, const Access *access, Manner manner) {
     Region *region = access->region;
     if (!is_checked(region)) return;
-    warp->unfenced |= manner == MANNER_PLAIN;
+    warp->unfenced |= manner < MANNER_VOLATILE;
     if (region->space == SPACE_SHARED && manner == MANNER_PLAIN && !warp->block->written &&
         !warp->block->pending_copies) {
         log_read(warp, access);
@@ -267,6 +269,7 @@ static void check_writes(Warp *warp, const Access *access, Manner manner, Lanes 
     Region *region = access->region;
     if (!is_checked(region)) return;
     if (region->space == SPACE_SHARED) note_shared_write(warp->block);
+    if (region->space == SPACE_GLOBAL && manner >= MANNER_VOLATILE) races_release_reads(warp);
     warp->unfenced |= changed || !reads;
     warp->stores_run |= (uint64_t)1 << index_of(warp, access->instruction) % 64;
     Time settled = settled_in(warp, region);

@@ -8,6 +8,7 @@ typedef enum {
     MANNER_PLAIN,
     MANNER_AGREED,  /* a plain write of the value that another thread has just written too */
     MANNER_PENDING, /* the write of a cp.async that has not been waited for */
+    MANNER_HINT,    /* a plain read that only decides whether an atomic is needed */
     MANNER_VOLATILE,
     MANNER_ATOMIC,
     MANNER_BLOCK_ATOMIC, /* atomic only within its block */
@@ -38,6 +39,13 @@ Time races_tick(Run *run);
 void races_pass_barrier(Run *run, Block *block, const Barrier *barrier, uint32_t passing_warps);
 void races_meet(Warp *warp, Lanes lanes, bool orders_writes);
 void races_fence(Warp *warp, Lanes lanes, bool whole_gpu);
+
+/* Before a write to a flag in global memory. The block's reads have their values by its last barrier, so they
+ * need no fence. CUB's algorithms that work in place count on that. */
+void races_release_reads(Warp *warp);
+
+/* intent.c: marks the loads of a decoded kernel that are not what their opcodes say. */
+void races_read_intent(Code *code);
 
 /* Whether an earlier access comes before what a lane does now, in every schedule. */
 bool races_is_ordered(const Warp *warp, unsigned lane, Stamp earlier, bool is_read);

@@ -12,18 +12,34 @@ typedef struct Origins {
     struct {
         const Instruction *instruction;
         const Region *region;
+        bool padding; /* the bytes may be a struct's, and have only been moved so far */
     } list[NEVER_WRITTEN];
 } Origins;
 
-int undefined_new_origin(Run *run, const Instruction *instruction, const Region *region) {
+static int find_origin(Run *run, const Instruction *instruction, const Region *region, bool padding) {
     if (!run->origins) run->origins = arena_take(&run->arena, sizeof(Origins));
     Origins *origins = run->origins;
     for (int i = origins->count; i > 0; i--)
-        if (origins->list[i].instruction == instruction) return i;
+        if (origins->list[i].instruction == instruction && origins->list[i].padding == padding) return i;
     if (origins->count + 1 == UNKNOWN_ORIGIN) return UNKNOWN_ORIGIN;
     origins->list[++origins->count].instruction = instruction;
     origins->list[origins->count].region = region;
+    origins->list[origins->count].padding = padding;
     return origins->count;
+}
+
+int undefined_new_origin(Run *run, const Instruction *instruction, const Region *region) {
+    return find_origin(run, instruction, region, false);
+}
+
+static bool is_padding(const Run *run, int origin) {
+    return run->origins && run->origins->list[origin].padding;
+}
+
+/* Nothing computes with padding. */
+static int as_data(Run *run, int origin) {
+    if (!is_padding(run, origin)) return origin;
+    return find_origin(run, run->origins->list[origin].instruction, run->origins->list[origin].region, false);
 }
 
 static _Noreturn void report(Warp *warp, const Instruction *instruction, unsigned lane, int origin,
@@ -124,6 +140,7 @@ static void follow_lane(Warp *warp, const Instruction *instruction, unsigned lan
         undefined[i] = undefined_bits(warp, instruction->in[i], lane);
         if (undefined[i] && !origin) origin = undefined_origin(warp, instruction->in[i], lane);
     }
+    if (instruction->flow == FLOW_MIX) origin = as_data(warp->run, origin);
     uint64_t bits = result_bits(warp, instruction, lane, undefined);
     for (int i = 0; i < instruction->out_count; i++)
         undefined_set(warp, instruction->out[i], lane, bits, origin);
@@ -174,12 +191,13 @@ bool undefined_among(const Access *access) {
     return any;
 }
 
+/* A struct is copied in pieces as wide as its alignment, so its padding follows written bytes in one load. */
 bool undefined_load(Warp *warp, const Access *access, unsigned lane, uint8_t *marks) {
     const uint8_t *found = access->region->undefined + access->offsets[lane];
     int any = 0, origin = 0;
     for (uint32_t i = 0; i < access->bytes; i++) {
         if (found[i] == NEVER_WRITTEN && !origin)
-            origin = undefined_new_origin(warp->run, access->instruction, access->region);
+            origin = find_origin(warp->run, access->instruction, access->region, i > 0);
         any |= marks[i] = found[i] == NEVER_WRITTEN ? origin : found[i];
     }
     return any;
@@ -195,7 +213,7 @@ bool undefined_store(Warp *warp, const Access *access, unsigned lane, const uint
             fresh |= *own == NEVER_WRITTEN;
             region->undefined_count += (mark != 0) - (*own != 0);
             *own = mark;
-        } else if (mark && !region->workspace) {
+        } else if (mark && !region->workspace && !is_padding(warp->run, mark)) {
             report(warp, access->instruction, lane, mark,
                    position_text(region, (int64_t)access->offsets[lane]).text);
         }

@@ -77,12 +77,16 @@ static const Function *callee_of(Warp *warp, const Instruction *instruction, uns
                  place_text(&instruction->place).text, lane_text(warp, lane).text);
 }
 
+static _Noreturn void report_overflow(Warp *warp, const Instruction *instruction, unsigned lane) {
+    report_fault(warp->run, STATUS_TRAP, "at %s, the stack of %s overflows",
+                 place_text(&instruction->place).text, lane_text(warp, lane).text);
+}
+
 static void enter(Warp *warp, const Instruction *instruction, unsigned lane) {
     const Function *function = callee_of(warp, instruction, lane);
     uint32_t frame = round_up(warp->top[lane], FRAME_ALIGNMENT);
     if (frame + function->frame_bytes > MAX_LOCAL_BYTES || warp->depth[lane] == MAX_CALL_DEPTH)
-        report_fault(warp->run, STATUS_TRAP, "at %s, the stack of %s overflows",
-                     place_text(&instruction->place).text, lane_text(warp, lane).text);
+        report_overflow(warp, instruction, lane);
     warp_reserve_stack(warp, frame + function->frame_bytes);
     Call *call = warp->spare_calls ? warp->spare_calls : arena_take(&warp->run->arena, sizeof *call);
     warp->spare_calls = call->outer;
@@ -105,6 +109,24 @@ void run_call(Warp *warp, const Instruction *instruction, Lanes lanes) {
     FOR_LANES(lane, lanes)
         enter(warp, instruction, lane);
     warp->in_calls |= lanes;
+}
+
+void run_stack(Warp *warp, const Instruction *instruction, Lanes lanes) {
+    undefined_refuse(warp, instruction, instruction->in[0], lanes, "an address");
+    FOR_LANES(lane, lanes) {
+        uint64_t operand = source(warp, instruction->in[0], lane), start = warp->top[lane], end = start;
+        if (instruction->variant == STACK_ALLOCATE) {
+            start = round_up(warp->top[lane], FRAME_ALIGNMENT);
+            end = operand > MAX_LOCAL_BYTES ? operand : start + operand;
+        } else if (instruction->variant == STACK_RESTORE) {
+            end = operand - LOCAL_WINDOW;
+        }
+        if (end > MAX_LOCAL_BYTES) report_overflow(warp, instruction, lane);
+        warp_reserve_stack(warp, end);
+        warp->top[lane] = end;
+        if (instruction->out_count) set_result(warp, instruction->out[0], lane, LOCAL_WINDOW + start);
+    }
+    undefined_clear(warp, instruction, lanes);
 }
 
 static void leave(Warp *warp, unsigned lane) {

@@ -6,8 +6,9 @@
 
 #include <string.h>
 
-/* in: the two bases, the second one's offset, the size, and how much of it to read. */
-enum { TO, FROM, FROM_OFFSET, SIZE, WANTED };
+/* in: the two bases, the second one's offset, and the size. Then how much of it to read, or an mbarrier. */
+enum { TO, FROM, FROM_OFFSET, SIZE, WANTED, MBARRIER = WANTED, MBARRIER_OFFSET };
+enum { BULK_UNIT = 16 };
 
 typedef struct Pending {
     struct Pending *next;
@@ -83,6 +84,35 @@ void run_async_copy(Warp *warp, const Instruction *instruction, Lanes lanes) {
     while (access_next(&access, warp)) {
         transfer_to_region(warp, &access, MANNER_PENDING, &cargo);
         note_pending(warp, &access);
+    }
+}
+
+bool accepts_bulk_copy(const Instruction *instruction) {
+    return instruction->in_count == MBARRIER_OFFSET + 1;
+}
+
+/* What cuda::memcpy_async becomes from sm_90 on. To the checker, the lane makes the copy itself. */
+void run_bulk_copy(Warp *warp, const Instruction *instruction, Lanes lanes) {
+    const Operand *in = instruction->in;
+    undefined_refuse(warp, instruction, in[SIZE], lanes, "the size of a copy");
+    FOR_LANES(lane, lanes) {
+        uint32_t size = source(warp, in[SIZE], lane);
+        if (size % BULK_UNIT != 0)
+            report_fault(warp->run, STATUS_MISALIGNED,
+                         "at %s, %s copies %u bytes, which is no multiple of %d",
+                         place_text(&instruction->place).text, lane_text(warp, lane).text, size, BULK_UNIT);
+        for (int64_t done = 0; done < size; done += BULK_UNIT) {
+            Cargo cargo;
+            Access access;
+            access_start(&access, warp, instruction, 1U << lane, in[FROM],
+                         (int64_t)(source(warp, in[FROM_OFFSET], 0) + done), SPACE_GLOBAL, BULK_UNIT, false);
+            transfer_in(warp, &access, MANNER_PLAIN, &cargo);
+            access_start(&access, warp, instruction, 1U << lane, in[TO],
+                         (int64_t)((uint64_t)instruction->offset + done), SPACE_SHARED, BULK_UNIT, true);
+            transfer_out(warp, &access, MANNER_PLAIN, &cargo);
+        }
+        mbarrier_deliver(warp, instruction, lane, in[MBARRIER], (int64_t)source(warp, in[MBARRIER_OFFSET], 0),
+                         size);
     }
 }
 

@@ -17,12 +17,14 @@ Handler run_clock, run_active_mask, run_sleep;
 Handler run_exit, run_trap, run_indexed_branch;
 
 /* calls.c */
-Handler run_call, run_return;
+enum { STACK_ALLOCATE, STACK_SAVE, STACK_RESTORE };
+Handler run_call, run_return, run_stack;
 
 /* library.c: printf, assert, malloc and free; NULL for any other. */
 Handler *library_function(const char *name);
 
 /* transfers.c */
+enum { LOAD_AS_WRITTEN, LOAD_DATA, LOAD_HINT };
 Handler run_load, run_store, run_fence;
 Accepts accepts_load, accepts_store;
 
@@ -31,12 +33,17 @@ Handler run_atomic;
 Accepts accepts_atomic;
 
 /* copies.c */
-Handler run_async_copy, run_commit, run_copy_wait;
+Handler run_async_copy, run_bulk_copy, run_commit, run_copy_wait;
+Accepts accepts_bulk_copy;
 
 /* mbarriers.c */
-enum { MBARRIER_INIT, MBARRIER_ARRIVE, MBARRIER_DROP, MBARRIER_COPIES, MBARRIER_TEST };
+enum { MBARRIER_INIT, MBARRIER_ARRIVE, MBARRIER_DROP, MBARRIER_COPIES, MBARRIER_EXPECT, MBARRIER_TEST };
 Handler run_mbarrier;
 Formula mbarrier_pending_count;
+
+/* Tells the barrier at `base` + `offset` that a lane's bulk copy has brought so many bytes. */
+void mbarrier_deliver(Warp *warp, const Instruction *instruction, unsigned lane, Operand base, int64_t offset,
+                      uint32_t bytes);
 
 /* matrix/ */
 Handler run_product, run_tiles, run_transpose, run_fragment;

@@ -113,7 +113,8 @@ struct Block {
     Region *arrays;
     Barrier barriers[BARRIERS];
     Departure departed, skipped;
-    Time synced; /* its start, or the last barrier of all its threads */
+    Time synced;         /* its start, or the last barrier of all its threads */
+    Time reads_released; /* what `synced` was at its last write to a flag */
     struct ReadLog *reads;
     int64_t pending_copies;
     bool written; /* shared memory has been, since `synced` */

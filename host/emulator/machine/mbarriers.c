@@ -9,8 +9,8 @@
 
 /* Its 8 bytes, which are also the token that an arrival gives. */
 typedef struct {
-    uint32_t pending;
-    unsigned expected : 31, phase : 1;
+    uint64_t pending : 20, expected : 20, phase : 1;
+    uint64_t awaited : 23; /* bytes of bulk copies; it wraps if they come before they are expected */
 } State;
 
 static State state_of(uint64_t bits) {
@@ -19,14 +19,27 @@ static State state_of(uint64_t bits) {
     return state;
 }
 
+static State settled(State state) {
+    return state.pending || state.awaited ? state : (State){state.expected, state.expected, !state.phase, 0};
+}
+
 static State after_arrival(Warp *warp, const Instruction *instruction, unsigned lane, State state) {
-    uint32_t count = instruction->in_count > 1 ? source(warp, instruction->in[1], lane) : 1;
+    bool counted = instruction->in_count > 1 && !has(instruction, FLAG_EXPECT_TX);
+    uint32_t count = counted ? source(warp, instruction->in[1], lane) : 1;
     if (count > state.pending)
         report_fault(warp->run, STATUS_BARRIER, "at %s, %s arrives at an mbarrier that does not expect it",
                      place_text(&instruction->place).text, lane_text(warp, lane).text);
     if (instruction->variant == MBARRIER_DROP) state.expected -= count;
     state.pending -= count;
-    return state.pending > 0 ? state : (State){state.expected, state.expected, !state.phase};
+    return settled(state);
+}
+
+static void require_initialised(Warp *warp, const Access *access, unsigned lane) {
+    if (access->region->undefined && access->region->undefined[access->offsets[lane]])
+        report_fault(warp->run, STATUS_UNINITIALISED,
+                     "at %s, %s uses an mbarrier in %s that nothing has initialised",
+                     place_text(&access->instruction->place).text, lane_text(warp, lane).text,
+                     region_text(access->region).text);
 }
 
 /* Returns whether it has changed the barrier. */
@@ -36,14 +49,13 @@ static bool operate(Warp *warp, const Access *access, unsigned lane) {
     uint64_t bits = 0, operand = source(warp, instruction->in[1], lane);
     memcpy(&bits, memory, sizeof bits);
     State state = state_of(bits);
+    if (instruction->variant != MBARRIER_INIT) require_initialised(warp, access, lane);
+    if (has(instruction, FLAG_EXPECT_TX)) state.awaited += operand;
     if (instruction->variant == MBARRIER_INIT) {
         undefined_store(warp, access, lane, NULL);
-        state = (State){operand, operand, 0};
-    } else if (access->region->undefined && access->region->undefined[access->offsets[lane]]) {
-        report_fault(warp->run, STATUS_UNINITIALISED,
-                     "at %s, %s uses an mbarrier in %s that nothing has initialised",
-                     place_text(&instruction->place).text, lane_text(warp, lane).text,
-                     region_text(access->region).text);
+        state = (State){operand, operand, 0, 0};
+    } else if (instruction->variant == MBARRIER_EXPECT) {
+        state = settled(state);
     } else if (instruction->variant == MBARRIER_TEST) {
         unsigned phase = has(instruction, FLAG_PARITY) ? operand & 1 : state_of(operand).phase;
         set_result(warp, instruction->out[0], lane, state.phase != phase);
@@ -75,6 +87,23 @@ void run_mbarrier(Warp *warp, const Instruction *instruction, Lanes lanes) {
         warp->run->changes += changed != 0;
     }
     undefined_clear(warp, instruction, lanes);
+}
+
+void mbarrier_deliver(Warp *warp, const Instruction *instruction, unsigned lane, Operand base, int64_t offset,
+                      uint32_t bytes) {
+    Access access;
+    races_fence(warp, 1U << lane, false);
+    access_start(&access, warp, instruction, 1U << lane, base, offset, SPACE_SHARED, sizeof(State), true);
+    access_next(&access, warp);
+    require_initialised(warp, &access, lane);
+    char *memory = access.region->data + access.offsets[lane];
+    State state;
+    memcpy(&state, memory, sizeof state);
+    state.awaited -= bytes;
+    state = settled(state);
+    memcpy(memory, &state, sizeof state);
+    races_update(warp, &access, MANNER_ATOMIC, 1U << lane);
+    warp->run->changes++;
 }
 
 uint64_t mbarrier_pending_count(const Instruction *instruction, const uint64_t *x) {

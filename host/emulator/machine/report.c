@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { LONGEST_NAME = 120 }; /* a library's template can fill a screen */
+
 __attribute__((format(printf, 1, 2))) static Words words(const char *format, ...) {
     Words made;
     va_list arguments;
@@ -81,5 +83,7 @@ void report_fault(Run *run, Status kind, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    escape_with(&run->escape, fail(kind, "in %s, %s", run->launch->name, text));
+    const char *name = run->launch->name;
+    escape_with(&run->escape, fail(kind, "in %.*s%s, %s", LONGEST_NAME, name,
+                                   strlen(name) > LONGEST_NAME ? "..." : "", text));
 }

@@ -169,12 +169,14 @@ static void load_directly(Warp *warp, const Access *access, size_t size) {
 
 void run_load(Warp *warp, const Instruction *instruction, Lanes lanes) {
     int size = element_bytes(instruction->types[0]);
-    Manner manner = manner_of(instruction);
+    Manner manner = manner_of(instruction), checked_as = manner;
+    if (instruction->variant == LOAD_DATA) checked_as = MANNER_PLAIN;
+    if (instruction->variant == LOAD_HINT && manner == MANNER_PLAIN) checked_as = MANNER_HINT;
     Access access;
     access_start(&access, warp, instruction, lanes, instruction->in[0], instruction->offset,
                  instruction->space, size * instruction->out_count, false);
     while (access_next(&access, warp)) {
-        races_read(warp, &access, manner);
+        races_read(warp, &access, checked_as);
         if (manner != MANNER_PLAIN) note_poll(warp, access.region);
         if (fills_registers(instruction, size) &&
             !(access.region->undefined_count && undefined_among(&access))) {

@@ -2,6 +2,7 @@
 #include "emulator/ptx/linker.h"
 
 #include "core/util.h"
+#include "emulator/checks/races.h"
 #include "emulator/machine/handlers.h"
 
 #include <string.h>
@@ -314,6 +315,7 @@ static void link_all(void *argument) {
         linker->calls_indirectly = false;
     }
     lay_out_literals(linker);
+    races_read_intent(code);
     size_t bytes = code->instruction_count * sizeof(Instruction);
     code->instructions = memcpy(arena_take(&code->arena, bytes), code->instructions, bytes);
 }

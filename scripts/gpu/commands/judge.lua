@@ -12,11 +12,12 @@ A FILE is CUDA C++ (.cu) or Python (.py).
 Exits with 0 if every file is right, and with 1 if not.]]
 
 local DEFAULTS = {dtype = "", entry = "solve", json = false, kernels = false, link = {}, at = {},
-  include = {}, options = {}, timeout = 30.0}
+  include = {}, options = {}, timeout = 30.0, emulate = true}
 
 local HELP = {
   at = "the sizes to time, as in rows=64,cols=1000; the problem's own unless given",
   dtype = "such as bf16; the problem's own unless given",
+  emulate = "on a GPU, also check small cases on the emulator",
   entry = "the function to call, as in ns::scan<8>",
   include = "folders of headers for the .cu files",
   json = "print JSON, and nothing else",
@@ -61,7 +62,7 @@ return function(arguments)
   end
   local job = {problem = given[1], dtype = given.dtype ~= "" and given.dtype or nil, entry = given.entry,
     build = {link = given.link, include = given.include, options = given.options},
-    at = next(at) and at, timeout = given.timeout, kernels = given.kernels}
+    at = next(at) and at, timeout = given.timeout, kernels = given.kernels, emulate = given.emulate}
   local outcome, problem = judge_files(job, paths, given.json)
   if not outcome then
     return misused("%s", problem)

@@ -46,7 +46,8 @@ end
 local function refuse_missing_calls(log)
   local missing = {}
   for name in log:gmatch("undefined reference to `([%w_]+)") do
-    missing[name] = (name:find("^_*cu") or name:find("^nccl")) or nil
+    local shown = name == "__cudaRegisterManagedVar" and "__managed__ variables in host code" or name
+    missing[shown] = (name:find("^_*cu") or name:find("^nccl")) or nil
   end
   if next(missing) then
     refuse(table.concat(tables.sorted_keys(missing), ", "))

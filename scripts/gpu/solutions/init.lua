@@ -73,7 +73,7 @@ local function is_python(entry)
 end
 
 local function file_of(entry)
-  return {path = entry.path, digest = entry.digest, emulate = not is_python(entry)}
+  return {path = entry.path, digest = entry.digest, is_python = is_python(entry)}
 end
 
 --- On a GPU, conformance ends with a second build of each file, for the emulator. Spare cores make it early.
@@ -184,7 +184,7 @@ return function(job, paths, quiet)
     keep(workers, 0)
     keep(compilers, 0)
   end})
-  compile_for_emulator(compilers, parcel, entries)
+  compile_for_emulator(compilers, parcel, job.emulate and entries or {})
   local described = workers[1]:call("describe", nil, LOAD_TIMEOUT)
   if described.status ~= "ok" then
     return nil, described.message

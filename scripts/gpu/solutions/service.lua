@@ -24,6 +24,7 @@ local worker = require "gpu.worker"
 ---@field build {link: string[], include: string[], options: string[]} for gpu.host_function
 ---@field at? table<string, integer> the sizes to time, in place of the problem's
 ---@field timeout number seconds for one call
+---@field emulate boolean as for gpu.conformance
 ---@field kernels boolean list the kernels of each row
 
 local function refuse(message, ...)
@@ -110,7 +111,7 @@ return function(job)
   end
 
   function methods.check(file)
-    local opts = {timeout = job.timeout, emulate = file.emulate}
+    local opts = {timeout = job.timeout, emulate = job.emulate and not file.is_python}
     local _, report = conformance(problem, candidate_of(file), opts)
     return tables.merge(stored.plain(report), {text = tostring(report)})
   end
