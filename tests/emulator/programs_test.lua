@@ -109,8 +109,8 @@ it("a bulk copy is ordered by its mbarrier", function()
     __syncthreads();
     if (threadIdx.x == 0)
       asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%%0], 256;"
-                   "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%%1], [%%2], 256, [%%0];"
-                   ::"r"(at), "r"(to), "l"(x + 64) : "memory");
+                   "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+                   "[%%1], [%%2], 256, [%%0];" ::"r"(at), "r"(to), "l"(x + 64) : "memory");
     while (%s && !done)
       asm volatile("{.reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%%1], 0; selp.b32 %%0, 1, 0, p;}"
                    : "=r"(done) : "r"(at) : "memory");
