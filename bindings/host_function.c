@@ -90,7 +90,7 @@ static Device *check_call(lua_State *L, HostCode *code) {
     for (int i = 0; i < code->count; i++)
         if (code->parameters[i].kind == PARAMETER_STREAM && lua_isnil(L, i + 2))
             code->parameters[i].word = (uintptr_t)device->stream;
-    if ((device->kind == DEVICE_CPU || device->emulated) && device->recording)
+    if (device_is_on_host(device) && device->recording)
         check_status(L, fail(STATUS_UNSUPPORTED, "a graph on the cpu cannot record a host function"));
     if (!device->described && device->emulated != code->emulated)
         check_status(L, fail(STATUS_UNSUPPORTED,

@@ -44,7 +44,7 @@ typedef enum { USE_NO_DEVICE, USE_TENSORS, USE_HOST_COPIES } Use;
 /* The GPU that the code must be kept in order with, if there is one. */
 static Device *gpu_for(lua_State *L, const Visit *visit) {
     Device *device = visit->gpu ? visit->gpu : default_device(L);
-    if ((device->kind == DEVICE_CPU || device->emulated) && device->recording)
+    if (device_is_on_host(device) && device->recording)
         check_status(L, fail(STATUS_UNSUPPORTED, "a graph on the cpu cannot record a Python function"));
     return device_is_real_gpu(device) ? device : NULL;
 }

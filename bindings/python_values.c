@@ -33,7 +33,8 @@ static int visit_close(lua_State *L) {
     return 0;
 }
 
-PyObject *visit_keep(lua_State *L, Visit *visit, PyObject *object) {
+/* Hands a new reference to the visit, and returns the object. For NULL it raises Python's exception. */
+static PyObject *visit_keep(lua_State *L, Visit *visit, PyObject *object) {
     Status status =
         object && cpython.PyList_Append(visit->objects, object) == 0 ? STATUS_OK : python_failure();
     cpython.Py_DecRef(object);

@@ -17,9 +17,6 @@ typedef struct {
 /* Pushes a visit that closes when the calling function ends. */
 Visit *push_visit(lua_State *L);
 
-/* Hands a new reference to the visit, and returns the object. For NULL it raises Python's exception. */
-PyObject *visit_keep(lua_State *L, Visit *visit, PyObject *object);
-
 /* A list of the values from `first` to `last`. A tensor becomes (capsule, is on a GPU, is a copy). */
 PyObject *check_python_list(lua_State *L, Visit *visit, int first, int last);
 

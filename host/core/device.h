@@ -88,6 +88,11 @@ static inline bool device_is_real_gpu(const Device *device) {
     return device->kind == DEVICE_CUDA && !device->described && !device->emulated;
 }
 
+/* The CPU, or an emulated GPU. */
+static inline bool device_is_on_host(const Device *device) {
+    return device->kind == DEVICE_CPU || device->emulated;
+}
+
 /* Refuses what would wait for the device while a graph is being recorded. */
 static inline Status device_may_wait(const Device *device) {
     if (!device->recording) return STATUS_OK;

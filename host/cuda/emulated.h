@@ -7,7 +7,7 @@
 const DeviceInfo *cuda_typical_info(int compute);
 
 static inline bool kernel_is_emulated(const Kernel *kernel) {
-    return kernel->device->emulated || kernel->device->kind == DEVICE_CPU;
+    return device_is_on_host(kernel->device);
 }
 
 /* The GPU whose limits hold. On the CPU, that is one of the architecture that the kernel was compiled for. */

@@ -80,8 +80,7 @@ static bool find_tensor(const EmulatedLaunch *launch, uint64_t address, bool ind
     const Storage *nearest = NULL;
     uint64_t least = UINT64_MAX;
     for (const Storage *storage = live_storages; storage && least > 0; storage = storage->next_live) {
-        bool on_host = storage->device->emulated || storage->device->kind == DEVICE_CPU;
-        if (!on_host || !storage->data || storage->alias_of) continue;
+        if (!device_is_on_host(storage->device) || !storage->data || storage->alias_of) continue;
         uint64_t guarded = storage->guard.before + storage->bytes + storage->guard.after;
         bool in_guard = address - ((uintptr_t)storage->data - storage->guard.before) < guarded;
         uint64_t away = !kernel->labels && in_guard ? 0 : distance(storage, address);

@@ -170,6 +170,10 @@ static inline int bits_of(Type type) {
     return type_infos[type].bits;
 }
 
+static inline bool is_signed(Type type) {
+    return type_infos[type].class == CLASS_SIGNED;
+}
+
 static inline uint64_t low_bits(uint64_t value, int bits) {
     return bits >= 64 ? value : value & (((uint64_t)1 << bits) - 1);
 }
@@ -188,7 +192,6 @@ typedef struct {
     Space space;
     char *data;    /* in global and constant memory */
     int64_t bytes; /* 0 for dynamic shared memory */
-    int alignment;
 } Variable;
 
 typedef struct {

@@ -1,5 +1,6 @@
 -- How fast the emulator is, with all its checks: a tiled sgemm against a plain C loop and against Numba's
 -- CUDA simulator, how its time and memory grow, and its conformance. Run it with --device emu.
+local drain = require "gpu.drain"
 local native = require "gpu.native"
 local process = require "gpu.process"
 local system = require "gpu.system"
@@ -38,13 +39,9 @@ local function peak_mib()
 end
 
 local function output_of(command)
-  local child <close>, text = assert(process.spawn(command, {stdout = "pipe"})), ""
-  repeat
-    process.poll {child}
-    local code = child:wait(0)
-    text = text .. (child:read("stdout") or "")
-  until code
-  assert(child:wait() == 0, command[1] .. " failed")
+  local child <close> = assert(process.spawn(command, {stdout = "pipe"}))
+  local text, code = drain(child)
+  assert(code == 0, command[1] .. " failed")
   return text
 end
 

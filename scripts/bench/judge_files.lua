@@ -1,4 +1,5 @@
 -- How long `gpulua judge softmax` takes for one file and for many, none of which has been compiled before.
+local drain = require "gpu.drain"
 local json = require "gpu.json"
 local new_scratch = require "gpu.scratch"
 local process = require "gpu.process"
@@ -64,16 +65,12 @@ end
 
 --- How long a command takes, and what it prints. It has a compile cache of its own, which starts empty.
 local function run(command)
-  local start, output = gpu.clock(), {}
+  local start = gpu.clock()
   local child <close> = assert(process.spawn(command,
     {cwd = scratch.path, env = {XDG_CACHE_HOME = scratch.path}, stdout = "pipe"}))
-  repeat
-    process.poll {child}
-    local code = child:wait(0)
-    output[#output + 1] = child:read("stdout")
-  until code
-  assert(child:wait() == 0, table.concat(output))
-  return gpu.clock() - start, table.concat(output)
+  local output, code = drain(child)
+  assert(code == 0, output)
+  return gpu.clock() - start, output
 end
 
 local function judge(count)

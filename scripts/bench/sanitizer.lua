@@ -1,5 +1,6 @@
 -- The emulator beside compute-sanitizer, on the planted faults of tests/emulator/faults.cu. It prints a
 -- table: what each fault does on the GPU, which of the sanitizer's tools report it, and the emulator's kind.
+local drain = require "gpu.drain"
 local process = require "gpu.process"
 local status = require "gpu.status"
 local system = require "gpu.system"
@@ -8,7 +9,7 @@ local toolkit = require "gpu.kernel.toolkit"
 local args = gpu.args({only = "", jobs = 8},
   {help = {only = "just run this fault on the GPU", jobs = "processes at once"}})
 
-package.path = system.parent(arg[0]) .. "/../../tests/?.lua;" .. package.path
+require("gpu.script").require_from(system.parent(arg[0]) .. "/../../tests")
 local faults = require "emulator.faults"
 
 local TOOLS, RUNS = {"memcheck", "racecheck", "initcheck", "synccheck"}, 20
@@ -46,13 +47,8 @@ for first = 1, #jobs, args.jobs do
       {stdout = "pipe", stderr = "stdout", env = {SANITIZED = job.tool ~= "none" and "1"}}))
   end
   for _, job in ipairs(batch) do
-    local child <close>, text = job.child, ""
-    repeat
-      process.poll {child}
-      local code = child:wait(0)
-      text = text .. (child:read("stdout") or "")
-    until code
-    outputs[job.fault][job.tool] = text
+    local child <close> = job.child
+    outputs[job.fault][job.tool] = drain(child)
   end
 end
 

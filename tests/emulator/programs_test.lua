@@ -118,7 +118,7 @@ it("a bulk copy is ordered by its mbarrier", function()
   }]]
   local x = on_hopper(source:format(true))
   support.assert_equal({x[1], x[64]}, {127, 64})
-  support.assert_contains(select(2, pcall(on_hopper, source:format(false))), "race: in f")
+  gpu.assert_error(function() on_hopper(source:format(false)) end, "race: in f")
 end)
 
 it("alloca gives each thread memory of its own", function()

@@ -4,7 +4,7 @@
 --     build/gpulua --device cuda tests/emulator/record.lua
 local system = require "gpu.system"
 
-package.path = system.parent(system.parent(assert(system.real_path(arg[0])))) .. "/?.lua;" .. package.path
+require("gpu.script").require_from(system.parent(system.parent(assert(system.real_path(arg[0])))))
 local answers = require "emulator.answers"
 
 local MOST_SHOWN = 4

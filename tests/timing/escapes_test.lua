@@ -3,7 +3,7 @@
 local support = require "support"
 
 support.needs_gpu()
-support.needs_nvcc()
+before_each(support.needs_nvcc)
 
 local KERNEL_SECONDS = 500e-6
 local TIMED = {"plain", "synchronised", "with_workspace", "after_a_wait", "on_a_kept_stream",
@@ -11,9 +11,15 @@ local TIMED = {"plain", "synchronised", "with_workspace", "after_a_wait", "on_a_
 
 local names = {"after_returning", "join_straggler", table.unpack(TIMED)}
 local functions = {}
-for i, fn in ipairs {gpu.host_function {file = support.root .. "/tests/timing/escapes.cu", name = names}} do
-  functions[names[i]] = function() fn() end
-end
+
+before_each(function()
+  if not next(functions) then
+    local file = support.root .. "/tests/timing/escapes.cu"
+    for i, fn in ipairs {gpu.host_function {file = file, name = names}} do
+      functions[names[i]] = function() fn() end
+    end
+  end
+end)
 
 for _, name in ipairs(TIMED) do
   it(name .. " is timed whole, and its kernel is listed", function()

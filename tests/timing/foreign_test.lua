@@ -40,9 +40,7 @@ describe("foreign code", function()
   end)
 
   it("makes a benchmark raise an error then", function()
-    local ok, message = pcall(gpu.bench, foreign(leave_a_thread))
-    assert(not ok)
-    support.assert_contains(message, "join the thread")
+    gpu.assert_error(function() gpu.bench(foreign(leave_a_thread)) end, "join the thread")
   end)
 
   it("does not have its threads blamed on a rival", function()

@@ -1,10 +1,6 @@
 #include "emulator/arithmetic/floats.h"
 #include "emulator/arithmetic/formulas.h"
 
-static bool is_signed(const Instruction *instruction) {
-    return type_infos[instruction->type].class == CLASS_SIGNED;
-}
-
 uint64_t bits_and(const Instruction *instruction, const uint64_t *x) {
     return x[0] & x[1];
 }
@@ -38,7 +34,7 @@ uint64_t bits_shift_left(const Instruction *instruction, const uint64_t *x) {
 }
 
 uint64_t bits_shift_right(const Instruction *instruction, const uint64_t *x) {
-    if (is_signed(instruction)) return (int64_t)x[0] >> (x[1] < 64 ? x[1] : 63);
+    if (is_signed(instruction->type)) return (int64_t)x[0] >> (x[1] < 64 ? x[1] : 63);
     return x[1] < 64 ? x[0] >> x[1] : 0;
 }
 
@@ -66,7 +62,7 @@ uint64_t bits_leading_zeros(const Instruction *instruction, const uint64_t *x) {
 }
 
 uint64_t bits_find(const Instruction *instruction, const uint64_t *x) {
-    int width = width_of(is_signed(instruction) && (int64_t)x[0] < 0 ? ~x[0] : x[0]);
+    int width = width_of(is_signed(instruction->type) && (int64_t)x[0] < 0 ? ~x[0] : x[0]);
     if (width == 0) return UINT32_MAX;
     return has(instruction, FLAG_SHIFTAMT) ? bits_of(instruction->type) - width : width - 1;
 }
@@ -89,8 +85,8 @@ uint64_t bits_reverse(const Instruction *instruction, const uint64_t *x) {
 uint64_t bits_extract(const Instruction *instruction, const uint64_t *x) {
     uint64_t length = x[2] & 0xff, shifted = bits_shift_right(instruction, (uint64_t[]){x[0], x[1] & 0xff});
     if (length == 0) return 0;
-    return is_signed(instruction) ? (uint64_t)sign_extend(shifted, (int)length)
-                                  : low_bits(shifted, (int)length);
+    return is_signed(instruction->type) ? (uint64_t)sign_extend(shifted, (int)length)
+                                        : low_bits(shifted, (int)length);
 }
 
 uint64_t bits_insert(const Instruction *instruction, const uint64_t *x) {
@@ -106,7 +102,8 @@ uint64_t bits_mask(const Instruction *instruction, const uint64_t *x) {
 
 uint64_t bits_extend(const Instruction *instruction, const uint64_t *x) {
     int count = bit_count(instruction, x[1]);
-    return is_signed(instruction) && count > 0 ? (uint64_t)sign_extend(x[0], count) : low_bits(x[0], count);
+    return is_signed(instruction->type) && count > 0 ? (uint64_t)sign_extend(x[0], count)
+                                                     : low_bits(x[0], count);
 }
 
 uint64_t bits_permute(const Instruction *instruction, const uint64_t *x) {

@@ -10,11 +10,11 @@ static Type half_or_whole(Type type) {
 }
 
 static uint64_t largest_integer(Type type) {
-    return low_bits(UINT64_MAX, bits_of(type) - (type_infos[type].class == CLASS_SIGNED));
+    return low_bits(UINT64_MAX, bits_of(type) - is_signed(type));
 }
 
 static uint64_t least_integer(Type type) {
-    return type_infos[type].class == CLASS_SIGNED ? ~largest_integer(type) : 0;
+    return is_signed(type) ? ~largest_integer(type) : 0;
 }
 
 static uint64_t clamped(uint64_t value, bool negative, Type type) {
@@ -55,7 +55,7 @@ uint64_t convert(const Instruction *instruction, const uint64_t *x) {
         if (instruction->to_integer) value = whole(value, instruction->rounding);
         return to_float ? float_to_float(instruction, value, to) : float_to_integer(value, from, to);
     }
-    bool negative = type_infos[from].class == CLASS_SIGNED && (int64_t)x[0] < 0;
+    bool negative = is_signed(from) && (int64_t)x[0] < 0;
     if (!to_float) return has(instruction, FLAG_SAT) ? clamped(x[0], negative, to) : extend(x[0], to);
     if (has(instruction, FLAG_SAT)) return float_bits(!negative && x[0], to, ROUND_NEAREST);
     return float_of_integer(negative, negative ? -x[0] : x[0], to, instruction->rounding);
@@ -95,7 +95,7 @@ bool comparison_holds(const Instruction *instruction, uint64_t a, uint64_t b, Ty
     if (type_infos[type].class == CLASS_FLOAT) {
         double x = float_source(instruction, a, type), y = float_source(instruction, b, type);
         outcome = x == y ? EQUAL : x < y ? LESS : x > y ? GREATER : UNORDERED;
-    } else if (type_infos[type].class == CLASS_SIGNED && a != b) {
+    } else if (is_signed(type) && a != b) {
         outcome = (int64_t)a < (int64_t)b ? LESS : GREATER;
     }
     return instruction->comparison & outcome;

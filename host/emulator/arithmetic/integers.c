@@ -1,10 +1,6 @@
 #include "core/util.h"
 #include "emulator/arithmetic/formulas.h"
 
-static bool is_signed(Type type) {
-    return type_infos[type].class == CLASS_SIGNED;
-}
-
 /* .sat goes only with s32. */
 static uint64_t saturated(const Instruction *instruction, uint64_t sum) {
     return has(instruction, FLAG_SAT) ? (uint64_t)clamp_i64((int64_t)sum, INT32_MIN, INT32_MAX) : sum;

@@ -4,6 +4,7 @@
  */
 #include "emulator/checks/races.h"
 #include "emulator/machine/handlers.h"
+#include "emulator/machine/transfers.h"
 
 enum { LOOK_AHEAD = 48 };
 
@@ -68,11 +69,13 @@ static bool guards_atomic(const Instruction *load, const Instruction *end) {
 void races_read_intent(Code *code) {
     Instruction *last = code->instructions + code->instruction_count;
     for (Instruction *load = code->instructions; load < last; load++) {
-        if (load->run != run_load || load->space == SPACE_PARAM) continue;
+        if (load->run != run_load) continue;
+        load->variant = manner_of(load);
+        if (load->space == SPACE_PARAM) continue;
         const Instruction *end = last - load > LOOK_AHEAD ? load + LOOK_AHEAD : last;
-        if (has(load, FLAG_VOLATILE))
-            load->variant = is_data(load, end) ? LOAD_DATA : LOAD_AS_WRITTEN;
-        else
-            load->variant = guards_atomic(load, end) ? LOAD_HINT : LOAD_AS_WRITTEN;
+        if (load->variant == MANNER_VOLATILE && is_data(load, end))
+            load->variant = MANNER_PLAIN;
+        else if (load->variant == MANNER_PLAIN && guards_atomic(load, end))
+            load->variant = MANNER_HINT;
     }
 }

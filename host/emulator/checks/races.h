@@ -44,7 +44,7 @@ void races_fence(Warp *warp, Lanes lanes, bool whole_gpu);
  * need no fence. CUB's algorithms that work in place count on that. */
 void races_release_reads(Warp *warp);
 
-/* intent.c: marks the loads of a decoded kernel that are not what their opcodes say. */
+/* intent.c: sets the `variant` of each load of a decoded kernel to the Manner in which it is checked. */
 void races_read_intent(Code *code);
 
 /* Whether an earlier access comes before what a lane does now, in every schedule. */

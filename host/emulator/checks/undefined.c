@@ -28,8 +28,8 @@ static int find_origin(Run *run, const Instruction *instruction, const Region *r
     return origins->count;
 }
 
-int undefined_new_origin(Run *run, const Instruction *instruction, const Region *region) {
-    return find_origin(run, instruction, region, false);
+int undefined_shuffle_origin(Run *run, const Instruction *instruction) {
+    return find_origin(run, instruction, NULL, false);
 }
 
 static bool is_padding(const Run *run, int origin) {

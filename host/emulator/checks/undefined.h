@@ -33,8 +33,8 @@ static inline void undefined_clear_operand(Warp *warp, Operand operand, Lanes la
 
 void undefined_clear(Warp *warp, const Instruction *instruction, Lanes lanes); /* its results */
 
-/* With no region, the instruction is a shuffle from a lane that takes no part. */
-int undefined_new_origin(Run *run, const Instruction *instruction, const Region *region);
+/* For a shuffle from a lane that takes no part. */
+int undefined_shuffle_origin(Run *run, const Instruction *instruction);
 
 /* Before any instruction of a warp that has undefined values. `lanes` are those of `group` that pass its
  * guard. */

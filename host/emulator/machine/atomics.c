@@ -5,18 +5,14 @@
 #include "emulator/machine/handlers.h"
 #include "emulator/machine/transfers.h"
 
-static int element_bytes(const Instruction *instruction) {
-    return bits_of(instruction->types[0]) > 64 ? 8 : bits_of(instruction->types[0]) / 8;
-}
-
 static int element_count(const Instruction *instruction) {
     return (instruction->in_count - 1) / (has(instruction, FLAG_CAS) ? 2 : 1);
 }
 
 bool accepts_atomic(const Instruction *instruction) {
     int count = element_count(instruction);
-    return count > 0 && (count & (count - 1)) == 0 && element_bytes(instruction) >= 2 &&
-           count * element_bytes(instruction) <= 16 &&
+    return count > 0 && (count & (count - 1)) == 0 && element_bytes(instruction->types[0]) >= 2 &&
+           count * element_bytes(instruction->types[0]) <= 16 &&
            (instruction->out_count == 0 || instruction->out_count == count);
 }
 
@@ -55,7 +51,7 @@ static uint64_t combine(const Instruction *instruction, uint64_t old, uint64_t v
 /* Returns whether memory has changed. */
 static bool update(Warp *warp, const Access *access, unsigned lane) {
     const Instruction *instruction = access->instruction;
-    size_t size = element_bytes(instruction), count = element_count(instruction);
+    size_t size = element_bytes(instruction->types[0]), count = element_count(instruction);
     char *memory = access->region->data + access->offsets[lane];
     uint64_t olds[8] = {0}, values[8] = {0};
     bool swaps = has(instruction, FLAG_CAS), matches = true, changed = false;
@@ -97,7 +93,7 @@ void run_atomic(Warp *warp, const Instruction *instruction, Lanes lanes) {
     Access access;
     if (has(instruction, FLAG_RELEASE) || has(instruction, FLAG_ACQ_REL)) run_fence(warp, instruction, lanes);
     access_start(&access, warp, instruction, lanes, instruction->in[0], instruction->offset,
-                 instruction->space, element_bytes(instruction) * element_count(instruction), true);
+                 instruction->space, element_bytes(instruction->types[0]) * element_count(instruction), true);
     while (access_next(&access, warp)) {
         Lanes changed = 0;
         FOR_LANES(lane, access.lanes) {

@@ -81,10 +81,9 @@ static void arrive(Warp *warp, const Instruction *instruction, Lanes lanes, uint
     bool counted = instruction->in_count - is_reduction(instruction) > 1;
     uint64_t threads = counted ? source(warp, instruction->in[1], first) : 0;
     if (id >= BARRIERS || threads % LANES != 0)
-        report_fault(warp->run, STATUS_BARRIER,
-                     "at %s, %s names barrier %u for %u threads; there are %d, for whole warps",
-                     place_text(&instruction->place).text, lane_text(warp, first).text, (unsigned)id,
-                     (unsigned)threads, BARRIERS);
+        report_lane(warp, first, &instruction->place, STATUS_BARRIER,
+                    "names barrier %u for %u threads; there are %d, for whole warps", (unsigned)id,
+                    (unsigned)threads, BARRIERS);
     Barrier *barrier = &warp->block->barriers[id];
     if (!barrier->first) barrier->first = instruction, barrier->first_thread = thread_of(warp, first);
     barrier->expected = (int)(threads / LANES);

@@ -73,8 +73,7 @@ static const Function *callee_of(Warp *warp, const Instruction *instruction, uns
     if (offset % FUNCTION_SPACING == 0 && index < (uint64_t)code->function_count &&
         code->functions[index].decoded && &code->functions[index] != code->kernel)
         return &code->functions[index];
-    report_fault(warp->run, STATUS_TRAP, "at %s, %s calls an address that is no function",
-                 place_text(&instruction->place).text, lane_text(warp, lane).text);
+    report_lane(warp, lane, &instruction->place, STATUS_TRAP, "calls an address that is no function");
 }
 
 static _Noreturn void report_overflow(Warp *warp, const Instruction *instruction, unsigned lane) {

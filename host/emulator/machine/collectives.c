@@ -56,7 +56,7 @@ static void shuffle(Warp *warp, const Instruction *instruction, const Meeting *m
     set_result(warp, instruction->out[1], lane, inside);
     if (!present)
         undefined_set(warp, instruction->out[0], lane, UINT64_MAX,
-                      undefined_new_origin(warp->run, instruction, NULL));
+                      undefined_shuffle_origin(warp->run, instruction));
     else if (meeting->undefined >> from & 1)
         undefined_set(warp, instruction->out[0], lane, meeting->undefined_bits[from], meeting->origins[from]);
 }
@@ -164,10 +164,9 @@ void run_collective(Warp *warp, const Instruction *instruction, Lanes lanes) {
         warp->waits_at[lane] = instruction;
         warp->members[lane] = source(warp, mask, lane);
         if (!(warp->members[lane] >> lane & 1))
-            report_fault(warp->run, STATUS_BARRIER,
-                         "at %s, %s runs %s with the mask 0x%08x, which leaves it out",
-                         place_text(&instruction->place).text, lane_text(warp, lane).text,
-                         instruction->opcode, warp->members[lane]);
+            report_lane(warp, lane, &instruction->place, STATUS_BARRIER,
+                        "runs %s with the mask 0x%08x, which leaves it out", instruction->opcode,
+                        warp->members[lane]);
     }
     warp->gathering |= lanes;
     warp->waiting |= lanes;
@@ -183,10 +182,9 @@ void collectives_note_end(Warp *warp) {
 bool warp_gather(Warp *warp, const Instruction *instruction, Lanes lanes) {
     if (lanes == ALL_LANES) return true;
     if (warp->live != ALL_LANES)
-        report_fault(warp->run, STATUS_BARRIER,
-                     "at %s, %s runs %s, which takes a whole warp, and lane %u is not running",
-                     place_text(&instruction->place).text, lane_text(warp, first_lane(lanes)).text,
-                     instruction->opcode, first_lane(~warp->live));
+        report_lane(warp, first_lane(lanes), &instruction->place, STATUS_BARRIER,
+                    "runs %s, which takes a whole warp, and lane %u is not running", instruction->opcode,
+                    first_lane(~warp->live));
     FOR_LANES(lane, lanes)
         warp->waits_at[lane] = instruction;
     warp->gathering |= lanes;

@@ -42,12 +42,14 @@ static void read_sources(Warp *warp, const Instruction *instruction, Lanes lanes
     FOR_LANES(lane, lanes) {
         uint64_t wanted = bytes_wanted(warp, instruction, lane, size);
         if (wanted > size)
-            report_fault(warp->run, STATUS_STRAY_READ, "at %s, %s asks cp.async to read %u bytes of %u",
-                         place_text(&instruction->place).text, lane_text(warp, lane).text, (unsigned)wanted,
-                         size);
-        whole |= (Lanes)(wanted == size) << lane;
+            report_lane(warp, lane, &instruction->place, STATUS_STRAY_READ,
+                        "asks cp.async to read %u bytes of %u", (unsigned)wanted, size);
+        if (wanted == size) {
+            whole |= 1U << lane;
+            continue;
+        }
         memset(cargo->bytes[lane], 0, size);
-        for (uint32_t i = 0; wanted < size && i < wanted; i++) {
+        for (uint32_t i = 0; i < wanted; i++) {
             Cargo one;
             access_start(&access, warp, instruction, 1U << lane, instruction->in[FROM], offset + i,
                          SPACE_GLOBAL, 1, false);
@@ -98,9 +100,8 @@ void run_bulk_copy(Warp *warp, const Instruction *instruction, Lanes lanes) {
     FOR_LANES(lane, lanes) {
         uint32_t size = source(warp, in[SIZE], lane);
         if (size % BULK_UNIT != 0)
-            report_fault(warp->run, STATUS_MISALIGNED,
-                         "at %s, %s copies %u bytes, which is no multiple of %d",
-                         place_text(&instruction->place).text, lane_text(warp, lane).text, size, BULK_UNIT);
+            report_lane(warp, lane, &instruction->place, STATUS_MISALIGNED,
+                        "copies %u bytes, which is no multiple of %d", size, BULK_UNIT);
         for (int64_t done = 0; done < size; done += BULK_UNIT) {
             Cargo cargo;
             Access access;

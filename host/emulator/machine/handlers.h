@@ -24,7 +24,6 @@ Handler run_call, run_return, run_stack;
 Handler *library_function(const char *name);
 
 /* transfers.c */
-enum { LOAD_AS_WRITTEN, LOAD_DATA, LOAD_HINT };
 Handler run_load, run_store, run_fence;
 Accepts accepts_load, accepts_store;
 

@@ -121,9 +121,8 @@ static void run_failed_assert(Warp *warp, const Instruction *instruction, Lanes 
     char condition[512], file[LONGEST_STRING];
     read_string(caller, argument(caller, 0), condition, sizeof condition);
     read_string(caller, argument(caller, 1), file, sizeof file);
-    report_fault(warp->run, STATUS_TRAP, "at %s, %s fails assert(%s)",
-                 place_text(&(Place){.file = file, .line = (int)argument(caller, 2)}).text,
-                 lane_text(warp, caller.lane).text, condition);
+    report_lane(warp, caller.lane, &(Place){.file = file, .line = (int)argument(caller, 2)}, STATUS_TRAP,
+                "fails assert(%s)", condition);
 }
 
 static void run_malloc(Warp *warp, const Instruction *instruction, Lanes lanes) {
@@ -152,9 +151,8 @@ static void run_free(Warp *warp, const Instruction *instruction, Lanes lanes) {
             link = &(*link)->next;
         Allocation *block = *link;
         if (!block)
-            report_fault(warp->run, STATUS_TRAP,
-                         "at %s, %s frees what malloc did not give it, or frees it twice",
-                         place_text(&instruction->place).text, lane_text(warp, lane).text);
+            report_lane(warp, lane, &instruction->place, STATUS_TRAP,
+                        "frees what malloc did not give it, or frees it twice");
         *link = block->next;
         heap->bytes -= block->data + block->bytes - (char *)block;
         memory_forget(warp->run, block->data);

@@ -27,8 +27,8 @@ static State after_arrival(Warp *warp, const Instruction *instruction, unsigned 
     bool counted = instruction->in_count > 1 && !has(instruction, FLAG_EXPECT_TX);
     uint32_t count = counted ? source(warp, instruction->in[1], lane) : 1;
     if (count > state.pending)
-        report_fault(warp->run, STATUS_BARRIER, "at %s, %s arrives at an mbarrier that does not expect it",
-                     place_text(&instruction->place).text, lane_text(warp, lane).text);
+        report_lane(warp, lane, &instruction->place, STATUS_BARRIER,
+                    "arrives at an mbarrier that does not expect it");
     if (instruction->variant == MBARRIER_DROP) state.expected -= count;
     state.pending -= count;
     return settled(state);
@@ -36,10 +36,8 @@ static State after_arrival(Warp *warp, const Instruction *instruction, unsigned 
 
 static void require_initialised(Warp *warp, const Access *access, unsigned lane) {
     if (access->region->undefined && access->region->undefined[access->offsets[lane]])
-        report_fault(warp->run, STATUS_UNINITIALISED,
-                     "at %s, %s uses an mbarrier in %s that nothing has initialised",
-                     place_text(&access->instruction->place).text, lane_text(warp, lane).text,
-                     region_text(access->region).text);
+        report_lane(warp, lane, &access->instruction->place, STATUS_UNINITIALISED,
+                    "uses an mbarrier in %s that nothing has initialised", region_text(access->region).text);
 }
 
 /* Returns whether it has changed the barrier. */

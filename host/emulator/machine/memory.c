@@ -89,9 +89,8 @@ static Words stray_text(const Warp *warp, const Region *region, unsigned lane, u
 
 static _Noreturn void report(Warp *warp, const Access *access, unsigned lane, Status kind,
                              const char *target) {
-    report_fault(warp->run, kind, "at %s, %s %s %" PRIu32 " byte%s at %s",
-                 place_text(&access->instruction->place).text, lane_text(warp, lane).text,
-                 access->writes ? "writes" : "reads", access->bytes, access->bytes == 1 ? "" : "s", target);
+    report_lane(warp, lane, &access->instruction->place, kind, "%s %" PRIu32 " byte%s at %s",
+                access->writes ? "writes" : "reads", access->bytes, access->bytes == 1 ? "" : "s", target);
 }
 
 static _Noreturn void report_stray(Warp *warp, const Access *access, unsigned lane) {

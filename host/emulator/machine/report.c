@@ -87,3 +87,12 @@ void report_fault(Run *run, Status kind, const char *format, ...) {
     escape_with(&run->escape, fail(kind, "in %.*s%s, %s", LONGEST_NAME, name,
                                    strlen(name) > LONGEST_NAME ? "..." : "", text));
 }
+
+void report_lane(Warp *warp, unsigned lane, const Place *place, Status kind, const char *format, ...) {
+    char deed[4 * sizeof(Words)];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(deed, sizeof deed, format, arguments);
+    va_end(arguments);
+    report_fault(warp->run, kind, "at %s, %s %s", place_text(place).text, lane_text(warp, lane).text, deed);
+}

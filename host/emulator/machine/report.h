@@ -16,3 +16,7 @@ Words position_text(const Region *region, int64_t offset);     /* "element 7 of 
 /* Ends the run. The message starts with the kernel's name. */
 _Noreturn void report_fault(Run *run, Status kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* The same, for what one lane does: "at scan.cu:12, thread 3 of block 0 " comes before the text. */
+_Noreturn void report_lane(Warp *warp, unsigned lane, const Place *place, Status kind, const char *format,
+                           ...) __attribute__((format(printf, 5, 6)));

@@ -5,11 +5,6 @@
 
 #include <string.h>
 
-/* A b128 is two registers of 64 bits. */
-static int element_bytes(Type type) {
-    return bits_of(type) > 64 ? 8 : bits_of(type) / 8;
-}
-
 static bool is_transfer(int count, Type type) {
     return count > 0 && (count & (count - 1)) == 0 && element_bytes(type) > 0 &&
            count * element_bytes(type) <= MAX_TRANSFER;
@@ -64,10 +59,7 @@ static void load_region(Warp *warp, const Access *access, Cargo *cargo) {
     if (!access->region->undefined_count) return;
     FOR_LANES(lane, access->lanes) {
         uint8_t marks[MAX_TRANSFER];
-        if (!undefined_load(warp, access, lane, marks)) continue;
-        if (!cargo->marked) memset(cargo->marks, 0, sizeof cargo->marks);
-        cargo->marked = true;
-        copy(cargo->marks[lane], marks, access->bytes);
+        if (undefined_load(warp, access, lane, marks)) copy(cargo_marks(cargo, lane), marks, access->bytes);
     }
 }
 
@@ -109,11 +101,8 @@ void cargo_pack(Warp *warp, Cargo *cargo, const Operand *from, int count, int si
             copy_word(cargo->bytes[lane] + i * size, &value, size);
         }
         if (!warp->has_undefined) continue;
-        FOR_LANES(lane, undefined_lanes(warp, from[i]) & lanes) {
-            if (!cargo->marked) memset(cargo->marks, 0, sizeof cargo->marks);
-            cargo->marked = true;
-            undefined_to_marks(warp, from[i], lane, cargo->marks[lane] + i * size, size);
-        }
+        FOR_LANES(lane, undefined_lanes(warp, from[i]) & lanes)
+            undefined_to_marks(warp, from[i], lane, cargo_marks(cargo, lane) + i * size, size);
     }
 }
 
@@ -169,15 +158,13 @@ static void load_directly(Warp *warp, const Access *access, size_t size) {
 
 void run_load(Warp *warp, const Instruction *instruction, Lanes lanes) {
     int size = element_bytes(instruction->types[0]);
-    Manner manner = manner_of(instruction), checked_as = manner;
-    if (instruction->variant == LOAD_DATA) checked_as = MANNER_PLAIN;
-    if (instruction->variant == LOAD_HINT && manner == MANNER_PLAIN) checked_as = MANNER_HINT;
+    bool may_poll = manner_of(instruction) != MANNER_PLAIN;
     Access access;
     access_start(&access, warp, instruction, lanes, instruction->in[0], instruction->offset,
                  instruction->space, size * instruction->out_count, false);
     while (access_next(&access, warp)) {
-        races_read(warp, &access, checked_as);
-        if (manner != MANNER_PLAIN) note_poll(warp, access.region);
+        races_read(warp, &access, instruction->variant);
+        if (may_poll) note_poll(warp, access.region);
         if (fills_registers(instruction, size) &&
             !(access.region->undefined_count && undefined_among(&access))) {
             load_directly(warp, &access, size);

@@ -4,6 +4,8 @@
 #include "emulator/checks/races.h"
 #include "emulator/machine/memory.h"
 
+#include <string.h>
+
 /* Bytes on their way to or from memory, each with its mark: see checks/undefined.h. */
 enum { MAX_TRANSFER = 32 };
 typedef struct {
@@ -11,6 +13,18 @@ typedef struct {
     uint8_t marks[LANES][MAX_TRANSFER];
     bool marked; /* if not, `marks` has not been filled */
 } Cargo;
+
+/* A lane's marks, to be written. */
+static inline uint8_t *cargo_marks(Cargo *cargo, unsigned lane) {
+    if (!cargo->marked) memset(cargo->marks, 0, sizeof cargo->marks);
+    cargo->marked = true;
+    return cargo->marks[lane];
+}
+
+/* A b128 is two registers of 64 bits. */
+static inline int element_bytes(Type type) {
+    return bits_of(type) > 64 ? 8 : bits_of(type) / 8;
+}
 
 /* These serve all of a started access, and tell the checkers. */
 void transfer_in(Warp *warp, Access *access, Manner manner, Cargo *cargo);

@@ -23,9 +23,7 @@ bool accepts_tiles(const Instruction *instruction) {
 static void copy_cargo(Cargo *to, int to_lane, int to_byte, const Cargo *from, int from_lane, int from_byte,
                        int bytes) {
     memcpy(to->bytes[to_lane] + to_byte, from->bytes[from_lane] + from_byte, bytes);
-    if (from->marked && !to->marked) memset(to->marks, 0, sizeof to->marks);
-    if (from->marked) memcpy(to->marks[to_lane] + to_byte, from->marks[from_lane] + from_byte, bytes);
-    to->marked |= from->marked;
+    if (from->marked) memcpy(cargo_marks(to, to_lane) + to_byte, from->marks[from_lane] + from_byte, bytes);
 }
 
 /* Lane 8i + r has row r of tile i in `rows`. Each lane has two elements of each tile in `words`. */
@@ -115,10 +113,9 @@ static void read_layout(Warp *warp, const Instruction *instruction, Layout *layo
                     : (uint64_t)(is_row_major(instruction) ? fragment->columns : fragment->rows);
         bool odd_stride = strided && layout->strides[lane] * bits_of(fragment->type) / 8 % ROW_BYTES != 0;
         if (odd_stride || layout->whole.addresses[lane] % ROW_BYTES != 0)
-            report_fault(warp->run, STATUS_MISALIGNED,
-                         "at %s, %s gives wmma a matrix whose %s is no multiple of %d bytes",
-                         place_text(&instruction->place).text, lane_text(warp, lane).text,
-                         odd_stride ? "stride" : "address", ROW_BYTES);
+            report_lane(warp, lane, &instruction->place, STATUS_MISALIGNED,
+                        "gives wmma a matrix whose %s is no multiple of %d bytes",
+                        odd_stride ? "stride" : "address", ROW_BYTES);
     }
 }
 

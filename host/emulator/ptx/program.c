@@ -104,7 +104,7 @@ static void add_variable(Program *program, Lexer *lexer, Space space, Declaratio
     Variable *variable = &program->variables[symbol->value];
     if (!variable->name || variable->bytes != declared.bytes || variable->space != space) {
         *variable = (Variable){arena_text(&program->arena, declared.name.text, declared.name.length), space,
-                               NULL, declared.bytes, declared.alignment};
+                               NULL, declared.bytes};
         if (space == SPACE_SHARED) return;
         int64_t alignment = max_i64(declared.alignment, MARGIN);
         char *memory = arena_take(&program->arena, declared.bytes + alignment + 2 * (int64_t)MARGIN);

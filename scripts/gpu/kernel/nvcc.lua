@@ -1,6 +1,7 @@
 --- Runs the toolkit's nvcc, through the disk cache, for what NVRTC cannot take: whole programs, PTX and
 --- host code.
 local description = require "gpu.kernel.description"
+local drain = require "gpu.drain"
 local native = require "gpu.native"
 local new_scratch = require "gpu.scratch"
 local options = require "gpu.options"
@@ -27,15 +28,10 @@ local function run(spec, arguments, scratch)
       description.caller(spec), problem)
   end
   ---@cast child -nil
-  local output = {}
   native.note_compiling(true)
-  repeat
-    process.poll({child})
-    local code = child:wait(0)
-    output[#output + 1] = child:read("stdout")
-  until code
+  local output, code = drain(child)
   native.note_compiling(false)
-  return child:wait() == 0, table.concat(output)
+  return code == 0, output
 end
 
 --- nvcc splits its arguments at commas and hands them to a shell, so a folder with such marks in its name

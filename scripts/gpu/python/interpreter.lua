@@ -1,5 +1,6 @@
 --- Finds the environment's Python, and starts it inside this process when it is first needed.
 local binary = require "gpu.binary"
+local drain = require "gpu.drain"
 local native = require "gpu.native"
 local options = require "gpu.options"
 local process = require "gpu.process"
@@ -22,12 +23,7 @@ local function probe(program)
   if not child then
     return nil, NO_PYTHON:format(problem, CHOOSE)
   end
-  local printed, deadline, code = "", native.clock() + PROBE_TIMEOUT, nil
-  while not code and native.clock() < deadline do
-    process.poll({child}, deadline - native.clock())
-    code = child:wait(0)
-    printed = printed .. (child:read("stdout") or "")
-  end
+  local printed, code = drain(child, PROBE_TIMEOUT)
   local found = {}
   for key, value in printed:gmatch("\n(%l+)=([^\n]*)") do
     found[key] = value

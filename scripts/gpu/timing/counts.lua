@@ -12,11 +12,10 @@ local counts = {}
 ---@field global_bytes integer read and written by all threads
 ---@field shared_bytes integer likewise
 
---- Whether a device, by default the default one, is an emulated GPU.
----@param device? string
+--- Whether the default device is an emulated GPU.
 ---@return boolean
-function counts.is_emulated(device)
-  return (device or native.device()):find("^emu") ~= nil
+function counts.is_emulated()
+  return native.device():find("^emu") ~= nil
 end
 
 --- Calls `fn` once. The built-in ops run their kernels meanwhile, so that those count too.
