@@ -3,6 +3,7 @@
 ---@class gpu.native
 local native = {}
 
+--- "cudnn" needs a scale above 0. Its parameter `candidates` times that many plans, and keeps the fastest.
 ---@class gpu.AttentionOptions
 ---@field causal? boolean query i sees only the keys 1 to i
 ---@field scale? number multiplies the scores; one over the root of q's channels unless given

@@ -3,6 +3,10 @@
 ---@class gpu.native
 local native = {}
 
+--- "tuned" has gemm's parameters `bm` (positions), `bn` (filters), `splits` and `arch`. It falls back to
+--- "direct" for operands of 2^32 elements or more, for groups of under 4 filters that are not depthwise, and
+--- for the weights' gradient of a depthwise layer. "cudnn" takes i8 only in channels-last, with a group's
+--- channels and filters divisible by 4.
 ---@class gpu.ConvGradientOptions
 ---@field stride? integer|integer[] one for all axes or one for each; 1 unless given
 ---@field padding? integer|(integer|integer[])[] zeros on both sides; an axis may have a pair {before, after}

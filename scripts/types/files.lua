@@ -7,8 +7,9 @@ local native = {}
 ---@field names? string[] load only these tensors of a .safetensors or .npz file
 
 --- Reads a .npy file as a tensor, or a .safetensors or .npz file as a table of tensors by name and a table of
---- its metadata. The tensors are contiguous, and have the file's dtypes unless `dtype` asks for a cast.
---- 8-bit floats load as bf16.
+--- its metadata. The tensors are contiguous, and have the file's dtypes unless `dtype` asks for a cast. A
+--- .npy file may be in C or Fortran order, with either byte order. A file that disagrees with its header is
+--- refused, as is a header above 1 MiB in .npy or 100 MB in .safetensors.
 ---
 ---     gpu.save("x.npy", gpu.eye(3))
 ---     print(gpu.load("x.npy", {dtype = "f16"}))

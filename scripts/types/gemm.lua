@@ -3,6 +3,9 @@
 ---@class gpu.native
 local native = {}
 
+--- With i8, `alpha` and `beta` must be integers. "cublas" needs rows that start at multiples of 4 bytes in
+--- i8, and of 16 in fp8. It takes fp8 from sm_89 on, and scales for rows or blocks from sm_90 and CUDA 12.9
+--- on. With "split" it uses cuBLAS's own emulation, where the GPU and the release have one.
 ---@class gpu.GemmOptions
 ---@field out? gpu.Tensor where the result goes, with any strides; it must not overlap `a` or `b`
 ---@field alpha? number scales the product; 1 unless given

@@ -3,6 +3,10 @@
 ---@class gpu.native
 local native = {}
 
+--- The parameters of "tuned" are `threads` (in a block), `lanes` (threads that share a stored row or column),
+--- `lines` (how many of those a thread loads from), `packets` (its loads from each) and `splits` (blocks that
+--- share a sum). "coalesced", "constant" and "shared" need a matrix that is stored by columns, and have the
+--- parameters `threads` and `unroll`.
 ---@class gpu.GemvOptions
 ---@field out? gpu.Tensor where the result goes, with any stride; it must not overlap `a` or `x`
 ---@field alpha? number scales the product; 1 unless given

@@ -28,6 +28,9 @@ function Generator:state() end
 ---@return gpu.Generator self
 function Generator:set_state(state) end
 
+--- "reference" gives the same bits as "philox", except for normals and exponentials. Its standard normals
+--- differ by at most 5 ulps, or 7 in f32 on a GPU, and its standard exponentials by at most 2. "thrust" has
+--- 31 bits for each element, so it refuses `random_bits`, and ranges or tensors of 2^31 - 1 values or more.
 ---@class gpu.DrawOptions
 ---@field generator? gpu.Generator the default generator unless given
 ---@field impl? string|gpu.Impl "philox", "reference", "curand" or "thrust"
@@ -125,7 +128,7 @@ function Tensor:exponential(rate, opts) end
 ---@overload fun(self: gpu.Tensor, opts: gpu.DrawOptions): gpu.Tensor
 function Tensor:bernoulli(p, opts) end
 
---- Fills the tensor with integers from `lo` to `hi`, both included.
+--- Fills the tensor with integers from `lo` to `hi`, both included. The dtype must hold every one of them.
 ---@param lo integer
 ---@param hi integer
 ---@param opts? gpu.DrawOptions

@@ -3,6 +3,9 @@
 ---@class gpu.Tensor
 local Tensor = {}
 
+--- In f32 on a GPU, an `exp` below 2^-126 becomes 0. The parameters of "tuned" are `lanes` (threads of a warp
+--- that share a row), `groups` (of such lanes, on one row), `teams` (rows in a block) and `packets` (16-byte
+--- loads for each thread).
 ---@class gpu.RowOptions
 ---@field dim? integer the dimension that rows run along; the last unless given
 ---@field out? gpu.Tensor where the result goes, with any strides. It may be the tensor itself
@@ -66,7 +69,8 @@ function Tensor:rms_norm(w, opts) end
 ---@return gpu.Tensor
 function Tensor:cumsum(dim, opts) end
 
---- The inclusive prefix products, with the dtypes of `cumsum`.
+--- The inclusive prefix products, with the dtypes of `cumsum`. A GPU multiplies as a tree, which can overflow
+--- where a serial product would not.
 ---@param dim? integer|gpu.ScanOptions
 ---@param opts? gpu.ScanOptions
 ---@return gpu.Tensor

@@ -1,6 +1,9 @@
 ---@meta
 
---- The type of a tensor's elements.
+--- The type of a tensor's elements. fp8, f16 and bf16 are computed in at least f32, and rounded once. A cast
+--- to a narrower float rounds to nearest, with ties to even. Overflow gives Inf, or NaN in e4m3, which has no
+--- Inf. A cast to an integer truncates and saturates, and NaN gives 0. A u64 of 2^63 or more reads in Lua as
+--- a negative integer.
 ---@alias gpu.DType "e4m3"|"e5m2"|"f16"|"bf16"|"f32"|"f64"|"i8"|"u8"|"i16"|"u16"|"i32"|"u32"|"i64"|"u64"|"bool"
 
 --- A tensor, or one value that stands for every element.
@@ -23,7 +26,10 @@
 
 --- A strided, row-major view of a block of memory on one device. Indices and dimensions count from 1, or
 --- from -1 at the end. `t[2]`, `t[{2, 3}]` and `t[{{}, {2, -1}}]` give a number when every dimension is
---- indexed, and otherwise a view; they can be assigned a number, a nested table or a tensor.
+--- indexed, and otherwise a view; they can be assigned a number, a nested table or a tensor. The operators
+--- are `+ - * / // % ^` and `& | ~ << >>`. Integers wrap on overflow, and their `/` gives f64. Their `//` and
+--- `%` round down, and give 0 for a divisor of 0. `>>` copies the sign bit. A shift by a negative count, or
+--- by the width or more, shifts every bit out.
 ---
 ---     local t = gpu.arange(1, 6):view {2, 3}
 ---     t[{{}, 1}] = 0
@@ -249,7 +255,9 @@ function Tensor:unpin() end
 ---@return gpu.Tensor
 function Tensor:mapped() end
 
---- Whether the poison round a guarded tensor is untouched. If not, it also says where it was overwritten.
+--- Whether the poison round a guarded tensor is untouched. If not, it also says where it was overwritten. Up
+--- to 15 bytes of poison may lie between the tensor and its unmapped page. All e4m3 tensors have the same
+--- poison, so it misses a stray copy from one to another. On a GPU, a guarded tensor takes at least 2 MiB.
 ---
 ---     local t = gpu.zeros({100}, {guard = true})
 ---     assert(t:guard_ok())

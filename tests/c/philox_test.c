@@ -41,7 +41,7 @@ static double ulps(int width, double got, double exact) {
     return fabs(got - exact) / ldexp(1, ilogb(exact) - (width == 1 ? 23 : 52));
 }
 
-/* The limits are those that docs/random.md states. A NaN or an infinity fails them too. */
+/* The limits are those that docs/reference.md states. A NaN or an infinity fails them too. */
 static void check_block(int width, PhiloxBlock block) {
     Sample normals[PHILOX_WORDS], exponentials[PHILOX_WORDS];
     sample_block(DRAW_NORMAL, width, &STANDARD, block, normals);

@@ -9,7 +9,8 @@ local tables = require "gpu.tables"
 --- as `defines`, `include` and `arch`, and `-O3` is ignored. A define that the source never names gets a
 --- warning. nvcc compiles a file once for all its kernels. The exceptions are kernels that a macro defines,
 --- and template instances that come with `defines` or that the file does not launch. A kernel that launches
---- kernels gets `-rdc=true`, and needs nvcc.
+--- kernels gets `-rdc=true`, and needs nvcc. Under NVRTC, gpulua supplies the device parts of C's common
+--- headers, `array`, `limits`, `tuple`, `type_traits`, `utility` and `cuda.h`.
 ---@class gpu.KernelOptions
 ---@field file? string a .cu, .ptx or .cubin file, looked for in the working folder and then beside the script
 ---@field source? string CUDA C++, in place of `file`

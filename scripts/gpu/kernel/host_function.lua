@@ -15,7 +15,8 @@ local system = require "gpu.system"
 --- the end. To use the defaults, or to deduce a template's arguments, list the types that you pass in the
 --- name: "solve(const float*, int)". Its library is loaded at the first call and stays loaded, so a function
 --- that is made again from the same text keeps its variables. A graph can record it if it launches only on
---- the stream that it is given.
+--- the stream that it is given. A `const T &` takes what a `T` does, and a `T &` takes a tensor. A returned
+--- `cudaError_t` other than success is an error.
 ---@class gpu.HostFunction
 ---@field name string
 ---@field arch string

@@ -14,7 +14,9 @@ local system = require "gpu.system"
 local text = require "gpu.profile.text"
 
 --- On a GPU, the emulator runs a host function on copies of its tensors before the real one runs. On
---- `--device emu`, a sweep profiles the six points with the fewest instructions.
+--- `--device emu`, a sweep profiles the six points with the fewest instructions. With counters, kernels run
+--- one at a time, and repeated launches of a kernel share its counts by line. Only one process at a time can
+--- read a GPU's counters.
 ---@class gpu.ProfileOptions
 ---@field source? "counters"|"emulator" by default the counters, or the emulator where they cannot be read
 

@@ -8,7 +8,10 @@ local options = require "gpu.options"
 ---@field source? string Python, in place of `file`; it may be indented
 ---@field arrays? "torch"|"cupy"|"numpy" what tensors become; the library that it imports unless given
 
---- The functions and values of a Python module, by name. A name may have dots, as in `py["torch.mm"]`.
+--- The functions and values of a Python module, by name. A name may have dots, as in `py["torch.mm"]`. A
+--- returned array is copied only if it is read-only, unaligned, byte-swapped or has a negative stride. NumPy
+--- takes no bf16 or fp8. The judge takes `NotImplementedError` as "unsupported". A journal measures again if
+--- the file, a module beside it that it imports, or a library's version changes.
 ---@class gpu.PythonModule
 ---@field [string] any
 

@@ -6,7 +6,9 @@ local timing = require "gpu.timing"
 
 --- An `out` that already holds the answer is poisoned first. After the race the inputs are as they were, and
 --- `out` has a right entrant's result. Checking disturbs the caches, so a short kernel gets one more untimed
---- call before each checked sample. Entrants that capture tensors cannot be tried in a worker.
+--- call before each checked sample. Entrants that capture tensors cannot be tried in a worker. An entrant
+--- that relies on old values in `out` is "unwritten" if a rival writes them all, so set starting values in
+--- `reset`.
 ---@class gpu.RaceOptions: gpu.TimingOptions
 ---@field name? string names the rows in saved files
 ---@field baseline? string the entrant that speedups are relative to; else the problem's, or the slowest

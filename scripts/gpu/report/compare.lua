@@ -9,6 +9,8 @@ local tables = require "gpu.tables"
 
 local compare = {}
 
+--- The noise is the change at which the two 99% intervals would just touch, and at least half a microsecond
+--- per sample either way.
 ---@class gpu.CompareOptions
 ---@field threshold? number percent: a smaller slowdown passes; 3 unless given
 ---@field metric? "median"|"speedup" compare the times (default), or the speedups over each run's own baseline

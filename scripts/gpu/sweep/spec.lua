@@ -15,7 +15,9 @@ local spec = {}
 --- changes. `where` runs in the calling process, and the other functions in workers. On the CPU, or with
 --- `clock = "wall"`, nothing compiles while a point is timed. When a budget's time is up, unfinished compiles
 --- are stopped and get no row. The baseline and one point are always measured, and timing the finalists is
---- extra. Making the data and checking a result each get ten times `timeout`.
+--- extra. Making the data and checking a result each get ten times `timeout`. If memory is short, only the
+--- finalists are checked on every kind of data. Where two sweeps would overwrite each other in a journal, the
+--- second is renamed, as in "sweep (2)".
 ---@class gpu.SweepSpec
 ---@field problem? gpu.Problem gives the fields that the spec leaves out, of those that say what is computed
 ---@field name? string names the rows in journals and reports

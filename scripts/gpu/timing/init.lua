@@ -14,7 +14,9 @@ local timing = {}
 
 --- A batch has up to 200 calls, and lasts about a millisecond. With a `reset`, every sample is one call.
 --- Sampling can stop early from the tenth sample on. The median's interval comes from the samples' ranks, and
---- assumes no distribution.
+--- assumes no distribution. A rate is a `fault` above four times the tensor cores' dense 8-bit peak (twice on
+--- Hopper), or above 1.25 times the memory's peak, after allowing for L2. Once a kernel with a cache hint or
+--- a .cubin has been loaded, each cold sample resets persisting lines and the stream's access-policy window.
 ---@class gpu.TimingOptions
 ---@field flops? number floating-point operations in one call; gives `tflops`
 ---@field bytes? number bytes that one call moves; gives `gbps`
