@@ -6,8 +6,21 @@
 #include "bindings/trace.h"
 #include "bindings/value.h"
 
-/* A number takes the tensors' dtype. One that an integer dtype cannot hold may still be compared, as f64. */
+#include <math.h>
+
+/* Whether a number among the arguments rounds to NaN, as a large one does in a dtype with no infinity. */
+static bool has_number_beyond(lua_State *L, int count, DType dtype) {
+    Value value;
+    for (int i = 1; i <= count; i++)
+        if (test_value(L, i, dtype, &value) && isnan(value.f)) return true;
+    return false;
+}
+
+/* A number takes the tensors' dtype. One that an integer dtype cannot hold may still be compared, as f64.
+ * One that is too large for e4m3 is used as an f32, so that t:clamp(0, math.huge) is not all NaN. */
 static DType working_dtype(lua_State *L, MapFunction function, DType dtype) {
+    if (dtype_infos[dtype].no_infinity && has_number_beyond(L, map_infos[function].arity, dtype))
+        return DTYPE_F32;
     Value unused;
     if (map_infos[function].yields == YIELDS_BOOL && lua_type(L, 2) == LUA_TNUMBER &&
         !test_value(L, 2, dtype, &unused))
@@ -42,7 +55,8 @@ static int apply(lua_State *L, MapFunction function) {
             raise_expected(L, 1 + i, map_input_names[i], "a tensor or a number");
         inputs[i].constant = check_value(L, 1 + i, map_input_names[i], working);
     }
-    const Tensor *out = push_tensor(L, shape, map_result_dtype(function, working), tensor_device(first));
+    DType result = map_result_dtype(function, map_working_dtype(function, dtype));
+    const Tensor *out = push_tensor(L, shape, result, tensor_device(first));
     check_status(L, op_map(function, working, out, inputs));
     return 1;
 }

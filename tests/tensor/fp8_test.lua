@@ -113,6 +113,17 @@ for dtype in pairs(FORMATS) do
   end)
 end
 
+for _, device in ipairs {"cpu", KERNELS} do
+  it("uses a number that is too large for e4m3 as it is, on " .. device, function()
+    local t = gpu.tensor({-2, 128, 448}, {dtype = "e4m3", device = device})
+    by_kernels(device, function()
+      equal(t:clamp(0, INF):totable(), {0, 128, 448})
+      equal(t:lt(1000):totable(), {true, true, true})
+      equal({(512 - t).dtype, (512 - t)[2]}, {"e4m3", 384})
+    end)
+  end)
+end
+
 it("prints its values", function()
   support.assert_contains(tostring(gpu.tensor({0.3, -448, 500}, {dtype = "e4m3"})), "0.312")
   equal({gpu.dtype_info("e4m3").max, gpu.dtype_info("e5m2").max}, {448, 57344})
