@@ -35,6 +35,21 @@ describe("cublas with fp8", function()
     support.assert_contains(refusal("sm_90a", false, {{256, 2}, {2, 256}}), "contiguous along m")
     support.assert_contains(refusal("sm_90a", false, {{2, 2}, {2, 256}}), "padded to a multiple of 4")
   end)
+
+  it("takes one row's scale as a row's, and one block of k as a block", function()
+    support.needs_compiler()
+    local function multiply(m, k, scale_b)
+      local a, b = gpu.empty({m, k}, {dtype = "e4m3"}), gpu.empty({256, k}, {dtype = "e4m3"})
+      gpu.gemm(a, b:t(), {impl = "cublas", scale_a = gpu.empty {m, 1}, scale_b = scale_b})
+    end
+    for _, fn in ipairs {
+      function() multiply(1, 256, gpu.empty {256}) end,
+      function() multiply(256, 128, gpu.empty({2, 4}):narrow(2, 1, 1):t()) end,
+    } do
+      local _, why = support.is_supported(support.plan, "sm_90a", fn)
+      assert(not tostring(why):find "cuBLAS needs", why)
+    end
+  end)
 end)
 
 describe("cublas with fp8 on Hopper", function()

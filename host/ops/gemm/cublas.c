@@ -68,6 +68,7 @@ static CublasCall call_of(const VendorGemm *gemm, Device *device) {
     const Tensor *a = &problem->a, *b = &problem->b, *out = &problem->out;
     const Tensor *scale_a = &problem->options.scale_a, *scale_b = &problem->options.scale_b;
     DType sum = dtype_of_sums(a->dtype);
+    CublasScalings scalings = cublas_scalings(problem);
     return (CublasCall){
         .form = {.matrices = {matrix_of(b, gemm->b), matrix_of(a, gemm->a), matrix_of(out, gemm->out)},
                  .m = (int)problem->n,
@@ -76,7 +77,7 @@ static CublasCall call_of(const VendorGemm *gemm, Device *device) {
                  .batch = (int)problem->batch,
                  .compute = compute_type(problem),
                  .sum = cublas_type(sum),
-                 .scalings = {cublas_scaling(scale_b, problem->n), cublas_scaling(scale_a, problem->m)},
+                 .scalings = {scalings.b, scalings.a},
                  .reads_c = problem->options.beta != 0,
                  .ordinal = device->ordinal},
         .device = device,

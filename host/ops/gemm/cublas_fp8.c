@@ -4,12 +4,27 @@
 
 enum { ALIGNMENT = 16 };
 
-CublasScaling cublas_scaling(const Tensor *scale, int64_t lines) {
+static CublasScaling scaling_of(const Tensor *scale, int64_t lines) {
     if (!scale->storage) return SCALING_TENSOR;
     int64_t own_lines = scale->shape.sizes[GEMM_ROW];
     if (scale->shape.sizes[GEMM_COLUMN] > 1)
         return own_lines == lines ? SCALING_LINE_BLOCKS : SCALING_SQUARE_BLOCKS;
     return own_lines == 1 ? SCALING_TENSOR : own_lines == lines ? SCALING_LINES : SCALING_SQUARE_BLOCKS;
+}
+
+/* With one line, or one block of k, a scale is of several kinds at once. This is the one that suits its
+ * partner. */
+static CublasScaling beside(CublasScaling partner, const Tensor *scale, int64_t lines, int64_t k) {
+    bool has_each_line = scale->storage && scale->shape.sizes[GEMM_ROW] == lines;
+    if (has_each_line && partner == SCALING_SQUARE_BLOCKS && k <= SCALE_BLOCK) return SCALING_LINE_BLOCKS;
+    CublasScaling own = scaling_of(scale, lines);
+    return has_each_line && partner == SCALING_LINES && own == SCALING_TENSOR ? SCALING_LINES : own;
+}
+
+CublasScalings cublas_scalings(const GemmProblem *problem) {
+    const Tensor *a = &problem->options.scale_a, *b = &problem->options.scale_b;
+    return (CublasScalings){beside(scaling_of(b, problem->n), a, problem->m, problem->k),
+                            beside(scaling_of(a, problem->m), b, problem->n, problem->k)};
 }
 
 static bool go_together(CublasScaling a, CublasScaling b) {
@@ -21,8 +36,8 @@ static bool has_stride(const Tensor *scale, int dim, int64_t stride) {
     return scale->shape.sizes[dim] == 1 || scale->strides[dim] == stride;
 }
 
-static Status check_scale(const GemmProblem *problem, const Tensor *scale, int64_t lines) {
-    CublasScaling scaling = cublas_scaling(scale, lines);
+static Status check_scale(const GemmProblem *problem, const Tensor *scale, int64_t lines,
+                          CublasScaling scaling) {
     if (scale->storage && problem->batch > 1 && (scaling != SCALING_TENSOR || scale->strides[GEMM_BATCH]))
         return fail(STATUS_UNSUPPORTED, "cuBLAS takes only one scale for each operand of a batch");
     if (scaling == SCALING_TENSOR) return STATUS_OK;
@@ -45,15 +60,15 @@ static Status check_scale(const GemmProblem *problem, const Tensor *scale, int64
 
 static Status check_scales(const GemmProblem *problem, const DeviceInfo *device) {
     const Tensor *scale_a = &problem->options.scale_a, *scale_b = &problem->options.scale_b;
-    CublasScaling a = cublas_scaling(scale_a, problem->m), b = cublas_scaling(scale_b, problem->n);
-    if (!go_together(a, b))
+    CublasScalings scalings = cublas_scalings(problem);
+    if (!go_together(scalings.a, scalings.b))
         return fail(STATUS_UNSUPPORTED,
                     "cuBLAS needs both scales to be for the tensor, for rows and columns, or "
                     "for blocks, of which only one may be square");
-    if (a != SCALING_TENSOR && device->compute != 90)
+    if (scalings.a != SCALING_TENSOR && device->compute != 90)
         return fail(STATUS_UNSUPPORTED, "cuBLAS has scales for rows, columns and blocks only on sm_90");
-    TRY(check_scale(problem, scale_a, problem->m));
-    return check_scale(problem, scale_b, problem->n);
+    TRY(check_scale(problem, scale_a, problem->m, scalings.a));
+    return check_scale(problem, scale_b, problem->n, scalings.b);
 }
 
 Status cublas_fp8_supports(const VendorGemm *gemm, const DeviceInfo *device) {
