@@ -88,7 +88,7 @@ Storage *storage_at(uint64_t address) {
     return NULL;
 }
 
-static void give_back(Storage *storage) { // NOLINT(misc-no-recursion): a shadow has none of its own
+static void give_back(Storage *storage) { // NOLINT(misc-no-recursion): shadows go at most two deep
     if (!storage->data) return;
     if (storage->shadow) storage_free(storage->shadow);
     storage_release(storage->shadow);

@@ -156,10 +156,44 @@ describe("conformance", function()
     support.assert_contains(tostring(report), "k = 129")
   end)
 
+  it("finds a kernel that reads square blocks' scales transposed, even at small sizes", function()
+    local function where(s)
+      return s.m * s.n * s.k < 1 << 17 and s.k > 128
+    end
+    for _, name in ipairs {"scale_a", "scale_b"} do
+      local opts = {dtype = "e4m3", [name] = "square_blocks", where = where, isolate = false}
+      local ok = gpu.conformance("gemm", function(a, b, c, given)
+        local scale = given[name]
+        gpu.gemm(a, b, {out = c, [name] = scale:view({scale.shape[2], scale.shape[1]}):t()})
+      end, opts)
+      assert(not ok, name)
+    end
+  end)
+
   it("takes scales only for fp8", function()
     gpu.assert_error(function() gpu.conformance("gemm", print, {scale_a = "lines"}) end,
       "option 'scale_a' needs a dtype of e4m3 or e5m2, got f32")
   end)
+end)
+
+it("holds a result that ends with a cast to fp8 to the nearest value", function()
+  local x = gpu.randn({40, 50}, CPU)
+  for dtype, dropped_bits in pairs {e4m3 = 20, e5m2 = 21} do
+    local truncated = ((x / 0.03):bitcast "i32" >> dropped_bits << dropped_bits):bitcast "f32"
+    for _, arranged in ipairs {function(t) return t end, x.t, function(t) return t:t():flatten() end} do
+      local want = gpu.reference.of(function(t) return arranged((t / 0.03):to(dtype)) end, x)
+      support.passes(arranged((x * (1 / 0.03)):to(dtype)), want)
+      support.passes(arranged((x / 0.03):to("bf16"):to(dtype)), want)
+      support.fails(arranged(truncated:to(dtype)), want, "truncated")
+      support.fails(arranged((x / 0.0306):to(dtype)), want, "a scale that is 2% off")
+    end
+  end
+end)
+
+it("lets a kernel skip a cast to fp8 that is not its last step", function()
+  local x = gpu.tensor({0.3, -1.7, 2 ^ -11}, CPU) -- the last rounds to 0
+  support.passes(x * 3, gpu.reference.of(function(t) return t:to "e4m3" * 3 end, x))
+  support.passes(x, gpu.reference.of(function(t) return t:to("e4m3"):to "f32" end, x))
 end)
 
 it("judges a problem whose output is fp8", function()

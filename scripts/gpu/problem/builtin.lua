@@ -23,6 +23,8 @@ local LARGEST_SIZE = 1 << 20
 local INTEGER_ADDENDS = {min = -(1 << 15), max = 1 << 15} -- so that no scaled sum overflows
 local SCALES = {scale_a = true, scale_b = true}
 local SCALE_LIMITS = {dtype = "f32", min = 1, max = 4} -- which leave small integers whole
+-- Of gemm's own cases, only those that need a GPU have several square blocks both down and across.
+local SQUARE_BLOCK_CASES = {scale_a = {m = 257, n = 2, k = 130}, scale_b = {m = 2, n = 257, k = 130}}
 
 --- The dimensions of an operand, from the outermost in memory to the innermost.
 local ORDERS = {columns = {2, 1}, channels_last = {1, 3, 4, 2}}
@@ -200,6 +202,9 @@ function builtin.problem(name, checked, given)
     for i, case in ipairs(op.cases) do
       cases[i] = tables.merge(cases[i] or {}, {[size] = case[place]})
     end
+  end
+  for _, scale in ipairs(tables.sorted_keys(SCALES)) do
+    cases[#cases + 1] = checked[scale] == "square_blocks" and SQUARE_BLOCK_CASES[scale] or nil
   end
   local usual = tables.merge(builtin.usual(name), subset(checked, tables.sorted_keys(SCALES)))
   return Problem.new {

@@ -63,7 +63,10 @@ local function bounds(trace, t, value, dtype, lost)
     return integer_bound(t, sigma), nil, 0
   end
   local bound, norm_bound, condition = float_bounds(trace, value, sigma, dtype)
-  if lost then
+  local rounded_to, leeway = trace:rounding_of(t)
+  if rounded_to == dtype and not lost and (model.slack or 1) <= 1 then
+    bound = bound:minimum(leeway) -- a rounding is usually allowed several steps, which in fp8 is too much
+  elseif lost then
     local own = value:abs() * (WORST_ROUNDINGS * native.dtype_info(dtype).epsilon)
     bound, norm_bound = bound:maximum(untraced_bound(trace, value) + tensors.finite_part(own)), math.huge
   end

@@ -29,6 +29,7 @@ local MOST_READS = 16 -- more exact scalars than this are taken to feed arithmet
 ---@field blind? integer
 ---@field dtype? string what the op that made it was told to store it as
 ---@field chain? gpu.reference.Chain
+---@field rounded_to? string the fp8 dtype of the cast that made it. Its shadow's shadow then has the leeway
 
 ---@class gpu.reference.Trace
 ---@field model gpu.reference.Model
@@ -171,7 +172,28 @@ end
 ---@param t gpu.Tensor
 ---@return string
 function Trace:stored_dtype(t)
-  return self:note(t).dtype or self.dtype or "f32"
+  return self:note(t).rounded_to or self:note(t).dtype or self.dtype or "f32"
+end
+
+--- Notes that a new tensor is a cast to fp8, and how far a kernel that stores that cast may be from it.
+---@param result gpu.Tensor
+---@param dtype string
+---@param leeway gpu.Tensor
+function Trace:note_rounding(result, dtype, leeway)
+  local shadow = native.shadow(result)
+  if shadow then -- without one the cast is exact
+    native.shadow(shadow, true):copy(leeway)
+    self:note(result).rounded_to = dtype
+  end
+end
+
+--- The dtype and the leeway that were noted for `t`, if any.
+---@param t gpu.Tensor
+---@return string?
+---@return gpu.Tensor?
+function Trace:rounding_of(t)
+  local dtype = self:note(t).rounded_to
+  return dtype, dtype and native.shadow(native.shadow(t))
 end
 
 --- Whether a result may have errors that were made in Lua's numbers, where no trace follows them.

@@ -6,6 +6,8 @@ local variance = require "gpu.reference.variance"
 
 local methods = native.tensor_metatable.__methods
 
+local BEFORE_FP8 = 2 * native.dtype_info("bf16").epsilon -- a kernel may round twice to 16 bits on the way
+
 --- clone and its like, which do to the shadow what they do to the values.
 local function rearrange(trace, op, source, ...)
   local x = trace:widen(source)
@@ -13,6 +15,10 @@ local function rearrange(trace, op, source, ...)
   if native.serial(result) ~= native.serial(x) then
     local v = trace:variance_of(x)
     trace:derive(result, v and op(v, ...), x)
+    local dtype, leeway = trace:rounding_of(x)
+    if dtype then
+      trace:note_rounding(result, dtype, op(leeway, ...))
+    end
   end
   return result
 end
@@ -30,22 +36,37 @@ local function truncated(x, v, dtype, in_steps)
   return variance.of_gap(native.where(reach:isfinite(), gap, math.huge))
 end
 
+--- How far from `rounded` a kernel's cast of `x` to the fp8 `dtype` may land. That is 0 except near a tie.
+local function fp8_leeway(x, v, rounded, dtype)
+  local reach = variance.sum(x:abs() * BEFORE_FP8, v and v:sqrt() * variance.WORST)
+  local above, below = (x + reach):to(dtype):to("f64"), (x - reach):to(dtype):to("f64")
+  local leeway = (above - rounded):maximum(rounded - below)
+  return native.where(leeway:isfinite(), leeway, math.huge)
+end
+
 --- A cast to a narrower float declares a rounding: the values are rounded, but stay in f64.
 local function cast(trace, op, source, ...)
   local x = trace:widen(source)
   local result = op(x, ...)
   local dtype, v = result.dtype, trace:variance_of(x)
   local moved = x.device == result.device and x or x:to(result.device)
+  local leeway
   v = v and v:to(result.device)
   if not variance.is_float(dtype) then
     return trace:derive(result, v and truncated(moved, v, dtype, trace:in_steps {x}), x)
   elseif dtype ~= "f64" then
     result, trace.fp8 = result:to("f64"), trace.fp8 or fp8.is(dtype)
-    local same = result:eq(moved:to("f64"))
-    local own = native.where(v and same * v:eq(0) or same, 0, variance.storing(result, dtype))
+    local unrounded = moved:to("f64")
+    leeway = fp8.is(dtype) and fp8_leeway(unrounded, v, result, dtype)
+    local same = result:eq(unrounded)
+    local own = native.where(v and same * v:eq(0) or same, 0, variance.storing(unrounded, dtype))
     v = v and v + own or variance.if_any(own)
   end
-  return trace:derive(result, v, x, 1 / native.dtype_info(dtype).epsilon)
+  trace:derive(result, v, x, 1 / native.dtype_info(dtype).epsilon)
+  if leeway then
+    trace:note_rounding(result, dtype, leeway)
+  end
+  return result
 end
 
 --- Writes `source`, a tensor or Lua values, with `put(target, source)`: to `out`, and then to its shadow.
