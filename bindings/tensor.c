@@ -54,9 +54,19 @@ void collect_before_allocating(lua_State *L, Device *device, int64_t bytes) {
     device->collect_at = collection_threshold(device, device->bytes_in_use + bytes);
 }
 
+/* Small tensors stay below that threshold, and Lua may wait for its heap to double before it collects. Tens of
+ * thousands would then die at once, which overflows the device's blocks for reuse, so that each tensor costs
+ * two driver calls. So the collector is told that a tensor weighs one KiB more than it does. */
+static void hasten_collector(lua_State *L) {
+    enum { BATCH = 64 };
+    static unsigned tensors_made;
+    if (++tensors_made % BATCH == 0 && lua_gc(L, LUA_GCISRUNNING) == 1) lua_gc(L, LUA_GCSTEP, BATCH);
+}
+
 Tensor *push_tensor(lua_State *L, Shape shape, DType dtype, Device *device) {
     check_status(L, shape_check(shape));
     Tensor *tensor = push_blank_tensor(L);
+    hasten_collector(L);
     collect_before_allocating(L, device, shape_count(shape) * dtype_size(dtype));
     CHECK_RETRYING(L, tensor_create(tensor, shape, dtype, device));
     scope_add(L, tensor);

@@ -46,6 +46,17 @@ describe("memory", function()
     end
     assert(most < 15000, most)
   end)
+
+  it("does not pile up at the start of a process, when Lua's heap has just grown", function()
+    local most = support.output_of(support.gpulua {"--device=cpu", "-e", [[
+      local a, most = gpu.zeros {4}, 0
+      for i = 1, 20000 do
+        local _ = a + a
+        most = i % 100 == 0 and math.max(most, gpu.memory().blocks) or most
+      end
+      print(most)]]})
+    assert(tonumber(most) < 5000, most)
+  end)
 end)
 
 describe("pinned memory", function()
