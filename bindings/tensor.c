@@ -9,7 +9,9 @@
 
 static const char TENSOR[] = "gpu.Tensor";
 
+/* Looking the metatable up by its name would be a tenth of the host's work for a small op. */
 static const void *metatable;
+static int metatable_ref;
 
 uint64_t tensors_collected;
 
@@ -30,7 +32,11 @@ Tensor *push_tensor_option(lua_State *L, int options, const char *name) {
 }
 
 Tensor *push_blank_tensor(lua_State *L) {
-    return push_object(L, TENSOR, sizeof(Tensor));
+    Tensor *tensor = lua_newuserdatauv(L, sizeof *tensor, 0);
+    *tensor = (Tensor){0};
+    push_tensor_metatable(L);
+    lua_setmetatable(L, -2);
+    return tensor;
 }
 
 Tensor *push_view(lua_State *L, const Tensor *view) {
@@ -54,9 +60,9 @@ void collect_before_allocating(lua_State *L, Device *device, int64_t bytes) {
     device->collect_at = collection_threshold(device, device->bytes_in_use + bytes);
 }
 
-/* Small tensors stay below that threshold, and Lua may wait for its heap to double before it collects. Tens of
- * thousands would then die at once, which overflows the device's blocks for reuse, so that each tensor costs
- * two driver calls. So the collector is told that a tensor weighs one KiB more than it does. */
+/* Small tensors stay below that threshold, and Lua may wait for its heap to double before it collects. Tens
+ * of thousands would then die at once, which overflows the device's blocks for reuse, so that each tensor
+ * costs two driver calls. So the collector is told that a tensor weighs one KiB more than it does. */
 static void hasten_collector(lua_State *L) {
     enum { BATCH = 64 };
     static unsigned tensors_made;
@@ -117,7 +123,7 @@ unsigned check_dims(lua_State *L, int index, const char *what, int rank) {
 }
 
 void push_tensor_metatable(lua_State *L) {
-    luaL_getmetatable(L, TENSOR);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, metatable_ref);
 }
 
 void push_tensor_methods(lua_State *L) {
@@ -132,17 +138,24 @@ void register_tensor_methods(lua_State *L, const luaL_Reg *methods) {
     lua_pop(L, 1);
 }
 
+/* It may have been freed. */
+static Tensor *check_self(lua_State *L) {
+    Tensor *tensor = test_object(L, 1, metatable);
+    if (!tensor) raise_expected(L, 1, "self", "a gpu.Tensor");
+    return tensor;
+}
+
 /* Ends this view. The storage goes with its last one. */
 static int tensor_gc(lua_State *L) {
     tensors_collected++;
-    tensor_release(check_object(L, 1, TENSOR, "self"));
+    tensor_release(check_self(L));
     return 0;
 }
 
 /* Ends the storage, for all of its views. A finaliser may have interrupted a binding that is using the
  * memory, so there it stays until the last view is collected. */
 static int tensor_free(lua_State *L) {
-    Tensor *tensor = check_object(L, 1, TENSOR, "self");
+    Tensor *tensor = check_self(L);
     if (!tensor->storage) return 0;
     bool in_finaliser = lua_gc(L, LUA_GCISRUNNING) < 0;
     if (in_finaliser)
@@ -153,7 +166,7 @@ static int tensor_free(lua_State *L) {
 }
 
 static int tensor_is_freed(lua_State *L) {
-    const Tensor *tensor = check_object(L, 1, TENSOR, "self");
+    const Tensor *tensor = check_self(L);
     lua_pushboolean(L, !tensor->storage || tensor->storage->freed);
     return 1;
 }
@@ -171,7 +184,7 @@ static int tensor_len(lua_State *L) {
 }
 
 static int is_tensor(lua_State *L) {
-    lua_pushboolean(L, luaL_testudata(L, 1, TENSOR) != NULL);
+    lua_pushboolean(L, test_object(L, 1, metatable) != NULL);
     return 1;
 }
 
@@ -189,6 +202,8 @@ void open_tensor(lua_State *L) {
         {"is_tensor", is_tensor}, {"is_described", is_described}, {NULL, NULL}};
     luaL_newmetatable(L, TENSOR);
     metatable = lua_topointer(L, -1);
+    lua_pushvalue(L, -1);
+    metatable_ref = luaL_ref(L, LUA_REGISTRYINDEX);
     register_functions(L, metamethods);
     lua_newtable(L);
     register_functions(L, methods);

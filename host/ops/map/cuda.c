@@ -16,21 +16,20 @@ enum {
     SHORTEST_TILED = 16,
 };
 
-static MapArgs arguments_of(const MapProblem *problem) {
+/* `args` starts as zeros. */
+static void fill_arguments(const MapProblem *problem, MapArgs *args) {
     const Shape *shape = &problem->operands[0].shape;
-    MapArgs args = {0};
     for (int d = 0; d < shape->rank; d++)
-        args.dims[d].size = shape->sizes[shape->rank - 1 - d];
+        args->dims[d].size = shape->sizes[shape->rank - 1 - d];
     for (int i = 0; i <= map_infos[problem->function].arity; i++) {
         const Tensor *operand = &problem->operands[i];
         if (operand->storage)
-            args.operands.data[i] = tensor_data(operand);
+            args->operands.data[i] = tensor_data(operand);
         else
-            args.operands.constants[i] = value_bits(problem->constants[i], problem->working);
+            args->operands.constants[i] = value_bits(problem->constants[i], problem->working);
         for (int d = 0; d < shape->rank; d++)
-            args.dims[d].strides[i] = operand->strides[shape->rank - 1 - d];
+            args->dims[d].strides[i] = operand->strides[shape->rank - 1 - d];
     }
-    return args;
 }
 
 /* Whether operand `i` can move in aligned packets of `width` along dimension `along`. */
@@ -120,7 +119,8 @@ static Status launch_transpose(Context *context, const MapProblem *problem, MapA
 
 static Status run_on_gpu(Context *context, const void *description) {
     const MapProblem *problem = description;
-    MapArgs args = arguments_of(problem);
+    MapArgs args = {0};
+    fill_arguments(problem, &args);
     int dim = transposed_dim(problem, &args);
     return dim ? launch_transpose(context, problem, &args, dim) : launch_map(context, problem, &args);
 }
