@@ -9,6 +9,7 @@
 
 static const char CODE[] = "gpu.Code";
 static const void *code_metatable;
+static int code_key; /* a reference to "code", the field in which a kernel has its Code */
 
 typedef struct {
     Module *module;
@@ -27,7 +28,7 @@ typedef struct {
 
 /* Reading the options is half of what a launch costs here, so it is written for the fewest calls to Lua.
  * This takes the usual list, {x, y}, and may leave values pushed. It returns false for anything else. */
-static bool test_short_list(lua_State *L, int list, int64_t max, int64_t sizes[3]) {
+static inline bool test_short_list(lua_State *L, int list, int64_t max, int64_t sizes[3]) {
     lua_Unsigned count = lua_rawlen(L, list);
     if (count < 1 || count > 3) return false;
     for (int axis = 0; axis < (int)count; axis++) {
@@ -38,21 +39,23 @@ static bool test_short_list(lua_State *L, int list, int64_t max, int64_t sizes[3
     return !lua_next(L, list);
 }
 
-/* A number, or a list of up to three. It may leave values pushed. */
-static void check_extent(lua_State *L, int index, const char *what, int64_t max, int64_t sizes[3]) {
-    int type = lua_type(L, index);
-    if (type == LUA_TNUMBER) {
-        sizes[0] = check_integer_in(L, index, what, 1, max);
-        return;
-    }
-    if (type != LUA_TTABLE) raise_expected(L, index, what, "an integer or a list of up to three");
-    if (test_short_list(L, index, max, sizes)) return;
+static void check_any_list(lua_State *L, int index, const char *what, int64_t max, int64_t sizes[3]) {
+    if (!lua_istable(L, index)) raise_expected(L, index, what, "an integer or a list of up to three");
     int64_t count = check_list(L, index, what);
     if (count < 1 || count > 3) raise_error(L, "%s must have one to three sizes, got %d", what, (int)count);
     for (int axis = 0; axis < count; axis++) {
         lua_rawgeti(L, index, axis + 1);
         sizes[axis] = check_integer_in(L, -1, what, 1, max);
     }
+}
+
+/* A number, or a list of up to three. It may leave values pushed. */
+static inline void check_extent(lua_State *L, int index, const char *what, int64_t max, int64_t sizes[3]) {
+    int type = lua_type(L, index);
+    if (type == LUA_TNUMBER)
+        sizes[0] = check_integer_in(L, index, what, 1, max);
+    else if (type != LUA_TTABLE || !test_short_list(L, index, max, sizes))
+        check_any_list(L, index, what, max, sizes);
 }
 
 enum { GRID, BLOCK, SHARED, CLUSTER, COOPERATIVE, OPTION_COUNT };
@@ -90,7 +93,8 @@ static void check_geometry(lua_State *L, int index, int top, Geometry *geometry)
 
 /* The code of the kernel at 1, which stays pushed. */
 static Code *push_code(lua_State *L) {
-    Code *code = lua_istable(L, 1) && lua_getfield(L, 1, "code") ? test_object(L, -1, code_metatable) : NULL;
+    lua_rawgeti(L, LUA_REGISTRYINDEX, code_key); /* lua_getfield would have to find the string first */
+    Code *code = lua_istable(L, 1) && lua_gettable(L, 1) ? test_object(L, -1, code_metatable) : NULL;
     if (!code || !code->module) raise_expected(L, 1, "self", "a kernel (call its methods with a colon)");
     return code;
 }
@@ -210,6 +214,8 @@ void open_kernel(lua_State *L) {
     luaL_getmetatable(L, CODE);
     code_metatable = lua_topointer(L, -1);
     lua_pop(L, 1);
+    lua_pushliteral(L, "code");
+    code_key = luaL_ref(L, LUA_REGISTRYINDEX);
     for (int option = 0; option < OPTION_COUNT; option++) {
         lua_pushstring(L, option_names[option]);
         option_addresses[option] = lua_topointer(L, -1);

@@ -65,13 +65,11 @@ static void check_layout(lua_State *L, const Tensor *tensor, Parameter *paramete
     parameter->passed_when = tensors_collected;
 }
 
-static inline uint64_t check_pointer(lua_State *L, int index, Parameter *parameter, Device **device) {
-    const Tensor *tensor = lua_touserdata(L, index);
-    bool known = tensor && tensor == parameter->passed && parameter->passed_when == tensors_collected;
-    if (!known) tensor = test_tensor(L, index, parameter->label);
+static uint64_t check_pointer(lua_State *L, int index, Parameter *parameter, Device **device) {
+    const Tensor *tensor = test_tensor(L, index, parameter->label);
     if (tensor) {
         use_storage(L, parameter, tensor->storage, device);
-        if (!known) check_layout(L, tensor, parameter);
+        check_layout(L, tensor, parameter);
         return (uintptr_t)tensor_data(tensor);
     }
     if (!lua_isinteger(L, index)) raise_expected(L, index, parameter->label, "a tensor");
@@ -82,6 +80,16 @@ static inline uint64_t check_pointer(lua_State *L, int index, Parameter *paramet
     use_storage(L, parameter, storage, device);
     /* A described device gives all its tensors one address, so it may be another's that was found. */
     return check_address(L, parameter, address, storage->device->described ? ~0U : storage->exposed_as);
+}
+
+/* The tensor that this parameter had last time, whose layout needs no second look. */
+static bool test_same_tensor(lua_State *L, int index, Parameter *parameter, Device **device) {
+    const Tensor *tensor = parameter->passed;
+    if (!tensor || parameter->passed_when != tensors_collected || lua_touserdata(L, index) != tensor)
+        return false;
+    use_storage(L, parameter, tensor->storage, device);
+    parameter->word = (uintptr_t)tensor_data(tensor);
+    return true;
 }
 
 /* An int or a float in range, which most numbers are, without the general conversion's cost. */
@@ -147,10 +155,9 @@ static uint64_t check_stream(lua_State *L, int index, const Parameter *parameter
     return (uintptr_t)stream;
 }
 
-static void *check_argument(lua_State *L, int index, Parameter *parameter, Device **device) {
-    if (parameter->kind == PARAMETER_NUMBER && test_common(L, index, parameter->dtype, &parameter->word))
-        return &parameter->word;
-    /* Only a pointer never takes bytes, and skipping the test there keeps the commonest case quick. */
+/* Out of line, so that the loop over the usual arguments keeps its variables in registers. */
+__attribute__((noinline)) static void *check_argument(lua_State *L, int index, Parameter *parameter,
+                                                      Device **device) {
     const Bytes *bytes = parameter->kind == PARAMETER_POINTER ? NULL : test_bytes(L, index);
     if (bytes) return check_raw(L, bytes, parameter, device);
     switch (parameter->kind) {
@@ -170,6 +177,11 @@ static void *check_argument(lua_State *L, int index, Parameter *parameter, Devic
 
 void check_arguments(lua_State *L, int first, int count, Parameter *parameters, void **arguments,
                      Device **device) {
-    for (int i = 0; i < count; i++)
-        arguments[i] = check_argument(L, first + i, &parameters[i], device);
+    for (int i = 0; i < count; i++) {
+        Parameter *parameter = &parameters[i];
+        bool is_usual = parameter->kind == PARAMETER_NUMBER
+                            ? test_common(L, first + i, parameter->dtype, &parameter->word)
+                            : test_same_tensor(L, first + i, parameter, device);
+        arguments[i] = is_usual ? &parameter->word : check_argument(L, first + i, parameter, device);
+    }
 }

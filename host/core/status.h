@@ -30,7 +30,7 @@ enum { MAX_MESSAGE_BYTES = 16384 };
 /* Sets the message. Its arguments may include the previous message.
  * "unsupported: ", "compile error: " and "device fault: " are put in front for those statuses, and the
  * kind for the emulator's. */
-void status_record(Status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void status_record(Status status, const char *format, ...) __attribute__((cold, format(printf, 2, 3)));
 
 /* Sets the message and yields `status`: return fail(STATUS_INVALID, "x is %s", name); */
 #define fail(status, ...) (status_record(status, __VA_ARGS__), (Status)(status))

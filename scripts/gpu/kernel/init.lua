@@ -47,7 +47,7 @@ local function fields_of(spec, built)
   local entry, shown, labelled = built.entry, signature.describe(spec.name, built.params)
   local used = limits.used(built.binary.ptx, entry.symbol)
   local fields = {
-    launch = limits.watchful_launch(spec, used),
+    launch = limits.watchful_launch(spec, used) or native.launch, -- found sooner here than in the metatable
     name = spec.name,
     symbol = entry.symbol,
     arch = spec.arch,
