@@ -92,8 +92,11 @@ end
 ---@param text string
 ---@return string
 function format.utf8(text)
-  local pieces, from = {}, 1
   local valid, bad = utf8.len(text)
+  if valid then
+    return text
+  end
+  local pieces, from = {}, 1
   while not valid do
     pieces[#pieces + 1], from = text:sub(from, bad - 1) .. "\u{FFFD}", bad + 1
     valid, bad = utf8.len(text, from)

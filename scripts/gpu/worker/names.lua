@@ -15,11 +15,29 @@ function names.is_users(fn)
   return info.what ~= "C" and not info.source:find("^@gpu/")
 end
 
+-- A sweep asks for the modules twice a point, so they are indexed again only when `package.loaded` changes.
+local modules, indexed, indexed_count = {}, {}, 0
+
+local function is_indexed()
+  local count, known = 0, indexed
+  for name, module in next, package.loaded do
+    if known[name] ~= module then
+      return false
+    end
+    count = count + 1
+  end
+  return count == indexed_count
+end
+
 --- The loaded modules, by value. One that has two names gets the first in the alphabet.
----@return table<table|function, string>
+---@return table<table|function, string> modules which callers share, and must not change
 function names.modules()
-  local modules = {}
-  for name, module in pairs(package.loaded) do
+  if is_indexed() then
+    return modules
+  end
+  modules, indexed, indexed_count = {}, {}, 0
+  for name, module in next, package.loaded do
+    indexed[name], indexed_count = module, indexed_count + 1
     local has_identity = type(module) == "table" or type(module) == "function"
     if has_identity and type(name) == "string" and name < (modules[module] or "\255") then
       modules[module] = name
