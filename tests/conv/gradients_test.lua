@@ -72,6 +72,17 @@ it("names what is wrong with its arguments", function()
   end
 end)
 
+it("refuses in its references the dtypes that it refuses itself", function()
+  for _, dtype in ipairs {"i8", "i32", "e4m3"} do
+    local t = gpu.ones {1, 1, 1}:to(dtype)
+    for _, name in ipairs(GRADIENTS) do
+      local refusal = "must be f16, bf16, f32 or f64, got " .. dtype
+      gpu.assert_error(function() gpu[name](t, t, {1, 1, 1}) end, refusal)
+      gpu.assert_error(function() gpu.reference[name](t, t, {1, 1, 1}) end, refusal)
+    end
+  end
+end)
+
 it("has bounds, by name and in a traced function, that pass the op and fail a narrower one", function()
   local x, w, dy = gpu.randn {2, 8, 9, 9}, gpu.randn {6, 4, 3, 3}, gpu.randn {2, 6, 5, 5}
   local opts = {stride = 2, padding = 1, groups = 2}

@@ -19,6 +19,7 @@ local GRADIENT_RULES = {
   slack = {type = "number", above = 0},
 }
 local RULES = tables.merge(GRADIENT_RULES, {bias = {type = "tensor"}})
+local GRADIENT_DTYPES = {f16 = true, bf16 = true, f32 = true, f64 = true}
 
 --- The bias in f64, shaped to broadcast over a result with as many dimensions as `w`.
 local function addend_of(caller, bias, w)
@@ -65,6 +66,9 @@ end
 local function expect_gradient(name, names, a, b, shape, opts)
   local caller = "reference." .. name
   check_operands(caller, names, a, b)
+  if not GRADIENT_DTYPES[a.dtype] then -- the op is given only f64 copies, so it cannot object
+    options.fail("%s: the dtype of %s must be f16, bf16, f32 or f64, got %s", caller, names[1], a.dtype)
+  end
   options.argument(caller, names[3], shape, {type = "table"})
   local given = options.check(caller, opts, GRADIENT_RULES)
   if native.is_tracing() then
