@@ -1,6 +1,7 @@
 /* Which kernels a function launches: on the device (gpu.launches), or on a described GPU (gpu.plan). */
 #include "bindings/device.h"
 #include "bindings/native.h"
+#include "core/array.h"
 #include "cuda/cubins.h"
 #include "cuda/device.h"
 #include "cuda/kernel.h"
@@ -28,13 +29,9 @@ typedef struct {
 
 static Status notice(LaunchObserver *observer, const Kernel *kernel, const Geometry *geometry) {
     Log *log = (Log *)observer;
-    if (log->count == log->capacity) {
-        size_t capacity = 2 * log->capacity + 8;
-        Entry *entries = realloc(log->entries, capacity * sizeof *entries);
-        if (!entries) return fail(STATUS_FAILED, "out of host memory for the list of launches");
-        log->entries = entries;
-        log->capacity = capacity;
-    }
+    Entry *entries = array_with_room(log->entries, log->count, &log->capacity, sizeof *entries);
+    if (!entries) return fail(STATUS_FAILED, "out of host memory for the list of launches");
+    log->entries = entries;
     const Binary *binary = &kernel->binary;
     Entry *entry = &log->entries[log->count++];
     *entry = (Entry){.geometry = *geometry,

@@ -1,6 +1,7 @@
 /* The emulator's counts for each kernel that a function launches: one of gpu.profile's sources. */
 #include "bindings/arguments.h"
 #include "bindings/native.h"
+#include "core/array.h"
 #include "core/util.h"
 #include "cpu/cpu.h"
 #include "cuda/kernel.h"
@@ -48,12 +49,9 @@ static void release_entry(Entry *entry) {
 static Status add_entry(Samples *samples, const Kernel *kernel, const Geometry *geometry) {
     if (samples->count == MOST_LAUNCHES)
         return fail(STATUS_INVALID, "a profile takes up to %d launches", MOST_LAUNCHES);
-    if (samples->count == samples->capacity) {
-        Entry *entries = realloc(samples->entries, (2 * samples->capacity + 8) * sizeof *entries);
-        if (!entries) return fail(STATUS_FAILED, "out of host memory for the list of launches");
-        samples->entries = entries;
-        samples->capacity = 2 * samples->capacity + 8;
-    }
+    Entry *entries = array_with_room(samples->entries, samples->count, &samples->capacity, sizeof *entries);
+    if (!entries) return fail(STATUS_FAILED, "out of host memory for the list of launches");
+    samples->entries = entries;
     Entry entry = {*kernel,
                    kernel,
                    kernel_gpu(kernel),

@@ -2,6 +2,7 @@
 #include "bindings/device.h"
 #include "bindings/native.h"
 #include "bindings/tensor.h"
+#include "core/array.h"
 #include "ops/guard.h"
 #include "ops/map/copy.h"
 
@@ -41,13 +42,9 @@ static Status protect(const Watch *watch, Use *use) {
 }
 
 static Status add_use(Watch *watch, Storage *storage, bool may_write) {
-    if (watch->count == watch->capacity) {
-        size_t capacity = 2 * watch->capacity + 8;
-        Use *uses = realloc(watch->uses, capacity * sizeof *uses);
-        if (!uses) return out_of_host_memory();
-        watch->uses = uses;
-        watch->capacity = capacity;
-    }
+    Use *uses = array_with_room(watch->uses, watch->count, &watch->capacity, sizeof *uses);
+    if (!uses) return out_of_host_memory();
+    watch->uses = uses;
     Use *use = &watch->uses[watch->count++];
     *use = (Use){.whole = tensor_of_storage(storage), .blank = storage->blank, .may_write = may_write};
     storage_retain(storage);

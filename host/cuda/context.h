@@ -6,7 +6,8 @@
 
 typedef struct {
     CUdeviceptr *blocks;
-    int count, capacity;
+    int count;
+    size_t capacity;
 } BlockList;
 
 /* Freed blocks of one small size, kept for the next allocation of that size. */

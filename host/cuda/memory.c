@@ -6,6 +6,7 @@
  * next tensor of their size, which saves a small op two of its three driver calls.
  *
  * With no pool, a free has to wait for the GPU. So the shelves then take large blocks too. */
+#include "core/array.h"
 #include "cuda/context.h"
 
 #include <stdlib.h>
@@ -18,13 +19,9 @@ enum {
 };
 
 static bool list_push(BlockList *list, CUdeviceptr block) {
-    if (list->count == list->capacity) {
-        int capacity = 2 * list->capacity + 16;
-        CUdeviceptr *blocks = realloc(list->blocks, capacity * sizeof *blocks);
-        if (!blocks) return false;
-        list->blocks = blocks;
-        list->capacity = capacity;
-    }
+    CUdeviceptr *blocks = array_with_room(list->blocks, list->count, &list->capacity, sizeof *blocks);
+    if (!blocks) return false;
+    list->blocks = blocks;
     list->blocks[list->count++] = block;
     return true;
 }

@@ -1,5 +1,7 @@
 #include "io/format.h"
 
+#include "core/array.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -51,13 +53,9 @@ bool is_wanted(const TensorFile *file, Text name) {
 }
 
 Status add_stored(TensorFile *file, const Stored *stored) {
-    if (file->count == file->capacity) {
-        int64_t capacity = 2 * file->capacity + 1;
-        Stored *tensors = realloc(file->tensors, capacity * sizeof *tensors);
-        if (!tensors) return out_of_host_memory();
-        file->tensors = tensors;
-        file->capacity = capacity;
-    }
+    Stored *tensors = array_with_room(file->tensors, file->count, &file->capacity, sizeof *tensors);
+    if (!tensors) return out_of_host_memory();
+    file->tensors = tensors;
     file->tensors[file->count++] = *stored;
     return STATUS_OK;
 }

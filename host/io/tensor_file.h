@@ -32,7 +32,8 @@ typedef struct {
     int64_t bytes;
     Wanted wanted;
     Stored *tensors;
-    int64_t count, capacity;
+    int64_t count;
+    size_t capacity;
     char *header;           /* holds the names and the metadata; may be NULL */
     Text *metadata;         /* keys and values in turn */
     int64_t metadata_count; /* of pairs */

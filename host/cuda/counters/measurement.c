@@ -1,3 +1,4 @@
+#include "core/array.h"
 #include "cuda/counters/instrument.h"
 
 #include <stdlib.h>
@@ -40,13 +41,10 @@ static Status keep_text(Measurement *measurement, const char **string) {
 Status measurement_add(Measurement *measurement, Reading reading) {
     TRY(keep_text(measurement, &reading.metric));
     TRY(keep_text(measurement, &reading.symbol));
-    if (measurement->count == measurement->capacity) {
-        size_t capacity = 2 * measurement->capacity + 256;
-        Reading *readings = realloc(measurement->readings, capacity * sizeof *readings);
-        if (!readings) return out_of_host_memory();
-        measurement->readings = readings;
-        measurement->capacity = capacity;
-    }
+    Reading *readings =
+        array_with_room(measurement->readings, measurement->count, &measurement->capacity, sizeof *readings);
+    if (!readings) return out_of_host_memory();
+    measurement->readings = readings;
     measurement->readings[measurement->count++] = reading;
     return STATUS_OK;
 }
