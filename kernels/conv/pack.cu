@@ -115,14 +115,10 @@ __global__ void __launch_bounds__(PACK_THREADS) split_samples(const __grid_const
     u32 lossy = 0;
     share.for_each_run([&](const Share<f32>::Run &run, f32 *row, u32 k) {
         using Halves = Packet<f16, CONV_PACK_RUN>;
-        Halves highs, lows;
+        const auto [highs, lows] = split(run, factor);
 #pragma unroll
-        for (int i = 0; i < CONV_PACK_RUN; i++) {
-            const SplitF32 parts = split(run[i] * factor);
-            highs[i] = parts.high;
-            lows[i] = parts.low;
+        for (int i = 0; i < CONV_PACK_RUN; i++)
             lossy += run[i] != 0 && fabsf(run[i] * factor) < SMALLEST_HIGH;
-        }
         f16 *const to = reinterpret_cast<f16 *>(row) + k + (WHOLE ? 0 : k / SPLIT_LINE * SPLIT_LINE);
         *reinterpret_cast<Halves *>(to) = highs;
         *reinterpret_cast<Halves *>(to + (WHOLE ? job.pitch : SPLIT_LINE)) = lows;

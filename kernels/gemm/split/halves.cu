@@ -25,13 +25,7 @@ __device__ inline Run load_run(const f32 *from, i64 stride, int count, bool alig
 
 __device__ inline void store_run(SplitF32 *row, int k, const Run &run, f32 factor) {
     using Halves = Packet<f16, RUN>;
-    Halves highs, lows;
-#pragma unroll
-    for (int i = 0; i < RUN; i++) {
-        const SplitF32 parts = split(run[i] * factor);
-        highs[i] = parts.high;
-        lows[i] = parts.low;
-    }
+    const auto [highs, lows] = split(run, factor);
     Halves *const to = reinterpret_cast<Halves *>(row + k / SPLIT_LINE * SPLIT_LINE) + k % SPLIT_LINE / RUN;
     store_if(true, to, highs);
     store_if(true, to + SPLIT_LINE / RUN, lows);

@@ -38,7 +38,16 @@ __device__ inline bool loses_bits(Magnitudes row) {
     return (row.largest != 0) & (smallest < SMALLEST_HIGH);
 }
 
-__device__ inline SplitF32 split(f32 scaled) {
-    const f16 high = narrow<f16>(scaled);
-    return {high, narrow<f16>((scaled - widen(high)) * LOW_WEIGHT)};
+template <int N> struct SplitRun { Packet<f16, N> highs, lows; };
+
+// `factor` is 2^scale.
+template <int N> __device__ SplitRun<N> split(const Packet<f32, N> &run, f32 factor) {
+    SplitRun<N> halves;
+#pragma unroll
+    for (int i = 0; i < N; i++) {
+        const f32 scaled = run[i] * factor;
+        halves.highs[i] = narrow<f16>(scaled);
+        halves.lows[i] = narrow<f16>((scaled - widen(halves.highs[i])) * LOW_WEIGHT);
+    }
+    return halves;
 }
