@@ -29,10 +29,7 @@ __global__ void __launch_bounds__(Tile::THREADS, RESIDENT)
     TapLoader<Tile, In, Tile::BN, FilterRows> w(args.packed, work);
     mma_mainloop<!is_same<In, SplitF32>>(sums, x, w, work.depth); // "split" has no registers to spare
 
-#pragma unroll
-    for (int i = 0; i < Tile::STRIPS; i++) {
-        const Work strip = Tile::strip(work, i);
-        if (strip.row >= implicit.positions || strip.column >= implicit.conv.filters) return;
+    Tile::for_each_strip(work, implicit.positions, implicit.conv.filters, [&](int i, const Work &strip) {
         if constexpr (is_same<In, SplitF32>) {
             sums.add_cross_terms(i);
             finish_split(sums.values[i], sums.cross[i], implicit, args.rows, strip);
@@ -41,5 +38,5 @@ __global__ void __launch_bounds__(Tile::THREADS, RESIDENT)
             store_outputs<OutOf<In>>(sums.values[i], args, strip, positions + (strip.row - work.row));
         else
             store_partials(sums.values[i], implicit.schedule, strip);
-    }
+    });
 }

@@ -20,10 +20,7 @@ template <typename Out, typename Tile, typename In>
 __device__ void finish_tile(MmaSums<Tile, In> &sums, const MmaArgs &args, const Work &work) {
     const GemmArgs &gemm = args.work.gemm;
     const Product<Out, Out, SumOf<In>> product(gemm, work.batch);
-#pragma unroll
-    for (int i = 0; i < Tile::STRIPS; i++) {
-        const Work strip = Tile::strip(work, i);
-        if (strip.row >= gemm.m || strip.column >= gemm.n) return;
+    Tile::for_each_strip(work, gemm.m, gemm.n, [&](int i, const Work &strip) {
         if constexpr (is_same<In, SplitF32>) {
             sums.add_cross_terms(i);
             finish_split(sums.values[i], sums.cross[i], gemm, args.finish, strip);
@@ -34,16 +31,13 @@ __device__ void finish_tile(MmaSums<Tile, In> &sums, const MmaArgs &args, const 
                 bias.add_to(sums.values[i]);
             }
         } else if constexpr (is_same<In, i8>) {
-            if (gemm.residues) {
-                store_residues(sums.values[i], gemm, strip);
-                continue;
-            }
+            if (gemm.residues) return store_residues(sums.values[i], gemm, strip);
         }
         if (work.partial < 0)
             store_strip(sums.values[i], product, strip.row, strip.column);
         else
             store_partials(sums.values[i], args.work.schedule, strip);
-    }
+    });
 }
 
 // In is f16, bf16, i8, an Fp8, f32 for TF32, or SplitF32. RESIDENT blocks must fit on a multiprocessor, which

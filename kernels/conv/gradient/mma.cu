@@ -64,13 +64,10 @@ __global__ void __launch_bounds__(Tile::THREADS, RESIDENT)
     InputLoader<Tile, In> x(args, work);
     mma_mainloop(sums, dy, x, work.depth);
 
-#pragma unroll
-    for (int i = 0; i < Tile::STRIPS; i++) {
-        const Work strip = Tile::strip(work, i);
-        if (strip.row >= gemm.m || strip.column >= gemm.n) return;
+    Tile::for_each_strip(work, gemm.m, gemm.n, [&](int i, const Work &strip) {
         if (work.partial < 0)
             store_strip(sums.values[i], Product<In, In, f32>(gemm, work.batch), strip.row, strip.column);
         else
             store_partials(sums.values[i], args.work.schedule, strip);
-    }
+    });
 }

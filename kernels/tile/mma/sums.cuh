@@ -30,6 +30,19 @@ template <int BM_, int BN_, int BK_, int TM, int TN, int STAGES_> struct MmaTile
         return work.from(warp_row() + i * STRIP_ROWS, warp_column());
     }
 
+    // Calls `visit(i, strip)` for each of this warp's strips that starts inside a result of rows x columns.
+    // With the sizes passed by value, some kernels take more registers.
+    template <typename Rows, typename Columns, typename Visit>
+    static __device__ __forceinline__ void for_each_strip(const Work &work, const Rows &rows,
+                                                          const Columns &columns, Visit visit) {
+#pragma unroll
+        for (int i = 0; i < STRIPS; i++) {
+            const Work strip = MmaTile::strip(work, i);
+            if (strip.row >= rows || strip.column >= columns) return;
+            visit(i, strip);
+        }
+    }
+
     // A warp's operands for 32 bytes of the depth: four words for each strip, and two for each 8 columns.
     struct Words {
         u32 a[STRIPS][4], b[COUNT / 2];
