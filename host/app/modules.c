@@ -1,6 +1,8 @@
 #include "app/modules.h"
 
 #include <lauxlib.h>
+#include <lualib.h>
+#include <stdbool.h>
 
 #include "app/editline.h"
 #include "app/interrupt.h"
@@ -47,16 +49,30 @@ static int binary_read(lua_State *L) {
     return 1;
 }
 
+/* Only Lua's library knows them: conda's luaconf.h, for one, leaves their root undefined. */
+static int binary_default_paths(lua_State *L) {
+    lua_State *fresh = luaL_newstate();
+    if (!fresh) return luaL_error(L, "not enough memory");
+    lua_pushboolean(fresh, true);
+    lua_setfield(fresh, LUA_REGISTRYINDEX, "LUA_NOENV");
+    luaL_requiref(fresh, LUA_LOADLIBNAME, luaopen_package, false);
+    lua_getfield(fresh, 1, "path");
+    lua_getfield(fresh, 1, "cpath");
+    lua_pushstring(L, lua_tostring(fresh, 2));
+    lua_pushstring(L, lua_tostring(fresh, 3));
+    lua_close(fresh);
+    return 2;
+}
+
 /* The module "gpu.binary": what the build put into the program. */
 static int luaopen_gpu_binary(lua_State *L) {
-    static const luaL_Reg functions[] = {{"files", binary_files}, {"read", binary_read}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"files", binary_files},
+                                         {"read", binary_read},
+                                         {"default_paths", binary_default_paths},
+                                         {NULL, NULL}};
     luaL_newlib(L, functions);
     lua_pushliteral(L, GPULUA_VERSION);
     lua_setfield(L, -2, "version");
-    lua_pushliteral(L, LUA_PATH_DEFAULT);
-    lua_setfield(L, -2, "path");
-    lua_pushliteral(L, LUA_CPATH_DEFAULT);
-    lua_setfield(L, -2, "cpath");
     lua_pushboolean(L, GPULUA_CUDA);
     lua_setfield(L, -2, "cuda");
     return 1;

@@ -4,8 +4,6 @@
 ---@class gpu.binary
 ---@field version string such as "0.1.0"
 ---@field cuda boolean false in a CPU-only build
----@field path string `package.path` with no LUA_PATH
----@field cpath string `package.cpath` with no LUA_CPATH
 local binary = {}
 
 --- The paths of the embedded files, such as "gpu/init.lua" and "kernels/gemm/naive.cu".
@@ -16,5 +14,10 @@ function binary.files() end
 ---@param path string
 ---@return string?
 function binary.read(path) end
+
+--- What `package.path` and `package.cpath` are when the environment sets neither.
+---@return string path
+---@return string cpath
+function binary.default_paths() end
 
 return binary

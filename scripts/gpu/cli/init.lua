@@ -138,7 +138,7 @@ return function(argv)
     warn("@on")
   end
   if request.no_environment then
-    package.path, package.cpath = binary.path, binary.cpath
+    package.path, package.cpath = binary.default_paths()
     for _, name in ipairs({"LUA_PATH", "LUA_CPATH", "LUA_PATH_5_4", "LUA_CPATH_5_4"}) do
       assert(system.setenv(name, nil)) -- for the processes that run tests
     end
