@@ -39,7 +39,7 @@ __device__ void consume_tiles(Pipeline<Tile> &pipeline, const WgmmaConvArgs &arg
         if constexpr (Sums::SPLIT)
             if (strip.row < args.matrix.m)
                 finish_split(sums.values, sums.cross, args.implicit, args.rows, strip);
-        if (work.partial < 0) {
+        if (Tile::is_whole(work)) {
             add_bias<typename Sums::Out>(sums.values, args.implicit.conv, strip);
             output.accept(sums.values, strip);
         } else if (strip.row < args.matrix.m) {

@@ -15,14 +15,15 @@
 
 template <typename Tile, int BK>
 __device__ void produce_tiles(Pipeline<Tile> &pipeline, const WgmmaArgs &args) {
+    using Cluster = typename Tile::Cluster;
     const WgmmaSetup &setup = args.setup;
-    const Sharers of_a = sharers_of_a(pipeline.cluster), of_b = sharers_of_b(pipeline.cluster);
+    const Sharers of_a = sharers_of_a<Cluster>(), of_b = sharers_of_b<Cluster>();
     u32 stages_with_b = 0; // that hold this column's
     pipeline.for_each_work([&](const Work &work) {
         const int a_batch = setup.a_repeats ? 0 : work.batch, b_batch = setup.b_repeats ? 0 : work.batch;
         const int steps = ceil_div(u32(work.depth), BK);
-        if (!setup.keeps_b || work.row < setup.cluster_m * setup.rows) stages_with_b = 0;
-        const bool needs_b = stages_with_b < setup.stages;
+        if (!setup.keeps_b || work.row < Cluster::M * setup.rows) stages_with_b = 0;
+        const bool needs_b = !Tile::PERSISTENT || stages_with_b < setup.stages;
         stages_with_b += needs_b ? steps : 0;
         pipeline.produce(steps, setup.a_lines + (needs_b ? setup.b_lines : 0), [&](int step, Stage stage) {
             const int k = work.first_k + step * BK;
@@ -44,7 +45,7 @@ __device__ void store_shared_tile(const Pipeline<Tile> &pipeline, const Sum (&su
     add_across_cluster(pipeline, sums, rows, [&](int row, int column, const Packet<Sum, 4> &totals) {
         const Work corner = work.from(row, column);
         Sum *const partials = static_cast<Sum *>(args.schedule.partials);
-        if (work.partial < 0)
+        if (Tile::is_whole(work))
             product.store_packet(corner.row, corner.column, &totals[0]);
         else
             *reinterpret_cast<Packet<Sum, 4> *>(partials + corner.partial) = totals;
@@ -53,6 +54,8 @@ __device__ void store_shared_tile(const Pipeline<Tile> &pipeline, const Sum (&su
 
 template <typename Tile, typename Sums, typename Out, typename Output, bool BIASED>
 __device__ void consume_tiles(Pipeline<Tile> &pipeline, const WgmmaArgs &args) {
+    constexpr bool SHARES_K = Tile::Cluster::K > 1;
+    constexpr bool IS_LAST = Tile::JOBS == WGMMA_ONE_TILE && !SHARES_K && Output::SUITS_LAST_STRIP;
     const GemmArgs &gemm = args.work.gemm;
     Output output(gemm, args.c, args.streams_c);
     if constexpr (Sums::PROMOTED) Sums::give_first_turn();
@@ -61,8 +64,7 @@ __device__ void consume_tiles(Pipeline<Tile> &pipeline, const WgmmaArgs &args) {
         RowBias<Out> bias;
         if constexpr (BIASED) bias.load(args.finish, gemm, strip);
         LastStrip<Out, typename Sums::Sum, Tile::BN / 2> last;
-        const bool is_last = Output::SUITS_LAST_STRIP && args.setup.parts == 1;
-        if (is_last) last.aim(gemm, strip);
+        if constexpr (IS_LAST) last.aim(gemm, strip);
         Sums sums;
         if constexpr (Sums::PROMOTED) sums.open(gemm, strip);
         pipeline.consume(ceil_div(u32(work.depth), Sums::BK), sums,
@@ -73,11 +75,11 @@ __device__ void consume_tiles(Pipeline<Tile> &pipeline, const WgmmaArgs &args) {
         if constexpr (BIASED) bias.add_to(sums.values);
         if constexpr (is_same<typename Sums::Sum, i32>)
             if (gemm.residues) return store_residues(sums.values, gemm, strip);
-        if (is_last)
+        if constexpr (IS_LAST)
             last.store(sums.values);
-        else if (pipeline.cluster.k > 1)
+        else if constexpr (SHARES_K)
             store_shared_tile<Out>(pipeline, sums.values, args.work, work);
-        else if (work.partial < 0)
+        else if (Tile::is_whole(work))
             output.accept(sums.values, strip);
         else if (strip.row < gemm.m)
             store_partials(sums.values, args.work.schedule, strip);

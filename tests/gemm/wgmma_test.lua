@@ -80,6 +80,11 @@ for _, kind in ipairs {{"bf16"}, {"i8"}, {"e4m3"}, {"f32", "tf32"}} do
       end
     end)
 
+    it("a block's only tile is stored right when every other row starts within a sector", function()
+      local n = (kind[1] == "bf16" or kind[1] == "e4m3") and 200 or 204
+      check({bm = 64, bn = 80}, {70, n, 144, alpha = 2})
+    end)
+
     it("a short b stays in shared memory while a block goes down a column", function()
       check({bm = 64, bn = 64}, {1000, 1096, 48})
       check({bm = 128, bn = 96, cluster_m = 2}, {776, 200, 80, batch = 7})

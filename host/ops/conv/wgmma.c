@@ -78,9 +78,8 @@ static Status run(Context *context, const void *data) {
     if (output == CONV_OUT_BY_TMA) TRY(wgmma_map_lines(&out, STRIP_ROWS, &args.out));
 
     TRY(conv_pack_operands(context, problem, &operands));
-    TRY(launch(context, "conv/wgmma.cu", plan.geometry, &args,
-               "wgmma_conv<%s, WgmmaTile<%d, %d, MAJOR_K, MAJOR_K>, %s>",
-               arithmetic_operand(problem->x.dtype, problem->precision), plan.bm, plan.bn,
+    TRY(launch(context, "conv/wgmma.cu", plan.geometry, &args, "wgmma_conv<%s, %s, %s>",
+               arithmetic_operand(problem->x.dtype, problem->precision), wgmma_tile_name(&shape, &plan).text,
                output_names[output]));
     DType sum = problem->out.dtype == DTYPE_I32 ? DTYPE_I32 : DTYPE_F32;
     return implicit_add_partials(context, &args.implicit, plan.cluster_tile, sum, problem->out.dtype);

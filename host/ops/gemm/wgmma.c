@@ -10,7 +10,7 @@
 
 enum {
     MAX_SIDE = 1 << 30, /* the TMA's coordinates are i32 */
-    PREFETCHED_STEPS = 8,
+    PREFETCHED_STEPS = 2,
     PREFETCHED_BYTES = 1 << 20, /* more would hold up the first loads */
 };
 
@@ -120,12 +120,10 @@ static WgmmaPrefetch first_lines(const PackedOperand *operand, int64_t depth, in
     return lines;
 }
 
-/* There is time for more while the other operand is being packed. */
 static void plan_prefetches(const GemmProblem *problem, const PackedOperands *operands, WgmmaArgs *args) {
     const WgmmaSetup *setup = &args->setup;
     if (setup->parts == 0 || problem->batch > 1 || problem->skip) return;
-    int64_t bytes = setup->early ? 4 * PREFETCHED_BYTES : PREFETCHED_BYTES;
-    int64_t steps = bytes / ((problem->m + problem->n) * setup->parts * LINE_BYTES);
+    int64_t steps = PREFETCHED_BYTES / ((problem->m + problem->n) * setup->parts * LINE_BYTES);
     steps = min_i64(max_i64(steps, 1), PREFETCHED_STEPS);
     int64_t last_depth = problem->k - (int64_t)(setup->parts - 1) * setup->part_depth;
     int64_t depth = min_i64(steps * LINE_BYTES / dtype_size(problem->a.dtype), last_depth);
@@ -134,16 +132,22 @@ static void plan_prefetches(const GemmProblem *problem, const PackedOperands *op
     if (!operands->jobs.b.tiles) args->prefetches[1] = first_lines(&operands->b, depth, setup->part_depth);
 }
 
+/* Of results that are too large to stay in L2. Smaller ones reach DRAM only after the kernel has ended. */
+static int64_t streamed_bytes(const Tensor *out, const DeviceInfo *device) {
+    int64_t bytes = tensor_count(out) * dtype_size(out->dtype);
+    return bytes > device->l2_bytes / 2 ? bytes : 0;
+}
+
 static Status multiply(const Context *context, const GemmProblem *problem, WgmmaOutput output,
-                       const WgmmaPlan *plan, const PackedOperands *operands, const ScheduledGemmArgs *work) {
+                       const WgmmaShape *shape, const WgmmaPlan *plan, const PackedOperands *operands,
+                       const ScheduledGemmArgs *work) {
     static const char *const output_names[] = {"WGMMA_OUT_ROWS", "WGMMA_OUT_COLUMNS", "WGMMA_OUT_ELEMENTS"};
     static const char *const scaling_names[] = {"", ", WGMMA_SCALES_STAGES", ", WGMMA_SCALES_COLUMNS"};
     const Tensor *out = &problem->out;
-    int64_t size = dtype_size(out->dtype);
     WgmmaArgs args = {.setup = plan->setup,
                       .work = *work,
                       .finish = gemm_finish_args(problem, operands),
-                      .streams_c = tensor_count(out) * size > context->info->l2_bytes / 2};
+                      .streams_c = streamed_bytes(out, context->info) > 0};
     plan_prefetches(problem, operands, &args);
     args.setup.a_repeats = !work->gemm.a.batch_stride;
     args.setup.b_repeats = !work->gemm.b.batch_stride;
@@ -152,11 +156,9 @@ static Status multiply(const Context *context, const GemmProblem *problem, Wgmma
     TRY(map_operand(&operands->b, precision, plan->setup.b_lines, plan->cluster_m, &args.b));
     TRY(map_output(out, output, &args.c));
 
-    return launch(context, "gemm/wgmma.cu", plan->geometry, &args,
-                  "wgmma_gemm<%s, %s, WgmmaTile<%d, %d, %s, %s>, %s, %s, %s%s>",
+    return launch(context, "gemm/wgmma.cu", plan->geometry, &args, "wgmma_gemm<%s, %s, %s, %s, %s, %s%s>",
                   precision == PRECISION_SPLIT ? "SplitF32" : gemm_elements(problem), dtype_name(out->dtype),
-                  (int)max_i64(plan->bm, WGMMA_GROUP_ROWS), plan->bn, gemm_major_of(&operands->a),
-                  gemm_major_of(&operands->b), output_names[output],
+                  wgmma_tile_name(shape, plan).text, output_names[output],
                   problem->options.beta != 0 ? "true" : "false", args.finish.bias ? "true" : "false",
                   scaling_names[scaling_of(problem)]);
 }
@@ -173,14 +175,14 @@ Status gemm_wgmma_run(Context *context, const void *data) {
     shape.b_straddles = wgmma_straddles(&operands.b.view, GEMM_ROW);
     shape.early = operands.jobs.a.tiles || operands.jobs.b.tiles || problem->skip;
     shape.dram_bytes = (tensor_count(&operands.a.view) + tensor_count(&operands.b.view)) * shape.in_bytes +
-                       tensor_count(&problem->out) * shape.out_bytes;
+                       streamed_bytes(&problem->out, context->info);
     WgmmaPlan plan = wgmma_plan(&shape, context->params, context->info);
     TRY(costs_offer(1e-9 * plan.nanoseconds));
     TRY(wgmma_prepare(context, &shape, &plan));
     ScheduledGemmArgs work = {gemm_args(problem, 0), plan.schedule};
 
     TRY(gemm_pack_operands(context, problem, &operands));
-    TRY(multiply(context, problem, output, &plan, &operands, &work));
+    TRY(multiply(context, problem, output, &shape, &plan, &operands, &work));
     DType out = problem->out.dtype;
     return gemm_add_partials(context, &work, plan.cluster_tile, dtype_of_sums(problem->a.dtype), out);
 }

@@ -7,7 +7,7 @@ enum {
     SWIZZLED_LINES = 8,        /* after which the swizzle repeats */
     LONE_PRODUCER_LINES = 192, /* a stage of more takes so long that one producer keeps up */
     MIN_KEPT_STAGES = 3,
-    LEAD_STEPS = 2, /* for a wide tile, whose results take long to leave */
+    LEAD_STEPS = 3, /* for a wide tile, whose results take long to leave */
 };
 
 /* Of an operand in a stage. An MN-major one comes in squares, and each block that shares one fetches half. */
@@ -38,6 +38,7 @@ static void give_each_block_one_job(const WgmmaShape *shape, WgmmaPlan *plan) {
     WgmmaSetup *setup = &plan->setup;
     int64_t bk = plan->cluster_tile.bk, *grid = plan->geometry.grid;
     int64_t steps = ceil_div(schedule->split_tiles ? schedule->split_depth : shape->k, bk * plan->cluster_k);
+    plan->jobs = schedule->split_tiles ? WGMMA_ONE_PART : WGMMA_ONE_TILE;
     setup->parts = (schedule->split_tiles ? schedule->splits : 1) * plan->cluster_k;
     setup->part_depth = (int32_t)(steps * bk);
     setup->stages = (uint32_t)min_i64(setup->stages, steps);
@@ -53,6 +54,7 @@ static void make_persistent(const WgmmaShape *shape, WgmmaPlan *plan) {
     WgmmaSetup *setup = &plan->setup;
     int64_t clusters = min_i64(gemm_blocks(schedule), plan->wave);
     int64_t steps = ceil_div(shape->k, plan->cluster_tile.bk), kept_stages = setup->stages / steps * steps;
+    plan->jobs = WGMMA_MANY_JOBS;
     setup->keeps_b = kept_stages >= MIN_KEPT_STAGES && schedule->split_tiles == 0 && !shape->gathered;
     if (setup->keeps_b) {
         setup->stages = (uint32_t)kept_stages;
@@ -81,13 +83,8 @@ static int64_t inbox_bytes(const WgmmaPlan *plan) {
 void wgmma_lay_out(const WgmmaShape *shape, const DeviceInfo *device, WgmmaPlan *plan) {
     WgmmaSetup *setup = &plan->setup;
     int64_t summed_rows = max_i64(plan->bm, WGMMA_GROUP_ROWS);
-    *setup = (WgmmaSetup){.rows = plan->bm,
-                          .k = (int32_t)shape->k,
-                          .cluster_m = plan->cluster_m,
-                          .cluster_n = plan->cluster_n,
-                          .cluster_k = plan->cluster_k,
-                          .batched = shape->batch > 1,
-                          .early = shape->early};
+    *setup = (WgmmaSetup){
+        .rows = plan->bm, .k = (int32_t)shape->k, .batched = shape->batch > 1, .early = shape->early};
     plan->geometry = (Geometry){.block = {(summed_rows / WGMMA_GROUP_ROWS + 1) * WARPGROUP_THREADS},
                                 .cluster = {plan->cluster_m, plan->cluster_n, plan->cluster_k},
                                 .early = shape->early};

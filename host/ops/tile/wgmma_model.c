@@ -7,40 +7,64 @@
 #include <math.h>
 
 /* The arithmetic of a step. */
-static double least_step = 103, step_a_sum = 0.0188, split_products = 1.5;
-static double fp8_a_sum = 0.022, fp8_part = 39.9, fp8_turn = 55.1; /* a warpgroup waits, and then adds */
-static double shared_line = 0.321, transposed_lines = 4.45;
+static double least_step = 90.7, step_a_sum = 0.0193, split_products = 1.5, tall_sums = 1.02;
+static double fp8_a_sum = 0.0305, fp8_part = 27.7, fp8_turn = 35.6; /* a warpgroup waits, and then adds */
+static double shared_line = 0.299, transposed_lines = 3.52;
 
 /* Its loads. A line is dearer if it straddles, and cheaper if neighbours ask for it together. */
-static double line_into_sm = 0.965, fetched_line = 0.0926, line_from_l2 = 0.00458;
-static double line_of_power = 0.000627; /* which the tensor cores then lack */
-static double straddled_lines = 2.3, straddled_sectors = 3.71, merged_lines = 0.34, kept_lines = 0.463;
-static double dram_byte = 0.000225;
+static double line_into_sm = 0.714, fetched_line = 0.198, line_from_l2 = 0.00407;
+static double line_of_power = 0.0013; /* which the tensor cores then lack */
+static double straddled_lines = 2.06, straddled_sectors = 3.71, merged_lines = 0.517, kept_lines = 0.411;
+static double dram_byte = 0.000246;
 
 /* A tile's results. Rows that end within a line are ragged, and a tall tile has no registers to wait in. */
-static double tile_start = 558, tile_row_byte = 0.491, tall_byte = 0.00419;
-static double written_byte = 0.000156, last_tile_byte = 0.00974, ragged_rows = 1.4;
+static double tile_start = 564, tile_row_byte = 0.15, tall_byte = 0.00381;
+static double written_byte = 0.00018, last_tile_byte = 0.009, ragged_rows = 1.31;
 
 /* The launch, and the adding up of parts of k. */
-static double first_line = 2.98, block_start = 3.43, cluster_start = 237, persistent_start = 749;
-static double exchange_start = 739, exchange_byte = 0.0434;
-static double add_launch = 1000, partial_block = 3.79, partial_byte = 0.000417;
+static double first_line = 2.93, block_start = 2.61, cluster_start = 395, persistent_start = 842;
+static double exchange_start = 466, exchange_byte = 0.068;
+static double add_launch = 728, add_split = 9.97, partial_block = 2.74, partial_byte = 0.000344;
 
 #define COST(name) \
     { #name, &(name) }
 
 const Cost wgmma_costs[] = {
-    COST(least_step),      COST(step_a_sum),        COST(split_products),
-    COST(fp8_a_sum),       COST(fp8_part),          COST(fp8_turn),
-    COST(shared_line),     COST(transposed_lines),  COST(line_into_sm),
-    COST(fetched_line),    COST(line_from_l2),      COST(line_of_power),
-    COST(straddled_lines), COST(straddled_sectors), COST(merged_lines),
-    COST(kept_lines),      COST(dram_byte),         COST(tile_start),
-    COST(tile_row_byte),   COST(tall_byte),         COST(written_byte),
-    COST(last_tile_byte),  COST(ragged_rows),       COST(first_line),
-    COST(block_start),     COST(cluster_start),     COST(persistent_start),
-    COST(exchange_start),  COST(exchange_byte),     COST(add_launch),
-    COST(partial_block),   COST(partial_byte),      {0},
+    COST(least_step),
+    COST(step_a_sum),
+    COST(split_products),
+    COST(tall_sums),
+    COST(fp8_a_sum),
+    COST(fp8_part),
+    COST(fp8_turn),
+    COST(shared_line),
+    COST(transposed_lines),
+    COST(line_into_sm),
+    COST(fetched_line),
+    COST(line_from_l2),
+    COST(line_of_power),
+    COST(straddled_lines),
+    COST(straddled_sectors),
+    COST(merged_lines),
+    COST(kept_lines),
+    COST(dram_byte),
+    COST(tile_start),
+    COST(tile_row_byte),
+    COST(tall_byte),
+    COST(written_byte),
+    COST(last_tile_byte),
+    COST(ragged_rows),
+    COST(first_line),
+    COST(block_start),
+    COST(cluster_start),
+    COST(persistent_start),
+    COST(exchange_start),
+    COST(exchange_byte),
+    COST(add_launch),
+    COST(add_split),
+    COST(partial_block),
+    COST(partial_byte),
+    {0},
 };
 
 /* Limits that overlap, but not perfectly: a little more than the larger. */
@@ -65,7 +89,10 @@ static int cluster_blocks(const WgmmaPlan *plan) {
 
 static double arithmetic_time(const WgmmaShape *shape, const WgmmaPlan *plan, double loaded_lines) {
     double groups = (double)ceil_div(plan->bm, WGMMA_GROUP_ROWS), sums = WGMMA_GROUP_ROWS * plan->bn;
-    double tensor_cores = step_a_sum * groups * sums * (shape->split ? split_products : 1),
+    double tensor_cores = step_a_sum * groups * sums *
+                          (shape->split ? split_products
+                           : groups > 2 ? tall_sums
+                                        : 1),
            warpgroup = least_step;
     if (shape->fp8) {
         int parts = plan->bn > WGMMA_WHOLE_FP8_COLUMNS ? 2 : 1;
@@ -128,9 +155,9 @@ double wgmma_estimate(const WgmmaShape *shape, const WgmmaPlan *plan) {
         (double)full_waves * wave_time(shape, plan, wave, shape->k) +
         wave_time(shape, plan, schedule->whole_tiles % wave, shape->k) +
         (double)ceil_div(parts, wave) * wave_time(shape, plan, min_i64(parts, wave), schedule->split_depth);
-    double time = overlapped(waves, dram_byte * (double)shape->dram_bytes) + ends_time(shape, plan);
+    double time = pipelined(waves, dram_byte * (double)shape->dram_bytes) + ends_time(shape, plan);
     if (parts == 0) return time;
     int64_t part_bytes = min_i64(tile->bm, shape->m) * tile->bn * tile->sum_bytes;
-    return time + add_launch +
+    return time + add_launch + add_split * schedule->splits +
            (double)parts * (partial_block * cluster_blocks(plan) + partial_byte * (double)part_bytes);
 }

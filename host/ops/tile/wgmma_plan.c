@@ -6,6 +6,7 @@
 #include "ops/tile/costs.h"
 
 #include <math.h>
+#include <stdio.h>
 
 enum {
     MIN_BM = 16,
@@ -181,4 +182,14 @@ Status wgmma_prepare(Context *context, const WgmmaShape *shape, WgmmaPlan *plan)
     TRY(gemm_reserve_partials(context, plan->cluster_tile, &plan->schedule));
     if (plan->schedule.split_tiles != split_tiles) wgmma_lay_out(shape, context->info, plan);
     return STATUS_OK;
+}
+
+WgmmaTileName wgmma_tile_name(const WgmmaShape *shape, const WgmmaPlan *plan) {
+    static const char *const jobs[] = {"WGMMA_ONE_TILE", "WGMMA_ONE_PART", "WGMMA_MANY_JOBS"};
+    WgmmaTileName name;
+    snprintf(name.text, sizeof name.text, "WgmmaTile<%d, %d, %s, %s, %s, Cluster<%d, %d, %d>>",
+             (int)max_i64(plan->bm, WGMMA_GROUP_ROWS), plan->bn, shape->a_k_major ? "MAJOR_K" : "MAJOR_MN",
+             shape->b_k_major ? "MAJOR_K" : "MAJOR_MN", jobs[plan->jobs], plan->cluster_m, plan->cluster_n,
+             plan->cluster_k);
+    return name;
 }

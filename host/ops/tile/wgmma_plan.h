@@ -26,6 +26,7 @@ typedef struct {
 /* An instance of WgmmaTile in kernels/tile/wgmma/tile.cuh, and its launch. */
 typedef struct {
     int bm, bn, cluster_m, cluster_n, cluster_k;
+    WgmmaJobs jobs;
     TileCost cluster_tile; /* its sizes alone, for the functions of schedule.h */
     GemmSchedule schedule; /* with no `partials` yet */
     int wave;              /* the clusters that can run at once */
@@ -42,6 +43,12 @@ WgmmaPlan wgmma_plan(const WgmmaShape *shape, const int *params, const DeviceInf
 
 /* Takes workspace for the plan's split tiles, or if there is none splits nothing. */
 Status wgmma_prepare(Context *context, const WgmmaShape *shape, WgmmaPlan *plan);
+
+/* The plan's WgmmaTile, as the kernels spell it. */
+typedef struct {
+    char text[96];
+} WgmmaTileName;
+WgmmaTileName wgmma_tile_name(const WgmmaShape *shape, const WgmmaPlan *plan);
 
 /* The steps of a plan. The first fills in its setup and geometry, and the second estimates its nanoseconds.
  */

@@ -72,7 +72,7 @@ __device__ void consume_tiles(Pipeline<Tile> &pipeline, const WgmmaWeightGradArg
         sums.finish();
         const Work strip = pipeline.own_strip(work);
         if (strip.row >= gemm.m) return;
-        if (work.partial < 0)
+        if (Tile::is_whole(work))
             store_strip(sums.values, Product<Out, Out, f32>(gemm, work.batch), strip.row, strip.column);
         else
             store_partials(sums.values, args.work.schedule, strip);

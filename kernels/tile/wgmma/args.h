@@ -14,8 +14,13 @@ enum {
     WGMMA_WHOLE_FP8_COLUMNS = 160 /* a wider tile of fp8 is multiplied in two parts */
 };
 
-/* What a kernel learns only when it is launched, so that few kernels serve many plans. It is all that a block
- * needs for its first load, and it fills one line of the constant cache, where each miss delays that. */
+/* What a block does. With one job for each, the grid's x and y count the tiles down and across, and its z the
+ * parts of k and the batch. A cluster then sums either all of its tile's k, or a part that a second kernel
+ * adds. Otherwise the grid is persistent, and its blocks take jobs of both kinds in turn. */
+typedef enum { WGMMA_ONE_TILE, WGMMA_ONE_PART, WGMMA_MANY_JOBS } WgmmaJobs;
+
+/* What a kernel learns only when it is launched. It is all that a block
+ * needs for its first load, and it fits in one line of the constant cache, where each miss delays that. */
 typedef struct {
     uint32_t stages;
     uint32_t a_lines, b_lines; /* of a stage: fewer than the tile's if the matrix ends sooner */
@@ -25,12 +30,9 @@ typedef struct {
      * starts no later than here, and overlaps its neighbour. */
     int32_t last_row, last_column;
     int32_t k;
-    /* If `parts` is not 0, each tile has so many blocks, which sum `part_depth` of k apiece. The grid's x and
-     * y then count the tiles down and across, and its z the parts and the batch. */
-    uint32_t parts;
+    uint32_t parts; /* with one job for each: the blocks of a tile, which sum `part_depth` of k apiece */
     int32_t part_depth;
-    uint8_t cluster_m, cluster_n, cluster_k; /* powers of two */
-    uint8_t producers;                       /* 1 or 2, and no more than the stages */
+    uint8_t producers;         /* 1 or 2, and no more than the stages */
     uint8_t lead;              /* steps by which the first warpgroup finishes ahead; fewer than the stages */
     bool keeps_b;              /* the ring holds all of k, so b stays in it from one tile to the one below */
     bool a_repeats, b_repeats; /* one matrix serves the whole batch */

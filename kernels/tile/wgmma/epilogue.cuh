@@ -23,7 +23,9 @@ template <typename Tile, typename Sums, typename Out, WgmmaOutput OUTPUT, bool A
     static constexpr bool BY_TMA = OUTPUT != WGMMA_OUT_ELEMENTS;
     static constexpr int ROOM =
         Tile::SUM_REGISTERS - Sums::REGISTERS - (ADDS && !(is_half<Out> && BY_TMA) ? 32 : 0);
-    static constexpr int HELD = ROOM < 0 ? 0 : ROOM / Chunk::WORDS < CHUNKS ? ROOM / Chunk::WORDS : CHUNKS;
+    static constexpr int HELD = ROOM < 0 || !(Tile::PERSISTENT || ADDS) ? 0
+                                : ROOM / Chunk::WORDS < CHUNKS          ? ROOM / Chunk::WORDS
+                                                                        : CHUNKS;
     static constexpr bool PRELOADS = ADDS && BY_TMA && is_half<Out> && HELD == CHUNKS;
     static_assert(OUTPUT != WGMMA_OUT_COLUMNS || (sizeof(Out) == 4 && !ADDS));
 
@@ -165,15 +167,15 @@ template <typename Tile, typename Sums, typename Out, WgmmaOutput OUTPUT, bool A
     __device__ void meanwhile(const Work &strip, int steps_left) {
         constexpr int AHEAD = 8; // steps
 #pragma unroll 1
-        while (HELD > 0 && next < CHUNKS) {
+        while (Tile::PERSISTENT && HELD > 0 && next < CHUNKS) {
             send_held_chunk();
             if (CHUNKS - next <= steps_left * (CHUNKS > 2 ? 2 : 1)) break;
         }
-        if (ADDS && strip.partial < 0 && steps_left <= AHEAD && !prefetched) {
+        if (ADDS && Tile::is_whole(strip) && steps_left <= AHEAD && !prefetched) {
             prefetch_old(strip);
             prefetched = true;
         }
-        if (PRELOADS && strip.partial < 0 && steps_left == 0) preload_old(strip);
+        if (PRELOADS && Tile::is_whole(strip) && steps_left == 0) preload_old(strip);
     }
 
     // c = alpha * sums + beta * c, at once or in later calls of `meanwhile`.

@@ -7,10 +7,17 @@
 
 template <typename Out, typename Sum, int COUNT> class LastStrip {
     static constexpr int ELEMENTS = CHUNK_BYTES / sizeof(Out), SUMS = 2 * ELEMENTS;
+    static constexpr int STORES = ceil_div(COUNT, SUMS), APART = 4; // for a row; chunks from one to the next
 
     Chunk *rows[2] = {};
     int columns[2] = {}; // that c has from there on
+    bool ahead = false;  // this lane is the first of a row that starts within a sector
+    bool straddles = false;
     Sum alpha = 0;
+
+    __device__ void store_chunk(int half, int index, const Chunk &chunk) const {
+        store_if(index * APART * ELEMENTS < columns[half], rows[half] + index * APART, chunk);
+    }
 
   public:
     __device__ void aim(const GemmArgs &gemm, const Work &strip) {
@@ -24,19 +31,35 @@ template <typename Out, typename Sum, int COUNT> class LastStrip {
             columns[half] = row < c.rows ? min(int(c.columns) - strip.column, 2 * COUNT) - own : 0;
             asm volatile("" : "+l"(rows[half]), "+r"(columns[half])); // or it would be put off
         }
+        ahead = own == 0 && u64(rows[0]) % SECTOR_BYTES != 0;
+        straddles = __any_sync(FULL_WARP, ahead);
     }
 
+    // Four lanes store 64 bytes of a row at a time, and L2 is slow to take part of a sector. So if a row
+    // starts within a sector, its first lane keeps a store ahead of the others, and completes their last
+    // sector.
     __device__ void store(const Sum (&sums)[COUNT]) const {
-        Sum scaled[ceil_div(COUNT, SUMS) * SUMS] = {};
+        Sum scaled[STORES * SUMS] = {};
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
             scaled[i] = alpha * sums[i];
+        const auto gather = [&](int half, int i) { return gather_chunk<Out>(scaled + i * SUMS + 2 * half); };
+        if (!straddles) {
 #pragma unroll
-        for (int i = 0; i < COUNT; i += SUMS) {
+            for (int i = 0; i < 2 * STORES; i++)
+                store_chunk(i % 2, i / 2, gather(i % 2, i / 2));
+            return;
+        }
 #pragma unroll
-            for (int half = 0; half < 2; half++)
-                store_if(2 * i < columns[half], rows[half] + 2 * i / ELEMENTS,
-                         gather_chunk<Out>(scaled + i + 2 * half));
+        for (int half = 0; half < 2; half++) {
+            Chunk current = gather(half, 0);
+            store_chunk(half, ahead ? 0 : STORES, current);
+#pragma unroll
+            for (int i = 0; i < STORES; i++) {
+                const Chunk next = i + 1 < STORES ? gather(half, i + 1) : current;
+                store_chunk(half, i + ahead, ahead ? next : current);
+                current = next;
+            }
         }
     }
 };

@@ -23,13 +23,14 @@ struct Sharers {
     }
 };
 
-__device__ inline Sharers sharers_of_a(const Cluster &cluster) {
-    const u32 first = cluster.rank_of(cluster.own_m, 0, cluster.own_k);
-    return {cluster.n > 1, cluster.own_n, u16((1 | 1 << cluster.m) << first)};
+template <typename Cluster> __device__ Sharers sharers_of_a() {
+    const u32 first = Cluster::rank_of(Cluster::own_m(), 0, Cluster::own_k());
+    return {Cluster::N > 1, Cluster::own_n(), u16((1 | 1 << Cluster::M) << first)};
 }
 
-__device__ inline Sharers sharers_of_b(const Cluster &cluster) {
-    return {cluster.m > 1, cluster.own_m, u16(3 << cluster.rank_of(0, cluster.own_n, cluster.own_k))};
+template <typename Cluster> __device__ Sharers sharers_of_b() {
+    return {Cluster::M > 1, Cluster::own_m(),
+            u16(3 << Cluster::rank_of(0, Cluster::own_n(), Cluster::own_k()))};
 }
 
 // Loads `lines` rows of a or columns of b, from number `first` on. BK elements make a line. An MN-major

@@ -22,8 +22,9 @@ struct Stage {
 // A thread's position in the ring, and in its block's list of work.
 template <typename Tile> class Pipeline {
   public:
+    using Cluster = typename Tile::Cluster;
+
     const WgmmaSetup &setup;
-    const Cluster cluster;
     const int warp;
 
   private:
@@ -64,20 +65,20 @@ template <typename Tile> class Pipeline {
 #pragma unroll
         for (int i = 0; i < WGMMA_MAX_STAGES; i += WARPS) {
             Mbarrier{base + (i + warp) * PAIR_BYTES}.init(1);
-            Mbarrier{base + (i + warp) * PAIR_BYTES + EMPTY}.init(cluster.sharers() * Tile::CONSUMER_WARPS);
+            Mbarrier{base + (i + warp) * PAIR_BYTES + EMPTY}.init(Cluster::SHARERS * Tile::CONSUMER_WARPS);
         }
-        if (warp == 0) spare_barrier().init(1);
+        if (Cluster::K > 1 && warp == 0) spare_barrier().init(1);
         mbarrier_publish();
     }
 
   public:
     // The producers and consumers of the whole cluster take part.
     __device__ Pipeline(const WgmmaSetup &setup, const GemmSchedule &schedule, int warp, bool sets_up)
-        : setup(setup), cluster(setup), warp(warp), scheduler(setup, schedule) {
+        : setup(setup), warp(warp), scheduler(setup, schedule) {
         if (sets_up) set_up_barriers();
         job = scheduler.first();
         named_sync<ALL_SET_UP, (Tile::CONSUMER_WARPS + PRODUCER_WARPS) * WARP_SIZE>();
-        if (cluster.sharers() > 1) cluster_sync();
+        if (Cluster::SHARERS > 1) cluster_sync();
         if (setup.early) wait_for_previous_kernel();
     }
 
@@ -89,9 +90,9 @@ template <typename Tile> class Pipeline {
     // Each `visit(work)` must call `produce` or `consume` once.
     template <typename Visit> __device__ void for_each_work(Visit visit) {
 #pragma unroll 1
-        while (job.depth >= 0) {
+        while (!Tile::PERSISTENT || job.depth >= 0) {
             visit(scheduler.work_of(job));
-            if (setup.parts) break;
+            if (!Tile::PERSISTENT) break;
             if (warp < Tile::CONSUMER_WARPS) read_note();
         }
     }
@@ -111,7 +112,7 @@ template <typename Tile> class Pipeline {
     template <typename Load> __device__ void produce(int steps, u32 lines, Load load) {
 #pragma unroll 1
         for (int step = 0; step < steps; step++, advance()) {
-            if (step == steps - 1 && !setup.parts) {
+            if (Tile::PERSISTENT && step == steps - 1) {
                 job = scheduler.next();
                 Job &note = next_note();
                 if (turn == 0) note = job;
@@ -128,7 +129,7 @@ template <typename Tile> class Pipeline {
     // A producer's last act. A block must not leave while its neighbours may still arrive at its barriers.
     __device__ void close() {
 #pragma unroll 1
-        for (int i = 0; cluster.sharers() > 1 && i < setup.stages; i++, advance())
+        for (int i = 0; Cluster::SHARERS > 1 && i < setup.stages; i++, advance())
             empty().wait(lap ^ 1);
     }
 
@@ -140,15 +141,16 @@ template <typename Tile> class Pipeline {
         const u32 a = wgmma_descriptor(stages + warp / 4 * Tile::PANEL_BYTES, Tile::PANEL_BYTES);
         const u32 b = wgmma_descriptor(stages + setup.a_lines * LINE_BYTES, Tile::PANEL_BYTES);
         // A lane tells each block that shares a stage when this warp has finished with it.
-        const bool tells = lane_index() < cluster.sharers();
-        const u32 told = cluster.rank_of(tells ? lane_index() : 0, 0, cluster.own_k);
+        const bool tells = lane_index() < Cluster::SHARERS;
+        const u32 told = Cluster::rank_of(tells ? lane_index() : 0, 0, Cluster::own_k());
         const u32 first_empty = Mbarrier{base + EMPTY}.in_block(told).address;
         Mbarrier used = {0};
         const auto release = [&] { used.arrive_remotely_if(tells && used.address); };
         // In a block's only job, the second warpgroup lets the first finish, whose results then leave while
         // the tensor cores are still busy.
-        constexpr bool LEADS = Tile::CONSUMERS == 2 && !Sums::PROMOTED;
+        constexpr bool LEADS = Tile::CONSUMERS == 2 && Tile::JOBS == WGMMA_ONE_TILE && !Sums::PROMOTED;
         const int lead = LEADS ? min(int(setup.lead), steps) : 0;
+        __builtin_assume(Cluster::K > 1 || steps > 0); // only a cluster can have more blocks than steps
         const int waits_at = warp >= 4 ? lead - 1 : -1;
 #pragma unroll 1
         for (int steps_left = steps - 1; steps_left >= 0; steps_left--, advance()) {

@@ -13,6 +13,8 @@ struct alignas(16) Job {
 };
 
 template <typename Tile> class Scheduler {
+    using Cluster = typename Tile::Cluster;
+
     const WgmmaSetup &setup;
     const GemmSchedule &schedule;
     u32 index = 0, stride = 0, end = 0;
@@ -27,27 +29,25 @@ template <typename Tile> class Scheduler {
     }
 
     __device__ Job only_job() const {
-        u32 batch = 0, part = blockIdx.z;
-        if (setup.batched) batch = part / setup.parts, part %= setup.parts;
+        u32 batch = blockIdx.z / Cluster::K, part = Cluster::own_k();
         int partial = -1;
-        if (setup.parts > setup.cluster_k) {
-            const u32 down = blockIdx.x >> (setup.cluster_m - 1),
-                      across = blockIdx.y >> (setup.cluster_n - 1);
+        if constexpr (Tile::JOBS == WGMMA_ONE_PART) {
+            batch = setup.batched ? blockIdx.z / setup.parts : 0, part = blockIdx.z - batch * setup.parts;
+            const u32 down = blockIdx.x / Cluster::M, across = blockIdx.y / Cluster::N;
             const u32 tile = (batch * schedule.tiles_across + across) * schedule.tiles_down + down;
-            partial = tile * schedule.splits + (part >> log2_of(setup.cluster_k));
+            partial = tile * schedule.splits + part / Cluster::K;
         }
-        const int first_k = min(int(part) * setup.part_depth, setup.k);
+        const int first_k = part ? min(int(part) * setup.part_depth, setup.k) : 0;
         return job_at(batch, blockIdx.x, blockIdx.y, first_k, min(setup.part_depth, setup.k - first_k),
                       partial);
     }
 
     __device__ Job current() const {
         if (index >= end) return {0, 0, 0, 0, -1, 0};
-        const Cluster cluster(setup);
         const Assignment assignment = assign_block(schedule, setup.k, index);
         const TilePlace place = place_tile<1, 1>(schedule, assignment.tile);
-        return job_at(place.batch, u32(place.row) * cluster.m + cluster.own_m,
-                      u32(place.column) * cluster.n + cluster.own_n, assignment.first_k, assignment.depth,
+        return job_at(place.batch, u32(place.row) * Cluster::M + Cluster::own_m(),
+                      u32(place.column) * Cluster::N + Cluster::own_n(), assignment.first_k, assignment.depth,
                       assignment.partial);
     }
 
@@ -56,8 +56,8 @@ template <typename Tile> class Scheduler {
         : setup(setup), schedule(schedule) {}
 
     __device__ Job first() {
-        if (setup.parts) return only_job();
-        index = blockIdx.x >> (setup.cluster_m - 1), stride = gridDim.x >> (setup.cluster_m - 1);
+        if (!Tile::PERSISTENT) return only_job();
+        index = blockIdx.x / Cluster::M, stride = gridDim.x / Cluster::M;
         end = schedule.whole_tiles + schedule.split_tiles * schedule.splits;
         if (setup.keeps_b) {
             const u32 run = ceil_div(end, stride);
@@ -73,10 +73,10 @@ template <typename Tile> class Scheduler {
 
     // A tile of `partials` is a whole cluster's.
     __device__ Work work_of(const Job &job) const {
-        const Cluster cluster(setup);
-        const int pitch = cluster.n * Tile::BN;
-        const i64 partial = i64(job.partial * int(cluster.m) + int(cluster.own_m)) * int(setup.rows * pitch);
-        return {job.batch, job.row, job.column, job.first_k, job.depth, partial + cluster.own_n * Tile::BN,
+        const int pitch = Cluster::N * Tile::BN;
+        const i64 partial =
+            i64(job.partial * int(Cluster::M) + int(Cluster::own_m())) * int(setup.rows * pitch);
+        return {job.batch, job.row, job.column, job.first_k, job.depth, partial + Cluster::own_n() * Tile::BN,
                 pitch};
     }
 };

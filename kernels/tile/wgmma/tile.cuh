@@ -7,10 +7,30 @@
 #include "kernels/tile/strip.cuh"
 #include "kernels/tile/wgmma/args.h"
 
+// The blocks of a cluster cover M x N tiles, and K blocks share the depth of each tile. They are ranked down
+// the columns of the grid of tiles, and then along the depth. M and N are 1 or 2.
+template <u32 M_, u32 N_, u32 K_> struct Cluster {
+    static constexpr u32 M = M_, N = N_, K = K_;
+    static constexpr u32 SHARERS = M * N; // have the same stretch of k, and so share operands
+
+    // Where this block lies.
+    static __device__ u32 own_m() { return blockIdx.x % M; }
+    static __device__ u32 own_n() { return blockIdx.y % N; }
+    static __device__ u32 own_k() { return blockIdx.z % K; }
+
+    static __device__ u32 rank_of(u32 m, u32 n, u32 k) { return m + M * (n + N * k); }
+};
+
 // A block sums BM x BN outputs, 64 rows in each of its consumer warpgroups.
-template <int BM_, int BN_, Major A_, Major B_> struct WgmmaTile {
+//
+// Its jobs and its cluster are known to the compiler, which then leaves out up to three quarters of the code.
+// That saves a small product 0.2 us, and a microsecond if the instruction caches are cold.
+template <int BM_, int BN_, Major A_, Major B_, WgmmaJobs JOBS_, typename Cluster_> struct WgmmaTile {
+    using Cluster = Cluster_;
     static constexpr int BM = BM_, BN = BN_;
     static constexpr Major A = A_, B = B_;
+    static constexpr WgmmaJobs JOBS = JOBS_;
+    static constexpr bool PERSISTENT = JOBS == WGMMA_MANY_JOBS;
 
     static constexpr int CONSUMERS = BM / WGMMA_GROUP_ROWS;
     static constexpr int CONSUMER_WARPS = BM / STRIP_ROWS;
@@ -24,25 +44,15 @@ template <int BM_, int BN_, Major A_, Major B_> struct WgmmaTile {
     static constexpr u32 STAGING_OFFSET = WGMMA_CONTROL_BYTES;
     static constexpr u32 STAGES_OFFSET = STAGING_OFFSET + BM * WGMMA_STAGING_LINES * LINE_BYTES;
 
+    // Whether a job sums all of k, so that its results go to c.
+    static __device__ bool is_whole(const Work &work) {
+        return PERSISTENT ? work.partial < 0 : JOBS == WGMMA_ONE_TILE;
+    }
+
     static __device__ u8 *shared() {
         extern __shared__ __align__(1024) u8 swizzled_shared[]; // the swizzle repeats every 1024 bytes
         return swizzled_shared;
     }
-};
-
-// The blocks of a cluster cover m x n tiles, and k blocks share the depth of each tile. They are ranked down
-// the columns of the grid of tiles, and then along the depth. m and n are 1 or 2.
-struct Cluster {
-    u32 m, n, k;
-    u32 own_m, own_n, own_k; // where this block lies
-
-    __device__ Cluster(const WgmmaSetup &setup)
-        : m(setup.cluster_m), n(setup.cluster_n), k(setup.cluster_k), own_m(blockIdx.x & (m - 1)),
-          own_n(blockIdx.y & (n - 1)), own_k(blockIdx.z & (k - 1)) {}
-
-    // The blocks that have the same stretch of k, and so share operands.
-    __device__ u32 sharers() const { return m * n; }
-    __device__ u32 rank_of(u32 at_m, u32 at_n, u32 at_k) const { return at_m + m * (at_n + n * at_k); }
 };
 
 // The block's barriers by name; 0 is that of __syncthreads. The two for turns are those of promoted_sums.cuh.
@@ -63,8 +73,4 @@ __device__ inline int uniform(int value) {
 
 __device__ inline int warp_index() {
     return uniform(threadIdx.x / WARP_SIZE);
-}
-
-__device__ inline u32 log2_of(u32 power) {
-    return __popc(power - 1);
 }

@@ -120,11 +120,11 @@ static Tensor as_halves(Tensor rows) {
     return rows;
 }
 
-static Status multiply(const Context *context, const ConvProblem *problem, const WgmmaPlan *plan,
-                       const WgmmaWeightGradArgs *args, const char *major) {
-    return launch(context, "conv/gradient/wgmma.cu", plan->geometry, args,
-                  "wgmma_weight_grad<%s, WgmmaTile<%d, %d, %s, %s>>",
-                  arithmetic_operand(problem->x.dtype, problem->precision), plan->bm, plan->bn, major, major);
+static Status multiply(const Context *context, const ConvProblem *problem, const WgmmaShape *shape,
+                       const WgmmaPlan *plan, const WgmmaWeightGradArgs *args) {
+    return launch(context, "conv/gradient/wgmma.cu", plan->geometry, args, "wgmma_weight_grad<%s, %s>",
+                  arithmetic_operand(problem->x.dtype, problem->precision),
+                  wgmma_tile_name(shape, plan).text);
 }
 
 static Status wgmma_run(Context *context, const void *data) {
@@ -153,7 +153,7 @@ static Status wgmma_run(Context *context, const void *data) {
     TRY(wgmma_map_lines(&dy, positions, &args.dy));
 
     TRY(conv_pack_operands(context, problem, &operands));
-    TRY(multiply(context, problem, &plan, &args, "MAJOR_MN"));
+    TRY(multiply(context, problem, &shape, &plan, &args));
     return weight_finish(context, problem, &sums, &args.work, plan.cluster_tile, DTYPE_F32,
                          shape.split ? &operands.jobs : NULL);
 }
@@ -207,7 +207,7 @@ static Status planes_run(Context *context, const void *data) {
     args.work.gemm.k = shape.k;
     TRY(map_planes(problem, problem->x, (int)plan.setup.b_lines, &args.x));
     TRY(map_planes(problem, problem->out, plan.bm, &args.dy));
-    TRY(multiply(context, problem, &plan, &args, "MAJOR_K"));
+    TRY(multiply(context, problem, &shape, &plan, &args));
     return weight_finish(context, problem, &sums, &args.work, plan.cluster_tile, DTYPE_F32, NULL);
 }
 
