@@ -30,14 +30,15 @@ end
 it("the kernels that need the most registers do not spill", function()
   local widest = {bm = 128, bn = 256, cluster_m = 2, cluster_n = 2, splits = 1}
   for _, case in ipairs {
-    {512, 512, 512, beta = 1, params = widest},
-    {512, 511, 512, beta = 1, params = widest, dtype = "f16"},
-    {512, 512, 512, beta = 1, params = widest, dtype = "i8"},
-    {512, 511, 512, params = widest, precision = "tf32"},
-    {512, 512, 512, params = widest, dtype = "e4m3"},
-    {512, 512, 512, params = {bm = 192, bn = 192}, precision = "tf32"},
-    {512, 511, 512, params = {bm = 192, bn = 192}},
-    {512, 511, 512, beta = 1, params = {bm = 128, bn = 128, splits = 1}, precision = "split"},
+    {512, 512, 512, beta = 1, params = widest}, -- the others are persistent
+    {4096, 4096, 512, beta = 1, params = widest},
+    {4096, 4095, 512, beta = 1, params = widest, dtype = "f16"},
+    {4096, 4096, 512, beta = 1, params = widest, dtype = "i8"},
+    {4096, 4095, 512, params = widest, precision = "tf32"},
+    {4096, 4096, 512, params = widest, dtype = "e4m3"},
+    {4096, 4096, 512, params = {bm = 192, bn = 192}, precision = "tf32"},
+    {4096, 4095, 512, params = {bm = 192, bn = 192}},
+    {4096, 4095, 512, beta = 1, params = {bm = 128, bn = 128, splits = 1}, precision = "split"},
   } do
     for _, launch in ipairs(launches_of(case)) do
       assert(launch.spill_bytes == 0 and launch.stack_bytes == 0, launch.name .. " uses local memory")
@@ -59,12 +60,13 @@ it("a long k is split over at most one wave, and a short one is not", function()
   support.assert_equal(kernels_of {96, 96, 256}, "wgmma_gemm")
 end)
 
-it("only operands that the TMA cannot read are packed", function()
+it("only operands that the TMA cannot read are packed, and not for a small product", function()
   support.assert_equal(kernels_of {64, 64, 64}, "wgmma_gemm")
-  support.assert_equal(kernels_of {64, 64, 63}, "pack wgmma_gemm")
   support.assert_equal(kernels_of {64, 64, 64, dtype = "i8", b = "columns"}, "wgmma_gemm")
-  support.assert_equal(kernels_of {64, 64, 64, dtype = "i8"}, "pack wgmma_gemm")
   support.assert_equal(kernels_of {8, 64, 64, precision = "tf32"}, "wgmma_gemm")
+  support.assert_equal(kernels_of {2048, 2048, 63}, "pack wgmma_gemm")
+  support.assert_equal(kernels_of {64, 64, 64, dtype = "i8", params = {splits = 1}}, "pack wgmma_gemm")
+  support.assert_equal(kernels_of {64, 64, 64, dtype = "i8"}, "small_gemm")
 end)
 
 it("a packed copy that does not fit in memory is done without", function()

@@ -18,6 +18,10 @@ Status gemm_mma_run(Context *context, const void *data);
 Status gemm_wgmma_supports(const void *data, const int *params, const DeviceInfo *device);
 Status gemm_wgmma_run(Context *context, const void *data);
 
+/* The smallest products of f16, bf16, i8 and TF32, on mma.sync. */
+Status gemm_small_supports(const void *data, const int *params, const DeviceInfo *device);
+Status gemm_small_run(Context *context, const void *data);
+
 /* Precision "split": for f32 on each of those two, and for f64 on i8 gemms. */
 Status gemm_split_mma_run(Context *context, const void *data);
 Status gemm_split_wgmma_run(Context *context, const void *data);
