@@ -40,7 +40,7 @@ static Reading reading_of(Tensor runs, int depth) {
                      .k_major = k_major,
                      .aligned = gemm_rows_are_aligned(&runs),
                      .piece = piece * size > 1 ? piece : 0, /* single bytes take too many registers */
-                     .lines = (k_major ? 8 : 4) * SMALL_STEP_BYTES / (piece * size)};
+                     .lines = SMALL_STEP_BYTES / (piece * size) * (k_major ? 8 : 4)};
 }
 
 /* Hopper reads both 16-bit operands across k, one in TF32, and none in i8. */

@@ -88,10 +88,12 @@ template <typename Tile, typename Sums, typename Out, WgmmaOutput OUTPUT, bool A
 
     __device__ void prefetch_old(const Work &strip) const {
         const Matrix<Out> c(gemm.c, strip.batch, gemm.m, gemm.n);
-        const int y = strip.row + lane_index() / 2;
+        int lane = lane_index();
+        asm volatile("" : "+r"(lane)); // or the addresses would be held through the main loop
+        const int y = strip.row + lane / 2;
 #pragma unroll
         for (int chunk = 0; chunk < CHUNKS; chunk += 2) {
-            const int x = strip.column + (chunk + lane_index() % 2) * Chunk::COLUMNS;
+            const int x = strip.column + (chunk + lane % 2) * Chunk::COLUMNS;
             if (c.contains(y, x)) prefetch_to_l2(&c(y, x));
         }
     }

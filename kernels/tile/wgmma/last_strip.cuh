@@ -56,8 +56,9 @@ template <typename Out, typename Sum, int COUNT> class LastStrip {
             store_chunk(half, ahead ? 0 : STORES, current);
 #pragma unroll
             for (int i = 0; i < STORES; i++) {
-                const Chunk next = i + 1 < STORES ? gather(half, i + 1) : current;
-                store_chunk(half, i + ahead, ahead ? next : current);
+                const Chunk next = i + 1 < STORES ? gather(half, i + 1) : Chunk{};
+                if (ahead) current = next;
+                store_chunk(half, i + ahead, current);
                 current = next;
             }
         }

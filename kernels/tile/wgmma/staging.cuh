@@ -41,7 +41,7 @@ template <typename T> struct StagedChunk {
             if constexpr (is_half<T>)
                 load_matrices(matrix_row(i), words + i);
             else
-                memcpy(words + i, &pair(i), sizeof pair(i));
+                words[i] = pair(i)[0], words[i + 1] = pair(i)[1];
         }
     }
 
