@@ -193,7 +193,7 @@ end
 ---@return gpu.Tensor?
 function Trace:rounding_of(t)
   local dtype = self:note(t).rounded_to
-  return dtype, dtype and native.shadow(native.shadow(t))
+  return dtype, dtype and native.shadow(native.shadow(t) --[[@as gpu.Tensor]])
 end
 
 --- Whether a result may have errors that were made in Lua's numbers, where no trace follows them.
