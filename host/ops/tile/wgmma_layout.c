@@ -107,6 +107,7 @@ void wgmma_lay_out(const WgmmaShape *shape, const DeviceInfo *device, WgmmaPlan 
         before + max_i64((setup->stages * lines + overrun) * LINE_BYTES, inbox_bytes(plan));
 
     /* These two number the tiles down whole columns. */
-    while ((setup->parts || setup->keeps_b) && 1 << plan->schedule.band_shift < plan->schedule.tiles_down)
+    bool by_columns = plan->jobs != WGMMA_MANY_JOBS || setup->keeps_b;
+    while (by_columns && 1 << plan->schedule.band_shift < plan->schedule.tiles_down)
         plan->schedule.band_shift++;
 }

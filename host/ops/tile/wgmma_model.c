@@ -126,7 +126,7 @@ static double wave_time(const WgmmaShape *shape, const WgmmaPlan *plan, int64_t 
     double blocks = (double)clusters * cluster_blocks(plan), bytes = result_bytes(plan, shape->out_bytes);
     double steps = (double)ceil_div(depth, (int64_t)plan->cluster_tile.bk * plan->cluster_k);
     double time = overlapped(steps * step_time(shape, plan, blocks),
-                             plan->setup.parts ? 0 : written_byte * bytes * blocks);
+                             plan->jobs == WGMMA_MANY_JOBS ? written_byte * bytes * blocks : 0);
     if (plan->bm > 2 * WGMMA_GROUP_ROWS) time += tall_byte * bytes;
     return time + tile_start + tile_row_byte * plan->bn * shape->out_bytes;
 }
@@ -139,7 +139,7 @@ static double ends_time(const WgmmaShape *shape, const WgmmaPlan *plan) {
         block_start * (double)(grid[0] * grid[1] * max_i64(grid[2], 1)) +
         first_line * (plan->setup.a_lines + plan->setup.b_lines) +
         last_tile_byte * result_bytes(plan, plan->schedule.split_tiles ? sum_bytes : shape->out_bytes);
-    if (!plan->setup.parts) time += persistent_start;
+    if (plan->jobs == WGMMA_MANY_JOBS) time += persistent_start;
     if (plan->cluster_m * plan->cluster_n > 1) time += cluster_start;
     if (plan->cluster_k > 1) time += exchange_start + exchange_byte * plan->bm * plan->bn * sum_bytes;
     return time;
