@@ -80,14 +80,16 @@ local function judge(count)
   return seconds
 end
 
-local first = judge(1)
-local nvcc = run {assert(system.real_path(toolkit.file("bin/nvcc") or "")), "-O2",
-  "-arch=" .. machine.arch, "--shared", "-Xcompiler=-fPIC", "-o", "plain.so", new_files(1)[1]}
-local one, many = judge(1), judge(args.files)
-
+io.stdout:setvbuf "line" -- so that a run which is cut short shows how far it got
 print(("%s, %d cores"):format(machine.name, system.cores()))
+print(("one file, with an empty cache           %6.1f s"):format(judge(1)))
+
+local nvcc = run {toolkit.nvcc(), "-O2", "-arch=" .. machine.arch, "--shared", "-Xcompiler=-fPIC", "-o",
+  "plain.so", new_files(1)[1]}
 print(("nvcc alone, one file                    %6.1f s"):format(nvcc))
-print(("one file, with an empty cache           %6.1f s"):format(first))
+
+local one = judge(1)
 print(("one file, with gpulua's kernels cached  %6.1f s, %.1f s beyond nvcc (target: %d s)")
   :format(one, one - nvcc, MOST_BEYOND_NVCC))
-print(("%-39s %6.1f s (target: %d s for 32 on 16 cores)"):format(args.files .. " files", many, MOST_FOR_32))
+print(("%-39s %6.1f s (target: %d s for 32 on 16 cores)")
+  :format(args.files .. " files", judge(args.files), MOST_FOR_32))
