@@ -115,8 +115,8 @@ end
 
 for _, device in ipairs {"cpu", KERNELS} do
   it("uses a number that is too large for e4m3 as it is, on " .. device, function()
-    local t = gpu.tensor({-2, 128, 448}, {dtype = "e4m3", device = device})
     by_kernels(device, function()
+      local t = gpu.tensor({-2, 128, 448}, {dtype = "e4m3", device = device})
       equal(t:clamp(0, INF):totable(), {0, 128, 448})
       equal(t:lt(1000):totable(), {true, true, true})
       equal({(512 - t).dtype, (512 - t)[2]}, {"e4m3", 384})
