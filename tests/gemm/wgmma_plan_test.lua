@@ -27,24 +27,26 @@ local function kernels_of(case)
   return table.concat(names, " ")
 end
 
-it("the kernels that need the most registers do not spill", function()
-  local widest = {bm = 128, bn = 256, cluster_m = 2, cluster_n = 2, splits = 1}
-  for _, case in ipairs {
-    {512, 512, 512, beta = 1, params = widest}, -- the others are persistent
-    {4096, 4096, 512, beta = 1, params = widest},
-    {4096, 4095, 512, beta = 1, params = widest, dtype = "f16"},
-    {4096, 4096, 512, beta = 1, params = widest, dtype = "i8"},
-    {4096, 4095, 512, params = widest, precision = "tf32"},
-    {4096, 4096, 512, params = widest, dtype = "e4m3"},
-    {4096, 4096, 512, params = {bm = 192, bn = 192}, precision = "tf32"},
-    {4096, 4095, 512, params = {bm = 192, bn = 192}},
-    {4096, 4095, 512, beta = 1, params = {bm = 128, bn = 128, splits = 1}, precision = "split"},
-  } do
-    for _, launch in ipairs(launches_of(case)) do
-      assert(launch.spill_bytes == 0 and launch.stack_bytes == 0, launch.name .. " uses local memory")
+-- A grid with one tile for each block and a persistent one are different kernels.
+for _, n in ipairs {512, 4096} do
+  it(("the kernels that need the most registers do not spill, at %d x %d"):format(n, n), function()
+    local widest = {bm = 128, bn = 256, cluster_m = 2, cluster_n = 2, splits = 1}
+    for _, case in ipairs {
+      {n, n, 512, beta = 1, params = widest},
+      {n, n - 1, 512, beta = 1, params = widest, dtype = "f16"},
+      {n, n, 512, beta = 1, params = widest, dtype = "i8"},
+      {n, n - 1, 512, params = widest, precision = "tf32"},
+      {n, n, 512, params = widest, dtype = "e4m3"},
+      {n, n, 512, params = {bm = 192, bn = 192}, precision = "tf32"},
+      {n, n - 1, 512, params = {bm = 192, bn = 192}},
+      {n, n - 1, 512, beta = 1, params = {bm = 128, bn = 128, splits = 1}, precision = "split"},
+    } do
+      for _, launch in ipairs(launches_of(case)) do
+        assert(launch.spill_bytes == 0 and launch.stack_bytes == 0, launch.name .. " uses local memory")
+      end
     end
-  end
-end)
+  end)
+end
 
 it("a large problem gets wide tiles and a block on each multiprocessor", function()
   local launch = launches_of {6144, 11264, 3072}[1]
