@@ -24,6 +24,8 @@ typedef enum {
 } Capability;
 
 /* All that an implementation's support and plan may depend on. */
+enum { WARP_SIZE = 32 };
+
 typedef struct {
     char name[128];
     char arch[16]; /* what kernels are compiled for: "sm_90a" */

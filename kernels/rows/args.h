@@ -3,7 +3,6 @@
 #include "kernels/portable.h"
 
 enum {
-    ROWS_WARP_SIZE = 32,
     ROWS_PACKET_BYTES = 16,
     ROWS_MAX_THREADS = 512,
     ROWS_THREADS_PER_SM = 1024, /* the kernels keep to the 64 registers that this leaves a thread */

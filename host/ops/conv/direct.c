@@ -9,10 +9,11 @@ enum {
 };
 
 Status conv_plain_gradient(const Context *context, const ConvProblem *problem, DType sum) {
-    enum { WARP = 32, POSITIONS_A_THREAD = 64 };
+    enum { POSITIONS_A_THREAD = 64 };
     bool of_input = problem->pass == CONV_INPUT_GRAD;
     int64_t count = tensor_count(conv_written(problem));
-    int64_t sharers = clamp_i64(round_up(conv_positions(problem) / POSITIONS_A_THREAD, WARP), WARP, THREADS);
+    int64_t sharers =
+        clamp_i64(round_up(conv_positions(problem) / POSITIONS_A_THREAD, WARP_SIZE), WARP_SIZE, THREADS);
     Geometry geometry = {.grid = {of_input ? ceil_div(count, THREADS) : min_i64(count, INT32_MAX)},
                          .block = {of_input ? THREADS : sharers}};
     ConvArgs args = conv_args(problem);

@@ -45,7 +45,7 @@ static void plan_rows(GemvPlan *plan, const int *given, const DeviceInfo *device
     bool paired = plan->packet_bytes < 4 || plan->length * plan->packet_bytes > CACHED_X_BYTES;
     int64_t along = min_i64(loads, paired ? 8 : 16);
     int64_t fewest_lanes =
-        enough_for(plan->length, 1, 1, min_i64(CACHE_LINE / plan->packet_bytes, GEMV_WARP_SIZE));
+        enough_for(plan->length, 1, 1, min_i64(CACHE_LINE / plan->packet_bytes, WARP_SIZE));
     plan->threads = given_or(given[GEMV_THREADS], max_i64(USUAL_THREADS, given[GEMV_LANES]));
     plan->lanes = given_or(given[GEMV_LANES], enough_for(plan->length, along, fewest_lanes, plan->threads));
     plan->packets = given_or(given[GEMV_PACKETS], enough_for(plan->length, plan->lanes, 1, along));
@@ -66,7 +66,7 @@ static bool fills(int64_t blocks, const DeviceInfo *device) {
  * share sectors with their neighbours, so only short ones are made narrow. */
 static int64_t column_lanes(const GemvPlan *plan, const DeviceInfo *device) {
     bool full = plan->packet_bytes == FULL_PACKET, is_long = plan->line_count > UNSPLIT_BYTES / CACHE_LINE;
-    if (!full && is_long) return GEMV_WARP_SIZE;
+    if (!full && is_long) return WARP_SIZE;
     int64_t narrowest = CACHE_LINE / FULL_PACKET;
     for (int64_t lanes = (full ? 8 : 4) * narrowest; lanes >= narrowest; lanes /= 2)
         if (fills(plan->length / (lanes * plan->packets), device)) return lanes;
@@ -94,7 +94,7 @@ static void plan_columns(GemvPlan *plan, const int *given, const DeviceInfo *dev
         split ? GEMV_MAX_THREADS / 2
               : enough_for(in_flight / patch_bytes, plan->blocks, USUAL_THREADS, GEMV_MAX_THREADS);
     threads = clamp_i64(threads, plan->lanes, plan->lanes * most_groups);
-    plan->threads = given_or(given[GEMV_THREADS], max_i64(threads, GEMV_WARP_SIZE));
+    plan->threads = given_or(given[GEMV_THREADS], max_i64(threads, WARP_SIZE));
     int64_t steps = ceil_div(plan->line_count, plan->threads / plan->lanes * plan->lines);
     plan->splits = given_or(given[GEMV_SPLITS], splits_for(plan, steps, split, device));
 }

@@ -6,8 +6,6 @@
 /* tuned's parameters. Each that is left at 0 is chosen to suit the problem and the others. */
 enum { GEMV_THREADS, GEMV_LANES, GEMV_LINES, GEMV_PACKETS, GEMV_SPLITS };
 
-enum { GEMV_WARP_SIZE = 32 };
-
 typedef struct {
     bool by_rows;
     int64_t width, packet_bytes; /* of a packet, in elements and in bytes */

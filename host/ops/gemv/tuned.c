@@ -21,9 +21,9 @@ static Status supports(const void *problem, const int *given, const DeviceInfo *
     if ((threads & (threads - 1)) || (lanes & (lanes - 1)))
         return fail(STATUS_UNSUPPORTED, "threads and lanes must be powers of two, got %d and %d", threads,
                     lanes);
-    if (threads && (threads < GEMV_WARP_SIZE || threads < lanes))
+    if (threads && (threads < WARP_SIZE || threads < lanes))
         return fail(STATUS_UNSUPPORTED, "threads must be at least %d and at least lanes (%d), got %d",
-                    GEMV_WARP_SIZE, lanes, threads);
+                    WARP_SIZE, lanes, threads);
     return STATUS_OK;
 }
 
@@ -37,7 +37,7 @@ static Status pack_x(Context *context, GemvProblem *problem, int64_t width) {
 }
 
 static Status add_parts(const Context *context, const SplitGemvArgs *args, DType dtype) {
-    int64_t lanes = min_i64(power_of_two_above(ceil_div(args->splits, GEMV_PARTS_A_LANE)), GEMV_WARP_SIZE),
+    int64_t lanes = min_i64(power_of_two_above(ceil_div(args->splits, GEMV_PARTS_A_LANE)), WARP_SIZE),
             rows = ADD_THREADS / lanes;
     Geometry geometry = {.grid = {ceil_div(args->gemv.m, rows)}, .block = {lanes, rows}, .early = true};
     return launch(context, "gemv/add_parts.cu", geometry, args, "add_parts<%s>", dtype_name(dtype));
@@ -55,7 +55,7 @@ static Status run(Context *context, const void *data) {
     Geometry geometry = {.grid = {plan.blocks, plan.splits},
                          .block = {plan.lanes, plan.threads / plan.lanes}};
     if (!plan.by_rows) {
-        int64_t teams = plan.threads / max_i64(plan.lanes, GEMV_WARP_SIZE);
+        int64_t teams = plan.threads / max_i64(plan.lanes, WARP_SIZE);
         geometry.shared_bytes = teams * plan.lanes * plan.packets * plan.width * sum_bytes;
     }
     TRY(launch(context, plan.by_rows ? "gemv/dot_rows.cu" : "gemv/add_columns.cu", geometry, &args,

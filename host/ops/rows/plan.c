@@ -92,9 +92,9 @@ static void shape_block(RowsPlan *plan, const RowsProblem *problem, int64_t row_
                         const DeviceInfo *device) {
     const Tensor *x = &problem->x;
     int64_t members = power_of_two_above(ceil_div(row_packets, given_or(params[ROWS_PACKETS], MOST_PACKETS)));
-    int64_t teams = 1, lanes = ROWS_WARP_SIZE, threads = USUAL_THREADS; /* at least, at most and at most */
+    int64_t teams = 1, lanes = WARP_SIZE, threads = USUAL_THREADS; /* at least, at most and at most */
     if (lies_across(x) || lies_across(&problem->out)) {
-        teams = min_i64(power_of_two_above(x->shape.sizes[INNER]), ROWS_WARP_SIZE);
+        teams = min_i64(power_of_two_above(x->shape.sizes[INNER]), WARP_SIZE);
         lanes /= teams;
         threads = max_i64(threads, teams * min_i64(members, MOST_GROUPS_ACROSS));
     } else if (fits_block(problem, row_packets, device)) {
@@ -110,7 +110,7 @@ static void shape_block(RowsPlan *plan, const RowsProblem *problem, int64_t row_
     int64_t room = threads / plan->lanes / given_or(params[ROWS_TEAMS], teams);
     plan->groups = given_or(params[ROWS_GROUPS], max_i64(min_i64(members / plan->lanes, room), 1));
     teams = min_i64(threads / plan->lanes / plan->groups, power_of_two_above(row_count(x)));
-    plan->teams = given_or(params[ROWS_TEAMS], max_i64(teams, ROWS_WARP_SIZE / plan->lanes));
+    plan->teams = given_or(params[ROWS_TEAMS], max_i64(teams, WARP_SIZE / plan->lanes));
 }
 
 static int64_t note_count(int64_t parts, int64_t members) {

@@ -10,7 +10,7 @@
 enum { PREPARE_THREADS = 256, PREPARE_BLOCKS_PER_SM = 4 };
 
 static const Param params[] = {
-    [ROWS_LANES] = {"lanes", 0, 0, ROWS_WARP_SIZE},
+    [ROWS_LANES] = {"lanes", 0, 0, WARP_SIZE},
     [ROWS_TEAMS] = {"teams", 0, 0, ROWS_MAX_THREADS},
     [ROWS_GROUPS] = {"groups", 0, 0, 32},
     [ROWS_PACKETS] = {"packets", 0, 0, 64},
@@ -22,8 +22,8 @@ static Status supports(const void *problem, const int *given, const DeviceInfo *
         if (given[i] & (given[i] - 1))
             return fail(STATUS_UNSUPPORTED, "%s must be a power of two, got %d", params[i].name, given[i]);
     RowsPlan plan = rows_plan(problem, given, device);
-    if (plan.lanes * plan.teams < ROWS_WARP_SIZE)
-        return fail(STATUS_UNSUPPORTED, "lanes * teams must be at least %d, got %" PRId64, ROWS_WARP_SIZE,
+    if (plan.lanes * plan.teams < WARP_SIZE)
+        return fail(STATUS_UNSUPPORTED, "lanes * teams must be at least %d, got %" PRId64, WARP_SIZE,
                     plan.lanes * plan.teams);
     int64_t threads = plan.lanes * plan.teams * plan.groups;
     if (threads > ROWS_MAX_THREADS)

@@ -5,7 +5,6 @@
 #include "ops/sort/problem.h"
 
 enum {
-    WARP = 32,
     LONGEST_SHORT_ROW = 32, /* counting costs more than a radix sort from about 45 elements on an H200 */
 };
 
@@ -16,7 +15,7 @@ typedef struct {
 
 /* The size of a Ranker, in kernels/sort/tile.cuh. */
 static int64_t ranker_bytes(Tile tile) {
-    return ((int64_t)tile.threads / WARP * SORT_DIGITS + WARP) * (int64_t)sizeof(uint32_t);
+    return ((int64_t)tile.threads / WARP_SIZE * SORT_DIGITS + WARP_SIZE) * (int64_t)sizeof(uint32_t);
 }
 
 static int64_t tile_size(Tile tile) {
@@ -48,7 +47,7 @@ typedef struct {
 /* The size of an OrderedTile, in kernels/sort/long_rows.cu. */
 static int64_t ordered_tile_bytes(const Passes *passes) {
     return tile_size(passes->tile) * dtype_size(passes->value) + ranker_bytes(passes->tile) +
-           (tile_size(passes->tile) + SORT_DIGITS + WARP) * dtype_size(passes->index);
+           (tile_size(passes->tile) + SORT_DIGITS + WARP_SIZE) * dtype_size(passes->index);
 }
 
 /* The larger a tile, the longer the runs that it writes: 8192 elements take 3/4 of the time of 4096. */
@@ -65,7 +64,7 @@ static Status run_pass(Context *context, const Passes *passes, const SortArgs *a
     Tile tile = passes->tile;
     Geometry tiles = {.grid = {args->rows * args->tiles}, .block = {tile.threads}};
     Geometry lines = {.grid = {args->rows * SORT_DIGITS / SORT_SCAN_WARPS},
-                      .block = {(int64_t)SORT_SCAN_WARPS * WARP}};
+                      .block = {(int64_t)SORT_SCAN_WARPS * WARP_SIZE}};
     TRY(launch(context, file, tiles, args, "count_digits<%s, %s, %d, %d>", value, index, tile.threads,
                tile.items));
     TRY(launch(context, file, lines, args, "scan_counts<%s>", index));

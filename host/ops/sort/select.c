@@ -7,7 +7,6 @@
 #include <math.h>
 
 enum {
-    WARP = 32,
     LEAST_PER_KEPT = 128, /* of a row's elements; with fewer, the candidates are much of the row */
 };
 
@@ -29,7 +28,7 @@ static Status run(Context *context, const void *opaque) {
     const SortProblem *problem = opaque;
     DType dtype = problem->x.dtype, key = dtype_bits(dtype);
     int64_t rows = problem->rows, kept = problem->kept;
-    int64_t chunk = round_up((int64_t)sqrt((double)problem->length / (double)kept), WARP);
+    int64_t chunk = round_up((int64_t)sqrt((double)problem->length / (double)kept), WARP_SIZE);
     int64_t chunks = ceil_div(problem->length, chunk);
     Shape results = problem->indices.shape;
     Tensor lowest, candidates, sorted_keys, ranked, leading, indices = problem->indices;
@@ -50,7 +49,7 @@ static Status run(Context *context, const void *opaque) {
                        .chunk = chunk,
                        .chunks = chunks,
                        .descending = problem->descending};
-    TRY(launch_threads(context, "lowest_keys", dtype, &args, chunks * WARP));
+    TRY(launch_threads(context, "lowest_keys", dtype, &args, chunks * WARP_SIZE));
     TRY(op_sort(&sorted_keys, &ranked, &lowest, 1, false));
     TRY(op_sort(&leading, &indices, &ranked, 1, false)); /* the row's order, which keeps ties stable */
     args.keys = tensor_data(&candidates);

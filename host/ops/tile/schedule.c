@@ -89,13 +89,13 @@ Status gemm_reserve_partials(Context *context, TileCost tile, GemmSchedule *sche
 }
 
 Geometry gemm_partials_geometry(const GemmSchedule *schedule, TileCost tile) {
-    enum { WARP = 32, MOST_SHARERS = 8, ENOUGH_THREADS = 1 << 17 }; /* to fill a GPU */
+    enum { MOST_SHARERS = 8, ENOUGH_THREADS = 1 << 17 }; /* to fill a GPU */
     int64_t threads = (int64_t)schedule->split_tiles * tile.bm * tile.bn / 4;
     int64_t wanted = min_i64(ceil_div(schedule->splits, GEMM_ADD_LOADS), ceil_div(ENOUGH_THREADS, threads));
     int64_t sharers = min_i64(power_of_two_above(wanted), MOST_SHARERS);
     return (Geometry){
         .grid = {ceil_div(tile.bm * tile.bn / 4, GEMM_ADD_THREADS / sharers), schedule->split_tiles},
-        .block = {WARP / sharers, sharers, GEMM_ADD_THREADS / WARP},
+        .block = {WARP_SIZE / sharers, sharers, GEMM_ADD_THREADS / WARP_SIZE},
         .early = true};
 }
 
