@@ -35,6 +35,10 @@ it("takes a batch, alpha, beta and any output", function()
   end
 end)
 
+it("takes aligned operands that the GPU's larger kernel would still have to pack", function()
+  check {32, 32, 64, precision = "tf32", beta = 1}
+end)
+
 it("has fewer warps in a block when there are many blocks", function()
   check {33, 36, 70, dtype = "bf16", batch = 80}
 end)

@@ -46,6 +46,12 @@ TileSet gemm_split_tiles = {.name = "gemm split",
 TileSet gemm_fp8_tiles = {
     .name = "gemm fp8", .loop = &mma_loop, .shapes = fp8_shapes, .overhead = 10, .shared_overhead = 70};
 
+static const OperandReader reader = {gemm_rows_are_chunks, TRANSPOSES_HALVES};
+
+bool gemm_mma_packs(const GemmProblem *problem) {
+    return gemm_needs_packing(problem, reader);
+}
+
 static TileRequest request_of(const GemmProblem *problem) {
     bool split = problem->options.precision == PRECISION_SPLIT;
     DType dtype = problem->a.dtype;
@@ -68,7 +74,7 @@ Status gemm_mma_run(Context *context, const void *data) {
     TileRequest request = request_of(problem);
     PackedOperands operands;
     TilePlan plan;
-    TRY(gemm_reserve_operands(context, problem, gemm_rows_are_chunks, TRANSPOSES_HALVES, &operands));
+    TRY(gemm_reserve_operands(context, problem, reader, &operands));
     TRY(tiles_plan(context, &request, &plan));
     MmaArgs args = {.work = {gemm_args(problem, 0), plan.schedule},
                     .a = gemm_operand_of(&operands.a),
@@ -79,6 +85,6 @@ Status gemm_mma_run(Context *context, const void *data) {
     TRY(gemm_pack_operands(context, problem, &operands));
     TRY(launch(context, "gemm/mma.cu", plan.geometry, &args, "mma_gemm<%s, %s, %s, %s, %s>", plan.arguments,
                dtype_is_fp8(in) ? gemm_elements(problem) : arithmetic_operand(in, problem->options.precision),
-               gemm_major_of(&operands.a), gemm_major_of(&operands.b), dtype_name(out)));
+               major_name(operands.a.k_major), major_name(operands.b.k_major), dtype_name(out)));
     return gemm_add_partials(context, &args.work, plan.cost, request.sum, problem->out.dtype);
 }

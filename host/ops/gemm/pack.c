@@ -21,22 +21,42 @@ bool gemm_rows_are_chunks(const Tensor *matrices) {
            matrices->shape.sizes[GEMM_COLUMN] * dtype_size(matrices->dtype) % CHUNK_BYTES == 0;
 }
 
-typedef struct {
-    Readable *is_readable;
-    bool any_major, split;
-} Reader;
-
-/* `rows` is batch x rows x depth. */
-static Status reserve(Context *context, Tensor rows, Reader reader, PackedOperand *operand, PackJob *job) {
+/* An operand as batch x rows x depth: a, or the transpose of b. */
+static Tensor rows_of(const GemmProblem *problem, bool of_b) {
+    Tensor rows = of_b ? problem->b : problem->a;
+    if (of_b) view_transpose(&rows, GEMM_ROW, GEMM_COLUMN);
     if (rows.strides[GEMM_BATCH] == 0) rows.shape.sizes[GEMM_BATCH] = 1;
+    return rows;
+}
+
+static bool reads_across_k(OperandReader reader, DType dtype, bool of_b) {
+    if (dtype_size(dtype) == 2) return reader.transposes >= TRANSPOSES_HALVES;
+    return dtype == DTYPE_F32 && !of_b && reader.transposes == TRANSPOSES_HALVES_AND_TF32_A;
+}
+
+/* Whether the kernel can read an operand where it is. If so, `operand` says how. */
+static bool read_in_place(const GemmProblem *problem, OperandReader reader, bool of_b,
+                          PackedOperand *operand) {
+    if (splits(problem)) return false;
+    *operand = (PackedOperand){rows_of(problem, of_b), true};
+    if (reader.is_readable(&operand->view)) return true;
+    view_transpose(&operand->view, GEMM_ROW, GEMM_COLUMN);
+    operand->k_major = false;
+    return reads_across_k(reader, problem->a.dtype, of_b) && reader.is_readable(&operand->view);
+}
+
+bool gemm_needs_packing(const GemmProblem *problem, OperandReader reader) {
+    PackedOperand operand;
+    return !read_in_place(problem, reader, false, &operand) ||
+           !read_in_place(problem, reader, true, &operand);
+}
+
+static Status reserve(Context *context, const GemmProblem *problem, OperandReader reader, bool of_b,
+                      PackedOperand *operand, PackJob *job) {
+    if (read_in_place(problem, reader, of_b, operand)) return STATUS_OK;
+    Tensor rows = rows_of(problem, of_b);
     int64_t size = dtype_size(rows.dtype);
-    Tensor turned = rows;
-    view_transpose(&turned, GEMM_ROW, GEMM_COLUMN);
-    bool k_major = reader.is_readable(&rows), split = reader.split;
-    if (!split && (k_major || (reader.any_major && reader.is_readable(&turned)))) {
-        *operand = (PackedOperand){k_major ? rows : turned, k_major};
-        return STATUS_OK;
-    }
+    bool split = splits(problem);
 
     /* Rows start on lines of the cache, unless they are so short that this would waste much. */
     Shape shape = rows.shape;
@@ -62,17 +82,11 @@ static int64_t row_count(const PackedOperand *operand) {
     return operand->view.shape.sizes[GEMM_BATCH] * operand->view.shape.sizes[GEMM_ROW];
 }
 
-Status gemm_reserve_operands(Context *context, const GemmProblem *problem, Readable *is_readable,
-                             Transposes transposes, PackedOperands *operands) {
+Status gemm_reserve_operands(Context *context, const GemmProblem *problem, OperandReader reader,
+                             PackedOperands *operands) {
     *operands = (PackedOperands){0};
-    bool halves = transposes >= TRANSPOSES_HALVES && dtype_size(problem->a.dtype) == 2;
-    bool tf32_a = transposes == TRANSPOSES_HALVES_AND_TF32_A && problem->a.dtype == DTYPE_F32;
-    Reader of_a = {is_readable, halves || tf32_a, splits(problem)};
-    Reader of_b = {is_readable, halves, splits(problem)};
-    Tensor columns = problem->b;
-    view_transpose(&columns, GEMM_ROW, GEMM_COLUMN);
-    TRY(reserve(context, problem->a, of_a, &operands->a, &operands->jobs.a));
-    TRY(reserve(context, columns, of_b, &operands->b, &operands->jobs.b));
+    TRY(reserve(context, problem, reader, false, &operands->a, &operands->jobs.a));
+    TRY(reserve(context, problem, reader, true, &operands->b, &operands->jobs.b));
     if (!splits(problem)) return STATUS_OK;
 
     Shape shape = {1, {row_count(&operands->a) + row_count(&operands->b)}};
@@ -108,10 +122,6 @@ Status gemm_pack_operands(const Context *context, const GemmProblem *problem,
     if (geometry.grid[0] == 0) return STATUS_OK;
     return launch(context, "gemm/pack.cu", geometry, jobs, "pack<%s>",
                   dtype_name(dtype_bits(problem->a.dtype)));
-}
-
-const char *gemm_major_of(const PackedOperand *operand) {
-    return operand->k_major ? "MAJOR_K" : "MAJOR_MN";
 }
 
 GemmOperand gemm_operand_of(const PackedOperand *operand) {

@@ -29,15 +29,21 @@ Readable gemm_rows_are_chunks;
 /* Which operands a kernel can read whichever way round they lie. It reads the others only along k. */
 typedef enum { TRANSPOSES_NOTHING, TRANSPOSES_HALVES, TRANSPOSES_HALVES_AND_TF32_A } Transposes;
 
-/* Takes workspace for those operands that cannot be read where they are. */
-Status gemm_reserve_operands(Context *context, const GemmProblem *problem, Readable *is_readable,
-                             Transposes transposes, PackedOperands *operands);
+/* What a kernel can read in place. */
+typedef struct {
+    Readable *is_readable;
+    Transposes transposes;
+} OperandReader;
+
+/* Whether either operand cannot be read where it is. */
+bool gemm_needs_packing(const GemmProblem *problem, OperandReader reader);
+
+/* Takes workspace for each such operand. */
+Status gemm_reserve_operands(Context *context, const GemmProblem *problem, OperandReader reader,
+                             PackedOperands *operands);
 
 /* Fills that workspace. */
 Status gemm_pack_operands(const Context *context, const GemmProblem *problem, const PackedOperands *operands);
-
-/* As the kernels spell it. */
-const char *gemm_major_of(const PackedOperand *operand);
 
 /* As a matrix of rows x depth, whichever is contiguous. */
 GemmOperand gemm_operand_of(const PackedOperand *operand);

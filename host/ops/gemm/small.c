@@ -4,12 +4,11 @@
 
 #include "core/util.h"
 #include "core/view.h"
-#include "ops/gemm/pack.h"
+#include "kernels/tile/pack_args.h"
 #include "ops/gemm/tuned.h"
 #include "ops/tile/dispatch.h"
 
 enum {
-    WARP_THREADS = 32,
     /* Measured on an H200. Beyond either of these for one multiprocessor, packing first is quicker. */
     MOST_STEPS = 32,
     MOST_LINES = 5000,
@@ -19,7 +18,6 @@ enum {
 typedef struct {
     SmallOperand operand;
     bool k_major;
-    bool aligned;  /* as the other kernels need, along its contiguous side */
     int64_t piece; /* the elements of one load; 0 if the kernel cannot read it */
     int64_t lines; /* of the cache, that a warp's loads touch in a step, counted for each load */
 } Reading;
@@ -38,15 +36,8 @@ static Reading reading_of(Tensor runs, int depth) {
     int64_t multiples = starts | sizes[GEMM_COLUMN] | longest, piece = multiples & -multiples;
     return (Reading){.operand = {tensor_data(&runs), strides[GEMM_BATCH], (int32_t)rows, (uint32_t)pitch},
                      .k_major = k_major,
-                     .aligned = gemm_rows_are_aligned(&runs),
                      .piece = piece * size > 1 ? piece : 0, /* single bytes take too many registers */
                      .lines = SMALL_STEP_BYTES / (piece * size) * (k_major ? 8 : 4)};
-}
-
-/* Hopper reads both 16-bit operands across k, one in TF32, and none in i8. */
-static bool would_be_packed(Reading a, Reading b, int64_t element_bytes) {
-    int across = !a.k_major + !b.k_major;
-    return !a.aligned || !b.aligned || across > (element_bytes == 2 ? 2 : element_bytes == 4 ? 1 : 0);
 }
 
 static int64_t steps_of(const GemmProblem *problem) {
@@ -64,9 +55,8 @@ Status gemm_small_supports(const void *data, const int *params, const DeviceInfo
     int64_t steps = blocks_of(problem, device) * steps_of(problem);
     if (steps <= MOST_STEPS && !tuned_asks_for_a_tile(params) && !problem->skip) {
         Reading a = reading_of(problem->a, GEMM_COLUMN), b = reading_of(problem->b, GEMM_ROW);
-        if (a.piece && b.piece && steps * (a.lines + b.lines) <= MOST_LINES &&
-            would_be_packed(a, b, dtype_size(problem->a.dtype)))
-            return STATUS_OK;
+        bool packs = device_can(device, CAN_WGMMA) ? gemm_wgmma_packs(problem) : gemm_mma_packs(problem);
+        if (packs && a.piece && b.piece && steps * (a.lines + b.lines) <= MOST_LINES) return STATUS_OK;
     }
     return fail(STATUS_UNSUPPORTED, "the product is not small, or needs no packing");
 }
@@ -78,10 +68,10 @@ Status gemm_small_run(Context *context, const void *data) {
     SmallArgs args = {a.operand, b.operand, (int32_t)problem->k, gemm_args(problem, 0)};
     Geometry geometry = {
         .grid = {ceil_div(problem->n, SMALL_SIDE), ceil_div(problem->m, SMALL_SIDE), problem->batch},
-        .block = {warps * WARP_THREADS}};
+        .block = {warps * WARP_SIZE}};
     return launch(context, "gemm/small.cu", geometry, &args,
                   "small_gemm<%s, %s, Reading<%s, %d>, Reading<%s, %d>, %d, %d>",
-                  dtype_name(problem->a.dtype), dtype_name(problem->out.dtype),
-                  a.k_major ? "MAJOR_K" : "MAJOR_MN", (int)a.piece, b.k_major ? "MAJOR_K" : "MAJOR_MN",
-                  (int)b.piece, (int)warps, (int)ceil_div(steps_of(problem), warps));
+                  dtype_name(problem->a.dtype), dtype_name(problem->out.dtype), major_name(a.k_major),
+                  (int)a.piece, major_name(b.k_major), (int)b.piece, (int)warps,
+                  (int)ceil_div(steps_of(problem), warps));
 }

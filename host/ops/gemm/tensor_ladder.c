@@ -83,7 +83,8 @@ static Status lesson_supports(const Lesson *lesson, const void *problem, const i
 /* Makes k contiguous in both operands. `packed` is the problem of the copies, if there are any. */
 static Status pack(Context *context, const GemmProblem *problem, PackedOperands *operands,
                    GemmProblem *packed) {
-    TRY(gemm_reserve_operands(context, problem, gemm_rows_are_chunks, TRANSPOSES_NOTHING, operands));
+    TRY(gemm_reserve_operands(context, problem, (OperandReader){gemm_rows_are_chunks, TRANSPOSES_NOTHING},
+                              operands));
     *packed = *problem;
     packed->a = operands->a.view;
     packed->b = operands->b.view;

@@ -18,7 +18,11 @@ Status gemm_mma_run(Context *context, const void *data);
 Status gemm_wgmma_supports(const void *data, const int *params, const DeviceInfo *device);
 Status gemm_wgmma_run(Context *context, const void *data);
 
-/* The smallest products of f16, bf16, i8 and TF32, on mma.sync. */
+/* Whether each of those would have to pack an operand first. */
+bool gemm_mma_packs(const GemmProblem *problem);
+bool gemm_wgmma_packs(const GemmProblem *problem);
+
+/* The smallest such products of f16, bf16, i8 and TF32, read in place on mma.sync. */
 Status gemm_small_supports(const void *data, const int *params, const DeviceInfo *device);
 Status gemm_small_run(Context *context, const void *data);
 

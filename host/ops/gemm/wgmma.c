@@ -61,15 +61,16 @@ static WgmmaShape shape_of(const GemmProblem *problem) {
                         .overwrites = problem->options.beta == 0 && !split && out_bytes > 1};
 }
 
-static bool tf32_packs_nothing(const GemmProblem *problem) {
-    Tensor columns = transposed(problem->b);
-    return problem->options.precision == PRECISION_TF32 && gemm_rows_are_aligned(&columns) &&
-           (gemm_rows_are_aligned(&problem->a) || lies_across(problem->a));
+static const OperandReader reader = {gemm_rows_are_aligned, TRANSPOSES_HALVES_AND_TF32_A};
+
+bool gemm_wgmma_packs(const GemmProblem *problem) {
+    GemmProblem turned = oriented(problem);
+    return gemm_needs_packing(&turned, reader);
 }
 
 Status gemm_wgmma_supports(const void *data, const int *params, const DeviceInfo *device) {
     GemmProblem problem = oriented(data);
-    if (!tf32_packs_nothing(&problem)) TRY(gemm_packing_pays(data, params));
+    if (gemm_needs_packing(&problem, reader)) TRY(gemm_packing_pays(data, params));
     if (problem.m > MAX_SIDE || problem.n > MAX_SIDE || problem.k > MAX_SIDE)
         return fail(STATUS_UNSUPPORTED, "tuned's tiles for %s need sizes up to 2^30",
                     dtype_name(problem.a.dtype));
@@ -122,7 +123,7 @@ static WgmmaPrefetch first_lines(const PackedOperand *operand, int64_t depth, in
 
 static void plan_prefetches(const GemmProblem *problem, const PackedOperands *operands, WgmmaArgs *args) {
     const WgmmaSetup *setup = &args->setup;
-    if (setup->parts == 0 || problem->batch > 1 || problem->skip) return;
+    if (problem->batch > 1 || problem->skip) return;
     int64_t steps = PREFETCHED_BYTES / ((problem->m + problem->n) * setup->parts * LINE_BYTES);
     steps = min_i64(max_i64(steps, 1), PREFETCHED_STEPS);
     int64_t last_depth = problem->k - (int64_t)(setup->parts - 1) * setup->part_depth;
@@ -148,7 +149,7 @@ static Status multiply(const Context *context, const GemmProblem *problem, Wgmma
                       .work = *work,
                       .finish = gemm_finish_args(problem, operands),
                       .streams_c = streamed_bytes(out, context->info) > 0};
-    plan_prefetches(problem, operands, &args);
+    if (plan->jobs != WGMMA_MANY_JOBS) plan_prefetches(problem, operands, &args);
     args.setup.a_repeats = !work->gemm.a.batch_stride;
     args.setup.b_repeats = !work->gemm.b.batch_stride;
     Precision precision = problem->options.precision;
@@ -167,8 +168,7 @@ Status gemm_wgmma_run(Context *context, const void *data) {
     WgmmaOutput output = output_of(data);
     const GemmProblem turned = oriented(data), *problem = &turned;
     PackedOperands operands;
-    TRY(gemm_reserve_operands(context, problem, gemm_rows_are_aligned, TRANSPOSES_HALVES_AND_TF32_A,
-                              &operands));
+    TRY(gemm_reserve_operands(context, problem, reader, &operands));
     WgmmaShape shape = shape_of(problem);
     shape.b_k_major = operands.b.k_major;
     shape.a_straddles = wgmma_straddles(&operands.a.view, GEMM_ROW);

@@ -14,6 +14,10 @@ const char *arithmetic_operand(DType dtype, Precision precision) {
     return precision == PRECISION_SPLIT ? "SplitF32" : dtype_name(dtype);
 }
 
+const char *major_name(bool k_major) {
+    return k_major ? "MAJOR_K" : "MAJOR_MN";
+}
+
 bool tuned_asks_for_a_tile(const int *params) {
     return params[TUNED_BM] || params[TUNED_BN] || params[TUNED_SPLITS] || params[TUNED_CLUSTER_M] ||
            params[TUNED_CLUSTER_N] || params[TUNED_CLUSTER_K];

@@ -42,6 +42,9 @@ Arithmetic arithmetic_of(DType dtype, Precision precision);
 /* What the kernels call its operands: a dtype's name, or "SplitF32". */
 const char *arithmetic_operand(DType dtype, Precision precision);
 
+/* What they call an operand's layout, by whether it is contiguous along k. */
+const char *major_name(bool k_major);
+
 /* The functions are those of an Impl. */
 typedef struct {
     unsigned takes;   /* Arithmetic bits */

@@ -188,8 +188,8 @@ WgmmaTileName wgmma_tile_name(const WgmmaShape *shape, const WgmmaPlan *plan) {
     static const char *const jobs[] = {"WGMMA_ONE_TILE", "WGMMA_ONE_PART", "WGMMA_MANY_JOBS"};
     WgmmaTileName name;
     snprintf(name.text, sizeof name.text, "WgmmaTile<%d, %d, %s, %s, %s, Cluster<%d, %d, %d>>",
-             (int)max_i64(plan->bm, WGMMA_GROUP_ROWS), plan->bn, shape->a_k_major ? "MAJOR_K" : "MAJOR_MN",
-             shape->b_k_major ? "MAJOR_K" : "MAJOR_MN", jobs[plan->jobs], plan->cluster_m, plan->cluster_n,
+             (int)max_i64(plan->bm, WGMMA_GROUP_ROWS), plan->bn, major_name(shape->a_k_major),
+             major_name(shape->b_k_major), jobs[plan->jobs], plan->cluster_m, plan->cluster_n,
              plan->cluster_k);
     return name;
 }

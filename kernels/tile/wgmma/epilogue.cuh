@@ -23,9 +23,9 @@ template <typename Tile, typename Sums, typename Out, WgmmaOutput OUTPUT, bool A
     static constexpr bool BY_TMA = OUTPUT != WGMMA_OUT_ELEMENTS;
     static constexpr int ROOM =
         Tile::SUM_REGISTERS - Sums::REGISTERS - (ADDS && !(is_half<Out> && BY_TMA) ? 32 : 0);
-    static constexpr int HELD = ROOM < 0 || !(Tile::PERSISTENT || ADDS) ? 0
-                                : ROOM / Chunk::WORDS < CHUNKS          ? ROOM / Chunk::WORDS
-                                                                        : CHUNKS;
+    static constexpr bool HOLDS = ROOM > 0 && (Tile::PERSISTENT || ADDS);
+    static constexpr int FITTING = HOLDS ? ROOM / Chunk::WORDS : 0;
+    static constexpr int HELD = FITTING < CHUNKS ? FITTING : CHUNKS;
     static constexpr bool PRELOADS = ADDS && BY_TMA && is_half<Out> && HELD == CHUNKS;
     static_assert(OUTPUT != WGMMA_OUT_COLUMNS || (sizeof(Out) == 4 && !ADDS));
 
