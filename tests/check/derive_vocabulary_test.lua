@@ -184,3 +184,12 @@ it("matmul of any rank has gemm's bounds", function()
   fails(gpu.matmul(support.cut_to_tf32(a), b), want, "TF32")
   passes(gpu.matmul(support.cut_to_tf32(a), b), of(gpu.matmul, a, b, {precision = "tf32"}), "declared TF32")
 end)
+
+it("matmul keeps the sums of halves in f32 if asked", function()
+  local a, b = gpu.randn({2, 16, 64}, {dtype = "bf16"}), gpu.randn({64, 8}, {dtype = "bf16"})
+  local opts = {out_dtype = "f32"}
+  local got, want = gpu.matmul(a, b, opts), of(gpu.matmul, a, b, opts)
+  equal(got.dtype, "f32")
+  passes(got, want, "f32")
+  fails(got:to("bf16"):to("f32"), want, "rounded to bf16")
+end)

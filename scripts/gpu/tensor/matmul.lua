@@ -7,8 +7,9 @@ local options = require "gpu.options"
 ---@class gpu.MatmulOptions
 ---@field impl? string|gpu.Impl one of gemm's implementations; "auto" unless given
 ---@field precision? "ieee"|"tf32"|"split" as for `gpu.gemm`
+---@field out_dtype? gpu.DType as for `gpu.gemm`
 
-local RULES = {impl = {}, precision = {}} -- gemm checks their values
+local RULES = {impl = {}, precision = {}, out_dtype = {}} -- gemm checks their values
 
 local function refuse(a, b, why)
   options.fail("matmul: a is %s and b is %s: %s", format.shape(a.shape), format.shape(b.shape), why)
