@@ -25,7 +25,7 @@ __global__ void __launch_bounds__(MAP_THREADS) transpose(MapArgs<RANK> args) {
         if (d < 2) extent[d] = min(dim.size - start, i64(TILE));
     }
 
-    int first_row = threadIdx.x / LANES, column = threadIdx.x % LANES * WIDTH;
+    int first_row = threadIdx.x / LANES, lane = threadIdx.x % LANES, column = lane * WIDTH;
     Packet<In, WIDTH> loaded[TILE / ROWS_AT_ONCE] = {};
 #pragma unroll
     for (int r = 0, row = first_row; r < TILE / ROWS_AT_ONCE; r++, row += ROWS_AT_ONCE)
@@ -42,7 +42,9 @@ __global__ void __launch_bounds__(MAP_THREADS) transpose(MapArgs<RANK> args) {
         Packet<Out, WIDTH> packet;
         for (int i = 0; i < WIDTH; i++)
             packet[i] = tile[column + i][row];
-        if (row < extent[1] && column < extent[0])
-            *reinterpret_cast<Packet<Out, WIDTH> *>(out + row * args.dims[1].strides[0] + column) = packet;
+        // Indexed by packets: given an element's address, the compiler forgets its alignment and stores
+        // singly.
+        auto *packets = reinterpret_cast<Packet<Out, WIDTH> *>(out + row * args.dims[1].strides[0]);
+        if (row < extent[1] && column < extent[0]) packets[lane] = packet;
     }
 }

@@ -32,6 +32,13 @@ for _, arch in ipairs {"sm_80", "sm_90a"} do
   end
 end
 
+it("a transposing copy stores 16 bytes at a time", function()
+  support.needs_compiler()
+  local ptx = gpu.kernel {file = "kernels/map/transpose.cu", include = ".", arch = "sm_90a",
+    name = "transpose<u32, u32, 2, 4>"}:ptx()
+  assert(ptx:find "st%.global%.v4" and not ptx:find "st%.global%.[bu]32")
+end)
+
 it("a described tensor prints without its values", function()
   support.plan("sm_90a", function()
     support.assert_equal(tostring(gpu.empty {2}), "tensor 2 f32 on cuda:0 (described: it has no values)")
