@@ -283,6 +283,17 @@ KERNEL(unset_index) {
     y[T] = x[from];           // here
 }
 
+// uninitialised, 1 x 64
+KERNEL(unset_bit_field) {
+    __shared__ struct { unsigned char low : 3, high : 5; } fields[64];
+    fields[T].low = n; // here
+    if (!FAULT) fields[T].high = 1;
+    __syncthreads();
+    fields[63 - T].high++;
+    __syncthreads();
+    y[T] = fields[T].high; // here
+}
+
 // uninitialised, 1 x 48
 KERNEL(shuffle_from_an_absent_lane) {
     float next = __shfl_down_sync(T < 32 ? ~0u : 0xffff, x[T], 1); // here

@@ -130,6 +130,25 @@ __global__ void thrifty(const int *x, int *y) {
     if (x[I] > y[0]) atomicMax(y, x[I]);
 }
 
+struct Fields {
+    unsigned kind : 3, unused : 4, count : 6, spare : 5;
+    int offset : 9;
+};
+
+// Bit-fields, and halves of a byte, whose neighbours are never written.
+__global__ void bit_fields(const int *x, int *y) {
+    __shared__ Fields fields[256];
+    __shared__ unsigned char nibbles[256];
+    fields[T].kind = x[I] % 8, fields[T].count = 1, fields[T].offset = -x[I];
+    nibbles[T] = (nibbles[T] & 0xf0) | x[I] % 16;
+    __syncthreads();
+    fields[T ^ 1].count++;
+    nibbles[T ^ 1] ^= 5;
+    __syncthreads();
+    const Fields &other = fields[T ^ 2];
+    y[I] = (other.kind == 3 ? other.count : other.offset) + (nibbles[T] & 15);
+}
+
 __global__ void wide_division(const int *x, int *y) {
     unsigned __int128 divisor = 1000003 + x[I], dividend = divisor << (60 + x[0]) | x[I];
     y[I] = int(dividend / divisor >> 70) + int(dividend % divisor);

@@ -1,5 +1,7 @@
 #include "emulator/checks/undefined.h"
 
+#include "emulator/arithmetic/formulas.h"
+#include "emulator/machine/handlers.h"
 #include "emulator/machine/report.h"
 
 #include <string.h>
@@ -71,10 +73,7 @@ void undefined_refuse(Warp *warp, const Instruction *instruction, Operand operan
 
 uint64_t undefined_bits(const Warp *warp, Operand operand, unsigned lane) {
     if (!(undefined_lanes(warp, operand) >> lane & 1)) return 0;
-    uint64_t bits = 0;
-    for (int i = 0; i < 8; i++)
-        bits |= (uint64_t)(warp->marks[operand.slot].bytes[lane] >> i & 1) * 0xff << 8 * i;
-    return extend(low_bits(bits, operand.bits), operand.type);
+    return extend(low_bits(warp->marks[operand.slot].bits[lane], operand.bits), operand.type);
 }
 
 void undefined_set(Warp *warp, Operand operand, unsigned lane, uint64_t bits, int origin) {
@@ -84,14 +83,12 @@ void undefined_set(Warp *warp, Operand operand, unsigned lane, uint64_t bits, in
         return;
     }
     if (!warp->marks)
-        warp->marks = arena_take(&warp->run->arena, warp->run->code->slot_count * sizeof(Marks));
+        warp->marks = arena_take(&warp->run->arena, warp->run->code->slot_count * sizeof(RegisterMarks));
     warp->has_undefined = true;
-    Marks *marks = &warp->marks[operand.slot];
+    RegisterMarks *marks = &warp->marks[operand.slot];
     marks->lanes |= 1U << lane;
     marks->origins[lane] = origin;
-    marks->bytes[lane] = 0;
-    for (int i = 0; i < 8; i++)
-        marks->bytes[lane] |= ((bits >> 8 * i & 0xff) != 0) << i;
+    marks->bits[lane] = bits;
 }
 
 void undefined_clear(Warp *warp, const Instruction *instruction, Lanes lanes) {
@@ -114,6 +111,18 @@ static uint64_t mixed(const Instruction *instruction, const uint64_t *undefined)
     return result;
 }
 
+/* A sum's bits are unknown where an operand's are, and where the least and the greatest sum differ. */
+static uint64_t added(const uint64_t *x, const uint64_t *undefined) {
+    uint64_t least = (x[0] & ~undefined[0]) + (x[1] & ~undefined[1]);
+    uint64_t greatest = (x[0] | undefined[0]) + (x[1] | undefined[1]);
+    return undefined[0] | undefined[1] | (least ^ greatest);
+}
+
+static bool is_plain_add(const Instruction *instruction) {
+    return instruction->formula == integer_add && instruction->run != run_with_carry &&
+           !instruction->paired && !has(instruction, FLAG_SAT);
+}
+
 static uint64_t result_bits(const Warp *warp, const Instruction *instruction, unsigned lane,
                             const uint64_t *undefined) {
     uint64_t x[5] = {0};
@@ -123,6 +132,9 @@ static uint64_t result_bits(const Warp *warp, const Instruction *instruction, un
         return (undefined[0] | undefined[1]) & (undefined[0] | x[0]) & (undefined[1] | x[1]);
     if (instruction->flow == FLOW_OR)
         return (undefined[0] | undefined[1]) & (undefined[0] | ~x[0]) & (undefined[1] | ~x[1]);
+    if (instruction->formula == bits_xor || instruction->formula == bits_not)
+        return undefined[0] | undefined[1];
+    if (is_plain_add(instruction)) return added(x, undefined);
     if (instruction->flow != FLOW_BITS) return mixed(instruction, undefined);
     for (int i = 0; i < instruction->in_count; i++) {
         if (instruction->carried >> i & 1)
@@ -168,24 +180,25 @@ void undefined_start_block(Run *run, Block *block) {
     for (Region *array = block->arrays; array < block->arrays + run->code->array_count; array++) {
         bool followed = array->name && !run->sampler;
         array->undefined_count = followed ? array->bytes : 0;
-        memset(array->undefined, followed ? NEVER_WRITTEN : 0, array->bytes);
+        memset(array->undefined, followed ? NEVER_WRITTEN : 0,
+               array->bytes * sizeof(Mark)); /* and all bits */
         memset(array->data, 0, array->bytes);
     }
     for (Warp *warp = block->warps; warp < block->warps + run->warp_count; warp++) {
         for (uint32_t slot = 0; warp->has_undefined && slot < run->code->slot_count; slot++)
             warp->marks[slot].lanes = 0;
-        if (warp->local.undefined_count) memset(warp->local.undefined, 0, warp->local.bytes);
+        if (warp->local.undefined_count) memset(warp->local.undefined, 0, warp->local.bytes * sizeof(Mark));
         warp->local.undefined_count = 0;
         warp->has_undefined = false;
     }
 }
 
 bool undefined_among(const Access *access) {
-    uint32_t any = 0;
+    uint64_t any = 0;
     for (uint32_t at = 0; at < access->bytes; at += 4) {
         FOR_LANES(lane, access->lanes) {
-            uint32_t marks = 0;
-            memcpy(&marks, access->region->undefined + access->offsets[lane] + at, 4);
+            uint64_t marks = 0;
+            memcpy(&marks, access->region->undefined + access->offsets[lane] + at, 4 * sizeof(Mark));
             any |= marks;
         }
     }
@@ -193,29 +206,34 @@ bool undefined_among(const Access *access) {
 }
 
 /* A struct is copied in pieces as wide as its alignment, so its padding follows written bytes in one load. */
-bool undefined_load(Warp *warp, const Access *access, unsigned lane, uint8_t *marks) {
-    const uint8_t *found = access->region->undefined + access->offsets[lane];
+bool undefined_load(Warp *warp, const Access *access, unsigned lane, Mark *marks) {
+    const Mark *found = access->region->undefined + access->offsets[lane];
     int any = 0, origin = 0;
     for (uint32_t i = 0; i < access->bytes; i++) {
-        if (found[i] == NEVER_WRITTEN && !origin)
-            origin = find_origin(warp->run, access->instruction, access->region, i > 0);
-        any |= marks[i] = found[i] == NEVER_WRITTEN ? origin : found[i];
+        marks[i] = found[i];
+        any |= found[i].bits;
+        if (found[i].origin != NEVER_WRITTEN) continue;
+        if (!origin) origin = find_origin(warp->run, access->instruction, access->region, i > 0);
+        marks[i].origin = origin;
     }
     return any;
 }
 
-bool undefined_store(Warp *warp, const Access *access, unsigned lane, const uint8_t *marks) {
+static void set_mark(Region *region, size_t offset, Mark mark) {
+    region->undefined_count += (mark.bits != 0) - (region->undefined[offset].bits != 0);
+    region->undefined[offset] = mark;
+}
+
+bool undefined_store(Warp *warp, const Access *access, unsigned lane, const Mark *marks) {
     Region *region = access->region;
     bool fresh = false;
     for (uint32_t i = 0; i < access->bytes; i++) {
-        uint8_t mark = marks ? marks[i] : 0;
+        Mark mark = marks ? marks[i] : (Mark){0};
         if (region->undefined) {
-            uint8_t *own = &region->undefined[access->offsets[lane] + i];
-            fresh |= *own == NEVER_WRITTEN;
-            region->undefined_count += (mark != 0) - (*own != 0);
-            *own = mark;
-        } else if (mark && !region->workspace && !is_padding(warp->run, mark)) {
-            report(warp, access->instruction, lane, mark,
+            fresh |= region->undefined[access->offsets[lane] + i].origin == NEVER_WRITTEN;
+            set_mark(region, access->offsets[lane] + i, mark);
+        } else if (mark.bits && !region->workspace && !is_padding(warp->run, mark.origin)) {
+            report(warp, access->instruction, lane, mark.origin,
                    position_text(region, (int64_t)access->offsets[lane]).text);
         }
     }
@@ -223,22 +241,20 @@ bool undefined_store(Warp *warp, const Access *access, unsigned lane, const uint
 }
 
 void undefined_copy(Region *region, size_t to, size_t from, size_t bytes) {
-    for (size_t i = 0; i < bytes; i++) {
-        region->undefined_count += (region->undefined[from + i] != 0) - (region->undefined[to + i] != 0);
-        region->undefined[to + i] = region->undefined[from + i];
-    }
+    for (size_t i = 0; i < bytes; i++)
+        set_mark(region, to + i, region->undefined[from + i]);
 }
 
-void undefined_to_marks(const Warp *warp, Operand operand, unsigned lane, uint8_t *marks, int count) {
+void undefined_to_marks(const Warp *warp, Operand operand, unsigned lane, Mark *marks, int count) {
     uint64_t bits = undefined_bits(warp, operand, lane);
-    for (int i = 0; i < count; i++)
-        marks[i] = bits >> 8 * i & 0xff ? undefined_origin(warp, operand, lane) : 0;
+    for (int i = 0; i < count; i++, bits >>= 8)
+        marks[i] = (Mark){bits & 0xff, bits & 0xff ? undefined_origin(warp, operand, lane) : 0};
 }
 
-void undefined_from_marks(Warp *warp, Operand operand, unsigned lane, const uint8_t *marks, int count) {
+void undefined_from_marks(Warp *warp, Operand operand, unsigned lane, const Mark *marks, int count) {
     uint64_t bits = 0;
     int origin = 0;
     for (int i = 0; i < count; i++)
-        if (marks[i]) bits |= (uint64_t)0xff << 8 * i, origin = marks[i];
+        if (marks[i].bits) bits |= (uint64_t)marks[i].bits << 8 * i, origin = marks[i].origin;
     undefined_set(warp, operand, lane, extend(bits, operand.type), origin);
 }

@@ -1,19 +1,20 @@
-/* Follows uninitialised values from shared memory, byte by byte, until one reaches an output, an address or a
+/* Follows uninitialised values from shared memory, bit by bit, until one reaches an output, an address or a
  * branch. Only to load one is no fault.
  *
  * An origin is a small number for the instruction that first read such a value. A byte of shared or local
- * memory has a mark: 0 if it is defined, or else an origin or NEVER_WRITTEN. */
+ * memory has a Mark: zeros if it is defined, or else its undefined bits, with an origin or NEVER_WRITTEN. */
 #pragma once
 
 #include "emulator/machine/memory.h"
 
 enum { NEVER_WRITTEN = 255 };
 
-/* Of one register: for each lane, a bit for each undefined byte. */
-typedef struct Marks {
+/* Of one register: the lanes in which it has undefined bits, and those bits. */
+typedef struct RegisterMarks {
     Lanes lanes;
-    uint8_t bytes[LANES], origins[LANES];
-} Marks;
+    uint8_t origins[LANES];
+    uint64_t bits[LANES];
+} RegisterMarks;
 
 static inline Lanes undefined_lanes(const Warp *warp, Operand operand) {
     return warp->has_undefined && operand.bank == BANK_REGISTERS ? warp->marks[operand.slot].lanes : 0;
@@ -23,7 +24,6 @@ static inline int undefined_origin(const Warp *warp, Operand operand, unsigned l
     return undefined_lanes(warp, operand) >> lane & 1 ? warp->marks[operand.slot].origins[lane] : 0;
 }
 
-/* All the bits of a value's undefined bytes. */
 uint64_t undefined_bits(const Warp *warp, Operand operand, unsigned lane);
 void undefined_set(Warp *warp, Operand operand, unsigned lane, uint64_t bits, int origin);
 
@@ -48,11 +48,11 @@ void undefined_start_block(Run *run, Block *block);
 
 /* For a region with undefined bytes: whether the access has any, and those of one lane's part. */
 bool undefined_among(const Access *access);
-bool undefined_load(Warp *warp, const Access *access, unsigned lane, uint8_t *marks);
+bool undefined_load(Warp *warp, const Access *access, unsigned lane, Mark *marks);
 
 /* `marks` is NULL for defined bytes. Returns whether any of the bytes had never been written. */
-bool undefined_store(Warp *warp, const Access *access, unsigned lane, const uint8_t *marks);
+bool undefined_store(Warp *warp, const Access *access, unsigned lane, const Mark *marks);
 void undefined_copy(Region *region, size_t to, size_t from, size_t bytes);
 
-void undefined_to_marks(const Warp *warp, Operand operand, unsigned lane, uint8_t *marks, int count);
-void undefined_from_marks(Warp *warp, Operand operand, unsigned lane, const uint8_t *marks, int count);
+void undefined_to_marks(const Warp *warp, Operand operand, unsigned lane, Mark *marks, int count);
+void undefined_from_marks(Warp *warp, Operand operand, unsigned lane, const Mark *marks, int count);

@@ -74,16 +74,17 @@ static bool update(Warp *warp, const Access *access, unsigned lane) {
 /* What is added to an uninitialised value is uninitialised, and so is what comes back. */
 static void follow_undefined(Warp *warp, const Access *access, unsigned lane) {
     const Instruction *instruction = access->instruction;
-    uint8_t found[MAX_TRANSFER], left[MAX_TRANSFER];
+    Mark found[MAX_TRANSFER], left[MAX_TRANSFER];
     int found_origin = 0, origin = 0;
     if (access->region->undefined_count && undefined_load(warp, access, lane, found))
         for (uint32_t i = 0; i < access->bytes; i++)
-            found_origin = found[i] ? found[i] : found_origin;
+            found_origin = found[i].bits ? found[i].origin : found_origin;
     if (!has(instruction, FLAG_EXCH)) origin = found_origin;
     for (int i = 1; i < instruction->in_count; i++)
         if (undefined_bits(warp, instruction->in[i], lane))
             origin = undefined_origin(warp, instruction->in[i], lane);
-    memset(left, origin, sizeof left);
+    for (uint32_t i = 0; i < access->bytes; i++)
+        left[i] = (Mark){UINT8_MAX, origin};
     undefined_store(warp, access, lane, origin ? left : NULL);
     for (int i = 0; i < instruction->out_count; i++)
         undefined_set(warp, instruction->out[i], lane, found_origin ? UINT64_MAX : 0, found_origin);

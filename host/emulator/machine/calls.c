@@ -21,18 +21,20 @@ char *warp_frame(const Warp *warp, unsigned lane) {
     return warp->local.data + (size_t)lane * warp->stride + (frames_of(warp)[lane] - LOCAL_WINDOW);
 }
 
-static void *widened(Warp *warp, const void *old, size_t stride) {
-    char *wider = arena_take(&warp->run->arena, LANES * stride);
+/* Of an array that has `size` bytes for each byte of the lanes' stacks. */
+static void *widened(Warp *warp, const void *old, size_t stride, size_t size) {
+    char *wider = arena_take(&warp->run->arena, LANES * stride * size);
     for (size_t lane = 0; old && lane < LANES; lane++)
-        memcpy(wider + lane * stride, (const char *)old + lane * warp->stride, warp->stride);
+        memcpy(wider + lane * stride * size, (const char *)old + lane * warp->stride * size,
+               warp->stride * size);
     return wider;
 }
 
 void warp_reserve_stack(Warp *warp, uint32_t bytes) {
     if (warp->local.data && bytes <= warp->stride) return;
     uint32_t stride = round_up(max_i64(bytes, 2 * (int64_t)warp->stride), FRAME_ALIGNMENT);
-    warp->local.data = widened(warp, warp->local.data, stride);
-    warp->local.undefined = widened(warp, warp->local.undefined, stride);
+    warp->local.data = widened(warp, warp->local.data, stride, 1);
+    warp->local.undefined = widened(warp, warp->local.undefined, stride, sizeof(Mark));
     warp->local.bytes = (uint64_t)LANES * stride;
     warp->stride = stride;
 }

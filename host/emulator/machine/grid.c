@@ -35,7 +35,7 @@ static Block *new_block(Run *run) {
                                     .bytes = bytes,
                                     .space = SPACE_SHARED,
                                     .name = code->arrays[i].name,
-                                    .undefined = arena_take(&run->arena, bytes)};
+                                    .undefined = arena_take(&run->arena, bytes * sizeof(Mark))};
     }
     for (int i = 0; i < run->warp_count; i++) {
         Warp *warp = &block->warps[i];

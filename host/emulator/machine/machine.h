@@ -20,6 +20,11 @@ typedef uint32_t Time;
 typedef struct Run Run;
 typedef struct Block Block;
 
+/* Which bits of a byte are uninitialised, and why: see checks/undefined.h. */
+typedef struct {
+    uint8_t bits, origin;
+} Mark;
+
 /* A tensor, a variable, a shared array, the parameters, or the local memory of a warp. */
 typedef struct Region {
     struct Region *next;
@@ -31,7 +36,7 @@ typedef struct Region {
     const char *name;
     int element_bytes;   /* 0 if unknown */
     struct Page **pages; /* for the checker of races */
-    uint8_t *undefined;  /* for that of uninitialised values: see checks/undefined.h */
+    Mark *undefined;     /* one for each byte */
     uint64_t undefined_count;
     struct Mirror *mirror; /* in a sample, which has `data` in it */
 } Region;
@@ -82,7 +87,7 @@ struct Warp {
 
     /* For the checkers. */
     bool has_undefined, frozen; /* `frozen` at a fault */
-    struct Marks *marks;
+    struct RegisterMarks *marks;
     Meetings synced, conferred; /* at __syncwarp; and at any collective, which orders only earlier reads */
     Time knows[MAX_WARPS];      /* when it last passed a barrier that each other warp had reached */
     Time acquired[LANES];       /* the latest write to a flag that each lane has seen or heard of */

@@ -35,7 +35,7 @@ static State after_arrival(Warp *warp, const Instruction *instruction, unsigned 
 }
 
 static void require_initialised(Warp *warp, const Access *access, unsigned lane) {
-    if (access->region->undefined && access->region->undefined[access->offsets[lane]])
+    if (access->region->undefined && access->region->undefined[access->offsets[lane]].bits)
         report_lane(warp, lane, &access->instruction->place, STATUS_UNINITIALISED,
                     "uses an mbarrier in %s that nothing has initialised", region_text(access->region).text);
 }

@@ -58,8 +58,9 @@ static void load_region(Warp *warp, const Access *access, Cargo *cargo) {
         copy(cargo->bytes[lane], access->region->data + access->offsets[lane], access->bytes);
     if (!access->region->undefined_count) return;
     FOR_LANES(lane, access->lanes) {
-        uint8_t marks[MAX_TRANSFER];
-        if (undefined_load(warp, access, lane, marks)) copy(cargo_marks(cargo, lane), marks, access->bytes);
+        Mark marks[MAX_TRANSFER];
+        if (undefined_load(warp, access, lane, marks))
+            copy(cargo_marks(cargo, lane), marks, access->bytes * sizeof(Mark));
     }
 }
 

@@ -10,12 +10,12 @@
 enum { MAX_TRANSFER = 32 };
 typedef struct {
     char bytes[LANES][MAX_TRANSFER];
-    uint8_t marks[LANES][MAX_TRANSFER];
+    Mark marks[LANES][MAX_TRANSFER];
     bool marked; /* if not, `marks` has not been filled */
 } Cargo;
 
 /* A lane's marks, to be written. */
-static inline uint8_t *cargo_marks(Cargo *cargo, unsigned lane) {
+static inline Mark *cargo_marks(Cargo *cargo, unsigned lane) {
     if (!cargo->marked) memset(cargo->marks, 0, sizeof cargo->marks);
     cargo->marked = true;
     return cargo->marks[lane];

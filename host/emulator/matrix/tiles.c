@@ -23,7 +23,8 @@ bool accepts_tiles(const Instruction *instruction) {
 static void copy_cargo(Cargo *to, int to_lane, int to_byte, const Cargo *from, int from_lane, int from_byte,
                        int bytes) {
     memcpy(to->bytes[to_lane] + to_byte, from->bytes[from_lane] + from_byte, bytes);
-    if (from->marked) memcpy(cargo_marks(to, to_lane) + to_byte, from->marks[from_lane] + from_byte, bytes);
+    if (from->marked)
+        memcpy(cargo_marks(to, to_lane) + to_byte, from->marks[from_lane] + from_byte, bytes * sizeof(Mark));
 }
 
 /* Lane 8i + r has row r of tile i in `rows`. Each lane has two elements of each tile in `words`. */
