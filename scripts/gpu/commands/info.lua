@@ -28,9 +28,11 @@ local function library(name)
   if found.path and name == "nvrtc" then
     return compiler(name, found.version, found.path)
   elseif found.path then
-    return found.version .. ", " .. found.path
+    return found.version .. (name == "cupti" and " of its API, " or ", ") .. found.path
   end
   local line = "missing: " .. found.problem:gsub("^%a+ is not available: ", ""):gsub("; `gpulua info`.*", "")
+  -- The loader names the file of one release of CUDA, and either would do.
+  line = line:gsub(": lib" .. name .. "%.so%.1[23]: cannot open shared object file: No such file or directory$", "")
   if name == "openblas" then
     return line, "sudo apt install libopenblas0"
   elseif found.problem:find("built without") then

@@ -23,7 +23,7 @@ local HELP = {
   entry = "the function to call, as in ns::scan<8>",
   include = "folders of headers for the .cu files",
   json = "print JSON, and nothing else",
-  kernels = "also list the kernels that each file runs, with their times",
+  kernels = "on a GPU, also list the kernels that each file runs, with their times",
   link = "libraries for the .cu files, such as cublas",
   options = "for nvcc, as in --options=--use_fast_math,-std=c++20",
   profile = "also say why each right file takes the time that it does",
@@ -48,14 +48,27 @@ local function read_sizes(items)
   return at
 end
 
---- With no GPU, a file that launches a kernel could only fail on the CPU, which would be the default device.
+--- Signs that C++ uses CUDA: a launch, a kernel, a call of the runtime, or a header that may hold one.
+local CUDA_SIGNS = {"<<<", "__global__", "%f[%w_]cuda%u", '#%s*include%s*"', "#%s*include%s*<[%w_]+/"}
+
+local function may_use_cuda(path)
+  local file <close> = path:lower():find("%.cu$") and io.open(path)
+  local text = file and file:read("a") or ""
+  for _, sign in ipairs(CUDA_SIGNS) do
+    if text:find(sign) then
+      return true
+    end
+  end
+  return false
+end
+
+--- With no GPU, a file that uses CUDA could only fail on the CPU, which would be the default device.
 local function choose_device(paths)
   if os.getenv("GPULUA_DEVICE") or native.default_arch() then
     return
   end
   for _, path in ipairs(paths) do
-    local file <close> = io.open(path)
-    if file and (file:read("a") or ""):find("<<<", 1, true) and native.open_library("nvrtc").path then
+    if may_use_cuda(path) and native.open_library("nvrtc").path then
       io.stderr:write("gpulua: using the emulator, since there is no GPU\n")
       return assert(system.setenv("GPULUA_DEVICE", "emu"))
     end

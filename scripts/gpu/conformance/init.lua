@@ -24,6 +24,7 @@ local BY_VALUES = {wrong = true, nan = true, scaled = true, transposed = true, p
 ---@field passed table[] the `p` of each case
 ---@field failed table[]
 ---@field failures gpu.conformance.Failure[]
+---@field too_large table[] those that were too slow to emulate
 ---@field unsupported integer
 ---@field refusal? string the first
 ---@field skipped? string why the first case that could not be made was not
@@ -77,14 +78,15 @@ end
 --- A large case that fails is slow to explain, so once another has failed they are left out.
 ---@return gpu.conformance.Run
 local function run_all(problem, remote, requests)
-  local run, first_passed = {passed = {}, failed = {}, failures = {}, verdicts = {}, unsupported = 0}, nil
-  local limits = {}
+  local run = {passed = {}, failed = {}, too_large = {}, failures = {}, verdicts = {}, unsupported = 0}
+  local limits, first_passed = {}, nil
   for _, request in ipairs(requests) do
     if run.ended_by or #run.failed > 0 and sizes.are_large(problem, request.p) then
       break
     end
-    local reply = within(limits, request.p) and try_case(remote, request)
-      or {skipped = "too large to emulate"}
+    local fits = within(limits, request.p)
+    local reply = fits and try_case(remote, request) or {skipped = "too large to emulate"}
+    run.too_large[#run.too_large + 1] = not fits and request.p or nil
     note_cost(problem, limits, request.p, reply)
     run.dependent = run.dependent or not reply.skipped and not reply.independent
     if reply.skipped then
@@ -170,6 +172,13 @@ local function emulate(spec, values, run)
   return found
 end
 
+--- What a run that passed has left out for its size. A grid that is too small shows only there.
+local function size_note(problem, run, too_large)
+  local left_out = table.move(too_large, 1, #too_large, #run.too_large + 1, {table.unpack(run.too_large)})
+  local untried = sizes.untried(problem, run.passed, left_out)
+  return untried and untried .. (native.device():find("^cuda") and "" or ", which takes a GPU")
+end
+
 --- Puts a candidate through awkward sizes and every draw, with poison and guard pages round its tensors, in
 --- a worker process. For a problem, `fn` gets `d` and `p`. For the name of an op, it gets the two inputs, the
 --- output to fill, and the options as the op would take them. `tostring(report)` gives the smallest failing
@@ -186,7 +195,7 @@ end
 ---@return gpu.ConformanceReport report
 local function conformance(problem, fn, opts)
   local spec = read_spec(problem, fn, opts)
-  local list = sizes.list(spec.problem, native.device():find("^cuda") ~= nil)
+  local list, too_large = sizes.list(spec.problem, native.device():find("^cuda") ~= nil)
   if #list == 0 then
     options.fail("conformance: no shape meets all of multiple_of, fixed and where")
   end
@@ -207,6 +216,7 @@ local function conformance(problem, fn, opts)
   found.not_run = #list - found.passed - found.failed - found.unsupported
   found.ok = found.failed == 0 and found.passed > 0
   found.kind = found.kind or not found.ok and "unsupported" or nil
+  found.unchecked = {found.ok and size_note(spec.problem, run, too_large) or nil}
   return found.ok, report.new(spec, found, run.verdicts)
 end
 

@@ -33,7 +33,8 @@ local report = {}
 ---@field multiple_of? table<string, integer> set if the cases that passed are just those with such sizes
 ---@field others {kind: gpu.FaultKind, case: gpu.ConformanceCase}[] the first case of each other kind
 ---@field warnings string[] of the cases that passed: the first about each draw
----@field unchecked string[] what could not be checked in the last of them
+---@field unchecked string[] the sizes that were too large to try, and what could not be checked in the
+--- last of those cases
 ---@field share? number the largest share of its bound that an error used in them
 local Report = {__name = "gpu.ConformanceReport"}
 
@@ -76,7 +77,7 @@ function Report:__tostring()
     .. ((self.emulated_cases or 0) > 0 and ("; %d also on the emulator"):format(self.emulated_cases) or "")
   lines[#lines + 1] = self.not_emulated and "not checked on the emulator: " .. self.not_emulated
   lines[#lines + 1] = self.refusal and "the first refusal: " .. self.refusal
-  for _, warning in ipairs(self.warnings) do
+  for _, warning in ipairs(self.ok and self.warnings or {}) do
     lines[#lines + 1] = "warning: " .. warning
   end
   for _, note in ipairs(self.unchecked) do
@@ -128,7 +129,8 @@ function report.new(spec, fields, verdicts)
   for _, verdict in ipairs(verdicts) do
     fields.share = verdict.share and math.max(fields.share or 0, verdict.share) or fields.share
   end
-  fields.unchecked = verdicts[1] and verdicts[#verdicts].unchecked or {}
+  local last = verdicts[1] and verdicts[#verdicts].unchecked or {}
+  table.move(last, 1, #last, #fields.unchecked + 1, fields.unchecked)
   specs[fields] = spec
   return setmetatable(fields, Report)
 end

@@ -136,7 +136,7 @@ local function drawn_case(request, stage, kind, renewed)
       values[key] = value
     end
   end
-  local text = renewed and kind.text .. " that are partly new" or kind.text
+  local text = renewed and kind.text .. " with some inputs drawn again" or kind.text
   return stage:record {draw = kind, text = text, values = values, lenient = is_lenient(request, kind)}
 end
 

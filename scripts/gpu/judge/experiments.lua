@@ -320,10 +320,11 @@ local CAUSES = {
   e5m2 = IN_FEW_BITS:format("e5m2", "e5m2"),
   f16 = IN_FEW_BITS:format("f16", "f16"),
   bf16 = IN_FEW_BITS:format("bf16", "bf16"),
-  f32 = "is some step in TF32 or 16 bits, or is a small term wrong? To allow TF32, give the reference's "
-    .. 'product precision = "tf32"',
-  f64 = "is some step in f32, or is a small term wrong?",
+  f32 = "is a small term wrong, or is some step in TF32 or 16 bits?",
+  f64 = "is a small term wrong, or is some step in f32?",
 }
+local ALLOW_TF32 = ' If the reference has a matrix product, precision = "tf32" allows TF32 there'
+local TF32_LEAST, TF32_MOST = 2e-5, 5e-3 -- relative errors
 
 --- The sentence about a result that is nearly right.
 ---@param finding gpu.Finding
@@ -334,7 +335,8 @@ function experiments.imprecision(finding, case)
   if case.draw and case.draw.name == "integers" and report.worst and report.worst.bound == 0 then
     return "small integers should give the exact answer; for a method such as Winograd's, pass exact = false"
   end
-  return "it is nearly right: " .. CAUSES[finding.got.dtype]
+  local like_tf32 = finding.got.dtype == "f32" and report.error > TF32_LEAST and report.error < TF32_MOST
+  return "it is nearly right: " .. CAUSES[finding.got.dtype] .. (like_tf32 and ALLOW_TF32 or "")
 end
 
 local function imprecise(failure)

@@ -162,6 +162,7 @@ local function hint(spec, log)
     end
   end
   local vendors = first:match("(cublas)[%w_]*%.h: No such file") or first:match("(curand)[%w_]*%.h: No such")
+    or first:match('open source file "(curand)[%w_]*%.h"')
   if log:find("^g[c+][c+]: No such file") then
     return "nvcc needs g++. To install it, run:\n  sudo apt install g++"
   elseif vendors then

@@ -34,7 +34,8 @@ local function find_headers()
   if packages then -- CUDA 12's each have a folder of their own
     own = packages .. "cuda_runtime/include"
     if system.kind(own .. "/cuda_fp16.h") then
-      return {own, packages .. "cuda_nvcc/include", packages .. "cuda_cccl/include"}
+      return {own, packages .. "cuda_nvcc/include", packages .. "cuda_cccl/include",
+        packages .. "curand/include"}
     end
   end
   local release = tonumber(nvrtc.version:match("^%d+"))

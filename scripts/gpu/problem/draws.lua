@@ -82,7 +82,7 @@ draws.KINDS = {
   end},
   {name = "integers", text = "small integers", floats = small_integers, few_values = true,
     model = {integers = true}},
-  {name = "edges", text = "data that are zero but at the edges", floats = edges, few_values = true,
+  {name = "edges", text = "data that are nonzero only at the edges", floats = edges, few_values = true,
     model = {sparse = true}},
   {name = "sparse", text = "sparse data", floats = sparse, few_values = true, model = {sparse = true}},
   {name = "large", text = "large data", floats = normal(0, 100), harsh = true, wide = true},

@@ -194,7 +194,8 @@ end
 --- The `p` of every case, from the smallest up.
 ---@param problem gpu.Problem
 ---@param on_gpu boolean
----@return table[]
+---@return table[] list
+---@return table[] too_large those that are left out on this device
 function sizes.list(problem, on_gpu)
   local list, texts, seen = {}, {}, {}
   local common = tables.merge(Problem.defaults(problem), Problem.timed(problem)[1] or {})
@@ -214,10 +215,33 @@ function sizes.list(problem, on_gpu)
     return first < second or first == second and texts[a] < texts[b]
   end)
   local most = problem.cases and (on_gpu and math.huge or LARGE) or on_gpu and LARGEST or LARGEST_ON_CPU
+  local too_large = {}
   while #list > 1 and volume(problem, list[#list]) > most do
-    list[#list] = nil
+    table.insert(too_large, table.remove(list))
   end
-  return list
+  return list, too_large
+end
+
+local function largest(list, name)
+  local most = -1
+  for _, p in ipairs(list) do
+    most = math.max(most, p[name])
+  end
+  return most
+end
+
+--- The sizes that only cases which were left out would have reached, in words: "n above 4099".
+---@param problem gpu.Problem
+---@param tried table[]
+---@param left_out table[]
+---@return string?
+function sizes.untried(problem, tried, left_out)
+  local parts = {}
+  for _, name in ipairs(sizes.names(problem)) do
+    local reached = largest(tried, name)
+    parts[#parts + 1] = largest(left_out, name) > reached and ("%s above %d"):format(name, reached) or nil
+  end
+  return parts[1] and table.concat(parts, ", ")
 end
 
 return sizes

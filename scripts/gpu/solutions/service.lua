@@ -75,6 +75,21 @@ local function load_file(path, request)
   return loader(path, request)
 end
 
+--- A hint for a `solve` that has the signature's names in another order. That is no fault in itself, since it
+--- may mean other things by them.
+local function order_hint(solve, problem)
+  local own, wanted = {}, {table.unpack(problem.signature)}
+  for i in ipairs(wanted) do
+    own[i] = solve.params[i].name or ""
+  end
+  local hint = ("\n  hint: solve takes (%s), but the judge passes (%s)"):format(table.concat(own, ", "),
+    table.concat(wanted, ", "))
+  local in_order = table.concat(own, " ") == table.concat(wanted, " ")
+  table.sort(own)
+  table.sort(wanted)
+  return not in_order and table.concat(own, " ") == table.concat(wanted, " ") and hint or ""
+end
+
 ---@param job gpu.solutions.Job
 ---@return table<string, function> methods
 return function(job)
@@ -129,8 +144,9 @@ return function(job)
 
   function methods.check(file)
     local opts = {timeout = job.timeout, emulate = job.emulate and not file.is_python}
-    local _, report = conformance(problem, candidate_of(file), opts)
-    return tables.merge(stored.plain(report), {text = tostring(report)})
+    local ok, report = conformance(problem, candidate_of(file), opts)
+    local hint = not (ok or file.is_python) and order_hint(solve_of(file.path), problem) or ""
+    return tables.merge(stored.plain(report), {text = tostring(report) .. hint})
   end
 
   --- Races some files at one size. Returns the rows by path, the baseline's row, and the machine.
