@@ -117,6 +117,7 @@ describe("CUDA 12's packages", function()
       pending("needs a machine whose loader has no CUDA 12")
     end
     equal(info_of("headers", env), folder .. "/" .. PACKAGES .. "cuda_runtime/include")
+    contains(run("print(table.unpack(require('gpu.kernel.toolkit').headers()))", env), "/curand/include")
     assert(os.remove(folder .. "/" .. PACKAGES .. HEADERS[3]))
     equal({info_of("headers", env)}, {"missing: there is no cuda/std/cstdint",
       "pip install 'nvidia-cuda-runtime-cu12==12.4.*' 'nvidia-cuda-nvcc-cu12==12.4.*' "

@@ -194,6 +194,26 @@ describe("the emulated device", function()
       print(report)]]), "<source>:4")
   end)
 
+  it("grows a size until a capped grid shows, and says which sizes stay out of reach", function()
+    local output = on_emulator [=[
+      local k = gpu.kernel {source = [[__global__ void copy(const float *x, float *y, int n) {
+        int i = blockIdx.x * 256 + threadIdx.x;
+        if (i < n) y[i] = x[i];
+      }]]}
+      local function check(most, most_blocks)
+        local problem = gpu.problem {sizes = {n = {1, most}}, reference = function(d) return {y = d.x} end,
+          setup = function(p, draw) return {x = draw {p.n}, y = gpu.empty {p.n}} end}
+        print(select(2, gpu.conformance(problem, function(d, p)
+          k:launch({grid = math.min((p.n + 255) // 256, most_blocks), block = 256}, d.x, d.y, p.n)
+        end, {isolate = false})))
+      end
+      check(100000, 256)
+      check(1 << 30, 1 << 22)
+    ]=]
+    contains(output, "unwritten at n = 65537\n")
+    contains(output, "not checked: n above 524293, which takes a GPU")
+  end)
+
   it("records graphs, and maps pinned memory", function()
     on_emulator([[
       local k = gpu.kernel {source = "__global__ void f(float *x, float v) { x[threadIdx.x] += v; }"}

@@ -65,4 +65,8 @@ it("gpulua judge gives a verdict on each file, and counts in place of times", fu
     "does not have cudaDestroyTextureObject", "instructions"} do
     support.assert_contains(result.stdout, part)
   end
+
+  assert(require("gpu.system").write_file(folder .. "/wrapper.cu", '#include "right.cu"'))
+  result = support.gpulua({"judge", "saxpy.lua", "wrapper.cu"}, {cwd = folder, env = env})
+  support.assert_contains(support.output_of(result), "where nothing is timed")
 end)

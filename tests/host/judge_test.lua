@@ -28,7 +28,7 @@ end
 it("prints a verdict for each file, the smallest failing case, and times against the baseline", function()
   support.needs_nvcc()
   local result = judge {PROBLEM, "right.cu", "short.cu", "kernel_only.cu", "too_few.cu", "size_first.cu",
-    "gone.cu"}
+    "swapped.cu", "gone.cu"}
   equal(result.code, 1)
   for _, part in ipairs {
     "right.cu: ok\n",
@@ -37,6 +37,7 @@ it("prints a verdict for each file, the smallest failing case, and times against
     '  running_sum<<<blocks, threads>>>(x, y, n);',
     "too_few.cu: error\n  solve(const float* x, float* y) does not fit the problem",
     "size_first.cu: error\n  solve(int n, const float* x, float* y) does not fit the problem",
+    "hint: solve takes (y, x, n), but the judge passes (x, y, n)",
     "gone.cu: error\n  cannot read",
     "\nn = 5000\nfile ",
     "built-in (baseline)",

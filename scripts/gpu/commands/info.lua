@@ -28,7 +28,7 @@ local function library(name)
   if found.path and name == "nvrtc" then
     return compiler(name, found.version, found.path)
   elseif found.path then
-    return found.version .. (name == "cupti" and " of its API, " or ", ") .. found.path
+    return (name == "cupti" and "API " or "") .. found.version .. ", " .. found.path
   end
   local line = "missing: " .. found.problem:gsub("^%a+ is not available: ", ""):gsub("; `gpulua info`.*", "")
   -- The loader names the file of one release of CUDA, and either would do.

@@ -3,6 +3,7 @@ local Remote = require "gpu.judge.remote"
 local cases = require "gpu.judge.cases"
 local emulation = require "gpu.conformance.emulation"
 local guards = require "gpu.judge.guards"
+local largest = require "gpu.conformance.largest"
 local narrow = require "gpu.conformance.narrow"
 local native = require "gpu.native"
 local options = require "gpu.options"
@@ -22,9 +23,11 @@ local BY_VALUES = {wrong = true, nan = true, scaled = true, transposed = true, p
 
 ---@class gpu.conformance.Run
 ---@field passed table[] the `p` of each case
+---@field first_passed? gpu.judge.Request
 ---@field failed table[]
 ---@field failures gpu.conformance.Failure[]
----@field too_large table[] those that were too slow to emulate
+---@field too_large table[] those that are left out for their size
+---@field not_run integer
 ---@field unsupported integer
 ---@field refusal? string the first
 ---@field skipped? string why the first case that could not be made was not
@@ -75,35 +78,46 @@ local function note_cost(problem, limits, p, reply)
   end
 end
 
+local function record(run, remote, request, reply)
+  run.dependent = run.dependent or not reply.skipped and not reply.independent
+  if reply.skipped then
+    run.skipped = run.skipped or reply.skipped
+  elseif not reply.kind then
+    run.first_passed = run.first_passed or request
+    table.insert(run.passed, request.p)
+    table.insert(run.verdicts, reply)
+  elseif reply.kind == "unsupported" then
+    run.unsupported, run.refusal = run.unsupported + 1, run.refusal or reply.message
+  else
+    if #run.failed == 0 and run.first_passed and has_stopped(remote, reply, run.first_passed) then
+      reply.kind, reply.message = "stale", "it is right at its first calls only\n" .. reply.message
+    end
+    table.insert(run.failed, request.p)
+    table.insert(run.failures, reply)
+    run.ended_by = FATAL[reply.kind] and reply.kind or nil
+  end
+end
+
 --- A large case that fails is slow to explain, so once another has failed they are left out.
 ---@return gpu.conformance.Run
-local function run_all(problem, remote, requests)
-  local run = {passed = {}, failed = {}, too_large = {}, failures = {}, verdicts = {}, unsupported = 0}
-  local limits, first_passed = {}, nil
-  for _, request in ipairs(requests) do
+local function run_all(problem, remote, list, too_large)
+  local run = {passed = {}, failed = {}, too_large = too_large, failures = {}, verdicts = {}, unsupported = 0}
+  local limits = {}
+  for _, request in ipairs(requests_for(problem, list)) do
     if run.ended_by or #run.failed > 0 and sizes.are_large(problem, request.p) then
       break
     end
     local fits = within(limits, request.p)
     local reply = fits and try_case(remote, request) or {skipped = "too large to emulate"}
-    run.too_large[#run.too_large + 1] = not fits and request.p or nil
+    too_large[#too_large + 1] = not fits and request.p or nil
     note_cost(problem, limits, request.p, reply)
-    run.dependent = run.dependent or not reply.skipped and not reply.independent
-    if reply.skipped then
-      run.skipped = run.skipped or reply.skipped
-    elseif not reply.kind then
-      first_passed = first_passed or request
-      table.insert(run.passed, request.p)
-      table.insert(run.verdicts, reply)
-    elseif reply.kind == "unsupported" then
-      run.unsupported, run.refusal = run.unsupported + 1, run.refusal or reply.message
-    else
-      if #run.failed == 0 and first_passed and has_stopped(remote, reply, first_passed) then
-        reply.kind, reply.message = "stale", "it is right at its first calls only\n" .. reply.message
-      end
-      table.insert(run.failed, request.p)
-      table.insert(run.failures, reply)
-      run.ended_by = FATAL[reply.kind] and reply.kind or nil
+    record(run, remote, request, reply)
+  end
+  run.not_run = #list - #run.passed - #run.failed - run.unsupported
+  for request in largest.requests(problem, run) do
+    local reply = #run.failed == 0 and run.dependent and remote:try(request)
+    if reply and reply.kind ~= "timeout" then -- for which the emulator may be to blame
+      record(run, remote, request, tables.merge(reply, {request = request}))
     end
   end
   return run
@@ -172,13 +186,6 @@ local function emulate(spec, values, run)
   return found
 end
 
---- What a run that passed has left out for its size. A grid that is too small shows only there.
-local function size_note(problem, run, too_large)
-  local left_out = table.move(too_large, 1, #too_large, #run.too_large + 1, {table.unpack(run.too_large)})
-  local untried = sizes.untried(problem, run.passed, left_out)
-  return untried and untried .. (native.device():find("^cuda") and "" or ", which takes a GPU")
-end
-
 --- Puts a candidate through awkward sizes and every draw, with poison and guard pages round its tensors, in
 --- a worker process. For a problem, `fn` gets `d` and `p`. For the name of an op, it gets the two inputs, the
 --- output to fill, and the options as the op would take them. `tostring(report)` gives the smallest failing
@@ -202,7 +209,7 @@ local function conformance(problem, fn, opts)
   local values = {caller = "conformance", problem = spec.problem, reset = spec.opts.reset,
     functions = {fn = spec.candidate}, seed = spec.opts.seed, timeout = spec.opts.timeout}
   local remote <close> = Remote.new(values, spec.opts.isolate)
-  local run = run_all(spec.problem, remote, requests_for(spec.problem, list))
+  local run = run_all(spec.problem, remote, list, too_large)
   if not run.dependent and not run.ended_by then
     local judged = #run.passed + #run.failed + run.unsupported
     options.fail("conformance: %s: %s", spec.problem.name, judged > 0 and cases.INDEPENDENT or run.skipped)
@@ -213,10 +220,10 @@ local function conformance(problem, fn, opts)
   found = found or emulate(spec, values, run)
   found.refusal, found.emulated = run.refusal, native.properties().emulated
   found.passed, found.failed, found.unsupported = #run.passed, #run.failed, run.unsupported
-  found.not_run = #list - found.passed - found.failed - found.unsupported
+  found.not_run = run.not_run
   found.ok = found.failed == 0 and found.passed > 0
   found.kind = found.kind or not found.ok and "unsupported" or nil
-  found.unchecked = {found.ok and size_note(spec.problem, run, too_large) or nil}
+  found.unchecked = {found.ok and largest.untried(spec.problem, run) or nil}
   return found.ok, report.new(spec, found, run.verdicts)
 end
 

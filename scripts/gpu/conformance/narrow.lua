@@ -9,6 +9,7 @@ local narrow = {}
 ---@field request gpu.judge.Request
 
 local SHRINKING_BUDGET = 3 -- of the costs below, each of which is about a second
+local EMULATED_A_SECOND = 1 << 24 -- instructions
 
 --- A crash costs a new process, and a wrong result the calls that explain it. A race comes and goes, so it is
 --- not worth following far.
@@ -16,7 +17,7 @@ local function cost(problem, p, fault)
   if fault.kind == "crash" or fault.kind == "race" or fault.kind == "timeout" then
     return fault.kind == "timeout" and math.huge or 1
   end
-  return sizes.are_large(problem, p) and 0.1 or 0.01
+  return (sizes.are_large(problem, p) and 0.1 or 0.01) + (fault.instructions or 0) / EMULATED_A_SECOND
 end
 
 --- The same kind of fault in a case in which no parameter can be made plain and no size be lowered by one,

@@ -48,6 +48,7 @@ end
 ---@field p table
 ---@field seed string any text; equal texts give equal data
 ---@field harsh boolean false at sizes so small that any draw may be badly conditioned
+---@field brief? boolean record only the first draw
 ---@field declared boolean whether the problem is a gpu.problem, and not a sweep's own fields
 
 --- Calls `setup`. Returns the data, and whether they come from `draw`.
@@ -239,7 +240,9 @@ function cases.stage(request)
     if not first then
       return nil
     end
-    add_draws(request, stage, first)
+    if not request.brief then
+      add_draws(request, stage, first)
+    end
   elseif stage.answer then
     stage.unchecked[1] = request.declared and UNDRAWN or nil
     variations.add(stage, true)

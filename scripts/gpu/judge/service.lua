@@ -14,6 +14,7 @@ local worker = require "gpu.worker"
 ---@field name string the candidate's
 ---@field p table
 ---@field harsh boolean whether to try the harsh draws too
+---@field brief? boolean try only the first draw
 ---@field side? "end"|"start" in place of the usual checks, one call against guard pages
 ---@field only? string the one tensor that gets them
 ---@field draw? string in place of the usual checks, one call on this draw, for the emulator to watch
@@ -53,8 +54,8 @@ return function(values)
   local function set_stage(request)
     local text = points.text(request.p)
     local wanted = {caller = values.caller, problem = values.problem, p = tables.merge(request.p),
-      seed = text .. values.seed, harsh = request.harsh, declared = true}
-    local key = not request.draw and text .. tostring(request.harsh) or nil
+      seed = text .. values.seed, harsh = request.harsh, brief = request.brief, declared = true}
+    local key = not request.draw and text .. tostring(request.harsh) .. tostring(request.brief) or nil
     if not (stage and key and staged == key and stage:is_sound()) or request.side and stage:is_held() then
       stage, staged = nil, key
       notice("setup")

@@ -222,26 +222,4 @@ function sizes.list(problem, on_gpu)
   return list, too_large
 end
 
-local function largest(list, name)
-  local most = -1
-  for _, p in ipairs(list) do
-    most = math.max(most, p[name])
-  end
-  return most
-end
-
---- The sizes that only cases which were left out would have reached, in words: "n above 4099".
----@param problem gpu.Problem
----@param tried table[]
----@param left_out table[]
----@return string?
-function sizes.untried(problem, tried, left_out)
-  local parts = {}
-  for _, name in ipairs(sizes.names(problem)) do
-    local reached = largest(tried, name)
-    parts[#parts + 1] = largest(left_out, name) > reached and ("%s above %d"):format(name, reached) or nil
-  end
-  return parts[1] and table.concat(parts, ", ")
-end
-
 return sizes
