@@ -194,24 +194,28 @@ describe("the emulated device", function()
       print(report)]]), "<source>:4")
   end)
 
-  it("grows a size until a capped grid shows, and says which sizes stay out of reach", function()
+  it("grows the sizes until a capped grid shows, and says which stay out of reach", function()
     local output = on_emulator [=[
       local k = gpu.kernel {source = [[__global__ void copy(const float *x, float *y, int n) {
         int i = blockIdx.x * 256 + threadIdx.x;
         if (i < n) y[i] = x[i];
       }]]}
-      local function check(most, most_blocks)
-        local problem = gpu.problem {sizes = {n = {1, most}}, reference = function(d) return {y = d.x} end,
-          setup = function(p, draw) return {x = draw {p.n}, y = gpu.empty {p.n}} end}
-        print(select(2, gpu.conformance(problem, function(d, p)
-          k:launch({grid = math.min((p.n + 255) // 256, most_blocks), block = 256}, d.x, d.y, p.n)
+      local function check(most_rows, most_cols, most_blocks, where)
+        local problem = gpu.problem {sizes = {rows = {1, most_rows}, cols = {1, most_cols}}, where = where,
+          setup = function(p, draw) return {x = draw {p.rows, p.cols}, y = gpu.empty {p.rows, p.cols}} end,
+          reference = function(d) return {y = d.x} end}
+        print(select(2, gpu.conformance(problem, function(d)
+          local n = d.x:numel()
+          k:launch({grid = math.min((n + 255) // 256, most_blocks), block = 256}, d.x, d.y, n)
         end, {isolate = false})))
       end
-      check(100000, 256)
-      check(1 << 30, 1 << 22)
+      check(100000, 1, 256)
+      check(1000, 1000, 256, function(p) return p.rows == p.cols end)
+      check(1 << 30, 1, 1 << 22, function(p) return p.rows & p.rows - 1 == 0 end)
     ]=]
-    contains(output, "unwritten at n = 65537\n")
-    contains(output, "not checked: n above 524293, which takes a GPU")
+    contains(output, "unwritten at cols = 1, rows = 65537\n")
+    contains(output, "unwritten at cols = 259, rows = 259\n")
+    contains(output, "not checked: rows above 2097152\n")
   end)
 
   it("records graphs, and maps pinned memory", function()

@@ -143,6 +143,7 @@ __global__ void bit_fields(const int *x, int *y) {
     nibbles[T] = (nibbles[T] & 0xf0) | x[I] % 16;
     __syncthreads();
     fields[T ^ 1].count++;
+    fields[T ^ 1].offset -= x[0];
     nibbles[T ^ 1] ^= 5;
     __syncthreads();
     const Fields &other = fields[T ^ 2];

@@ -45,7 +45,7 @@ local PROGRAMS = {
   {"locks", {grid = 4, block = 40}, function(i) return i == 0 and sum_of(0, 159) or 0 end},
   {"thrifty", USUAL, function(i) return i == 0 and 100 or 0 end},
   {"bit_fields", USUAL, function(i)
-    return (x_at(i ~ 2) % 8 == 3 and 2 or -x_at(i ~ 2)) + (x_at(i) % 16 ~ 5)
+    return (x_at(i ~ 2) % 8 == 3 and 2 or -x_at(i ~ 2) - x_at(0)) + (x_at(i) % 16 ~ 5)
   end},
   {"wide_division", USUAL, function(i) return (1 << x_at(0) - 10) + x_at(i) end},
   {"harmless", USUAL, function(i)

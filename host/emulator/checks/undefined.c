@@ -111,16 +111,18 @@ static uint64_t mixed(const Instruction *instruction, const uint64_t *undefined)
     return result;
 }
 
-/* A sum's bits are unknown where an operand's are, and where the least and the greatest sum differ. */
-static uint64_t added(const uint64_t *x, const uint64_t *undefined) {
-    uint64_t least = (x[0] & ~undefined[0]) + (x[1] & ~undefined[1]);
-    uint64_t greatest = (x[0] | undefined[0]) + (x[1] | undefined[1]);
-    return undefined[0] | undefined[1] | (least ^ greatest);
+/* The bits of a sum or a difference are unknown where an operand's are, and where its extremes differ. */
+static uint64_t added(const uint64_t *x, const uint64_t *undefined, bool subtracts) {
+    uint64_t a_least = x[0] & ~undefined[0], a_most = x[0] | undefined[0];
+    uint64_t b_least = x[1] & ~undefined[1], b_most = x[1] | undefined[1];
+    uint64_t carries =
+        subtracts ? (a_least - b_most) ^ (a_most - b_least) : (a_least + b_least) ^ (a_most + b_most);
+    return undefined[0] | undefined[1] | carries;
 }
 
 static bool is_plain_add(const Instruction *instruction) {
-    return instruction->formula == integer_add && instruction->run != run_with_carry &&
-           !instruction->paired && !has(instruction, FLAG_SAT);
+    return (instruction->formula == integer_add || instruction->formula == integer_sub) &&
+           instruction->run != run_with_carry && !instruction->paired && !has(instruction, FLAG_SAT);
 }
 
 static uint64_t result_bits(const Warp *warp, const Instruction *instruction, unsigned lane,
@@ -134,7 +136,7 @@ static uint64_t result_bits(const Warp *warp, const Instruction *instruction, un
         return (undefined[0] | undefined[1]) & (undefined[0] | ~x[0]) & (undefined[1] | ~x[1]);
     if (instruction->formula == bits_xor || instruction->formula == bits_not)
         return undefined[0] | undefined[1];
-    if (is_plain_add(instruction)) return added(x, undefined);
+    if (is_plain_add(instruction)) return added(x, undefined, instruction->formula == integer_sub);
     if (instruction->flow != FLOW_BITS) return mixed(instruction, undefined);
     for (int i = 0; i < instruction->in_count; i++) {
         if (instruction->carried >> i & 1)

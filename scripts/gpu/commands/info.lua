@@ -32,7 +32,7 @@ local function library(name)
   end
   local line = "missing: " .. found.problem:gsub("^%a+ is not available: ", ""):gsub("; `gpulua info`.*", "")
   -- The loader names the file of one release of CUDA, and either would do.
-  line = line:gsub(": lib" .. name .. "%.so%.1[23]: cannot open shared object file: No such file or directory$", "")
+  line = line:gsub(": lib" .. name .. "%.so%.1[23]: [^:]*: No such file or directory$", "")
   if name == "openblas" then
     return line, "sudo apt install libopenblas0"
   elseif found.problem:find("built without") then

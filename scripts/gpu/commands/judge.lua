@@ -49,7 +49,7 @@ local function read_sizes(items)
 end
 
 --- Signs that C++ uses CUDA: a launch, a kernel, a call of the runtime, or a header that may hold one.
-local CUDA_SIGNS = {"<<<", "__global__", "%f[%w_]cuda%u", '#%s*include%s*"', "#%s*include%s*<[%w_]+/"}
+local CUDA_SIGNS = {"<<<", "__global__", "%f[%w_]cuda%u", '#%s*include%s*"', "<cu%l*/", "<thrust/"}
 
 local function may_use_cuda(path)
   local file <close> = path:lower():find("%.cu$") and io.open(path)

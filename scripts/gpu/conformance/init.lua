@@ -2,8 +2,8 @@
 local Remote = require "gpu.judge.remote"
 local cases = require "gpu.judge.cases"
 local emulation = require "gpu.conformance.emulation"
+local growth = require "gpu.conformance.growth"
 local guards = require "gpu.judge.guards"
-local largest = require "gpu.conformance.largest"
 local narrow = require "gpu.conformance.narrow"
 local native = require "gpu.native"
 local options = require "gpu.options"
@@ -26,7 +26,6 @@ local BY_VALUES = {wrong = true, nan = true, scaled = true, transposed = true, p
 ---@field first_passed? gpu.judge.Request
 ---@field failed table[]
 ---@field failures gpu.conformance.Failure[]
----@field too_large table[] those that are left out for their size
 ---@field not_run integer
 ---@field unsupported integer
 ---@field refusal? string the first
@@ -100,27 +99,31 @@ end
 
 --- A large case that fails is slow to explain, so once another has failed they are left out.
 ---@return gpu.conformance.Run
-local function run_all(problem, remote, list, too_large)
-  local run = {passed = {}, failed = {}, too_large = too_large, failures = {}, verdicts = {}, unsupported = 0}
+local function run_all(problem, remote, list)
+  local run = {passed = {}, failed = {}, failures = {}, verdicts = {}, unsupported = 0}
   local limits = {}
   for _, request in ipairs(requests_for(problem, list)) do
     if run.ended_by or #run.failed > 0 and sizes.are_large(problem, request.p) then
       break
     end
-    local fits = within(limits, request.p)
-    local reply = fits and try_case(remote, request) or {skipped = "too large to emulate"}
-    too_large[#too_large + 1] = not fits and request.p or nil
+    local reply = within(limits, request.p) and try_case(remote, request)
+      or {skipped = "too large to emulate"}
     note_cost(problem, limits, request.p, reply)
     record(run, remote, request, reply)
   end
   run.not_run = #list - #run.passed - #run.failed - run.unsupported
-  for request in largest.requests(problem, run) do
-    local reply = #run.failed == 0 and run.dependent and remote:try(request)
-    if reply and reply.kind ~= "timeout" then -- for which the emulator may be to blame
+  return run
+end
+
+--- With no GPU. Returns the sizes that stay untried, in words, if no case fails.
+local function run_larger(problem, remote, run)
+  for request in growth.requests(problem, run, remote.timeout) do
+    local reply = remote:try(request)
+    if not (reply.kind == "timeout" and reply.message:find("^in setup")) then -- the reference may be slow
       record(run, remote, request, tables.merge(reply, {request = request}))
     end
   end
-  return run
+  return #run.failed == 0 and #run.passed > 0 and growth.untried(problem, run) or nil
 end
 
 --- The failure to report: the first, but of the kind that larger cases show. With few warps a race may go
@@ -202,19 +205,21 @@ end
 ---@return gpu.ConformanceReport report
 local function conformance(problem, fn, opts)
   local spec = read_spec(problem, fn, opts)
-  local list, too_large = sizes.list(spec.problem, native.device():find("^cuda") ~= nil)
+  local on_gpu = native.device():find("^cuda") ~= nil
+  local list = sizes.list(spec.problem, on_gpu)
   if #list == 0 then
     options.fail("conformance: no shape meets all of multiple_of, fixed and where")
   end
   local values = {caller = "conformance", problem = spec.problem, reset = spec.opts.reset,
     functions = {fn = spec.candidate}, seed = spec.opts.seed, timeout = spec.opts.timeout}
   local remote <close> = Remote.new(values, spec.opts.isolate)
-  local run = run_all(spec.problem, remote, list, too_large)
+  local run = run_all(spec.problem, remote, list)
   if not run.dependent and not run.ended_by then
     local judged = #run.passed + #run.failed + run.unsupported
     options.fail("conformance: %s: %s", spec.problem.name, judged > 0 and cases.INDEPENDENT or run.skipped)
   end
 
+  local untried = not on_gpu and run_larger(spec.problem, remote, run) or nil
   local found = #run.failed > 0 and investigate(spec, remote, run)
   remote:dismiss()
   found = found or emulate(spec, values, run)
@@ -223,7 +228,7 @@ local function conformance(problem, fn, opts)
   found.not_run = run.not_run
   found.ok = found.failed == 0 and found.passed > 0
   found.kind = found.kind or not found.ok and "unsupported" or nil
-  found.unchecked = {found.ok and largest.untried(spec.problem, run) or nil}
+  found.unchecked = {untried}
   return found.ok, report.new(spec, found, run.verdicts)
 end
 

@@ -194,8 +194,7 @@ end
 --- The `p` of every case, from the smallest up.
 ---@param problem gpu.Problem
 ---@param on_gpu boolean
----@return table[] list
----@return table[] too_large those that are left out on this device
+---@return table[]
 function sizes.list(problem, on_gpu)
   local list, texts, seen = {}, {}, {}
   local common = tables.merge(Problem.defaults(problem), Problem.timed(problem)[1] or {})
@@ -215,11 +214,10 @@ function sizes.list(problem, on_gpu)
     return first < second or first == second and texts[a] < texts[b]
   end)
   local most = problem.cases and (on_gpu and math.huge or LARGE) or on_gpu and LARGEST or LARGEST_ON_CPU
-  local too_large = {}
   while #list > 1 and volume(problem, list[#list]) > most do
-    table.insert(too_large, table.remove(list))
+    list[#list] = nil
   end
-  return list, too_large
+  return list
 end
 
 return sizes
