@@ -58,7 +58,7 @@ describe("a library", function()
     local info = support.gpulua({"info"}).stdout
     for _, name in ipairs({"nvrtc", "cublas", "curand", "cudnn", "openblas"}) do
       local line = assert(info:match("\n" .. name .. " +([^\n]*)"), name)
-      assert(line:find("^missing: %S") or system.kind(line:match("^[API ]*%d[%d.]+, (.*)")) == "file", line)
+      assert(line:find("^missing: %S") or system.kind(line:match("^%d[%d.]+, (.*)")) == "file", line)
     end
     contains(info, gpu.info().cuda and "/libnvrtc.so" or "missing: this gpulua was built without it")
   end)

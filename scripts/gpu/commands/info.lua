@@ -31,8 +31,7 @@ local function library(name)
     return (name == "cupti" and "API " or "") .. found.version .. ", " .. found.path
   end
   local line = "missing: " .. found.problem:gsub("^%a+ is not available: ", ""):gsub("; `gpulua info`.*", "")
-  -- The loader names the file of one release of CUDA, and either would do.
-  line = line:gsub(": lib" .. name .. "%.so%.1[23]: [^:]*: No such file or directory$", "")
+  line = line:gsub("(lib%a+%.so)%.1[23]: [^:]*: No such file.*", "there is no %1 of CUDA 12 or 13")
   if name == "openblas" then
     return line, "sudo apt install libopenblas0"
   elseif found.problem:find("built without") then
