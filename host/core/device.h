@@ -23,9 +23,9 @@ typedef enum {
     CAN_FP8_MMA = 256,          /* mma.sync for e4m3 and e5m2 */
 } Capability;
 
-/* All that an implementation's support and plan may depend on. */
 enum { WARP_SIZE = 32 };
 
+/* All that an implementation's support and plan may depend on. */
 typedef struct {
     char name[128];
     char arch[16]; /* what kernels are compiled for: "sm_90a" */
